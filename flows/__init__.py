@@ -1,0 +1,1 @@
+"""Prefect flows. Prefect sees ids and counts, never text."""

@@ -1,0 +1,1 @@
+"""The two extractors, and the model's judge."""

@@ -1,0 +1,1 @@
+"""The typed records that every layer shares. No I/O."""

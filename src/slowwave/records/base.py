@@ -1,0 +1,33 @@
+"""Field types that records share."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def _in_utc(time: datetime) -> datetime:
+    if not 1 < time.year < 9999:
+        raise ValueError("the year is out of range")
+    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+Time = Annotated[datetime, AfterValidator(_in_utc)]
+"""ISO 8601 or epoch. A time with no zone is taken as UTC."""
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
+"""An id that a user chose. It may hold any character."""
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+
+
+class Strict(Record):
+    """Input in which a mistyped field must not pass unnoticed."""
+
+    model_config = ConfigDict(extra="forbid")

@@ -1,0 +1,71 @@
+"""What an extractor proposes, and what becomes of it."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from slowwave.records.base import Name, Record
+from slowwave.records.memory import Kind
+from slowwave.records.scope import Level
+
+MAX_TEXT = 2000
+"""The longest statement, in characters."""
+
+
+class Citation(Record):
+    turn: Name
+    quote: str
+
+
+class Candidate(Record):
+    tenant: Name | None = None
+    user: Name | None = None
+    session: Name
+    kind: Kind
+    text: str
+    scope: Level = Level.USER
+    evidence: list[Citation] = Field(default_factory=list, max_length=50)
+    tentative: bool = False
+    """A request about how to work that was not said to be lasting. It counts once it is repeated."""
+    pin: Name | None = None
+
+
+class Outcome(StrEnum):
+    PUBLISHED = "published"
+    MERGED = "merged"
+    QUEUED = "queued"
+    REJECTED = "rejected"
+
+
+class Reason(StrEnum):
+    """Why a candidate was rejected."""
+
+    MALFORMED = "malformed"
+    UNKNOWN_SESSION = "unknown_session"
+    AMBIGUOUS_SESSION = "ambiguous_session"
+    NO_EVIDENCE = "no_evidence"
+    QUOTE_NOT_FOUND = "quote_not_found"
+    NOT_HUMAN = "not_human"
+    PASTED = "pasted"
+    OTHER_SPEAKER = "other_speaker"
+    ADDS_DETAIL = "adds_detail"
+    NEGATION_CHANGED = "negation_changed"
+    SUBJECT_CHANGED = "subject_changed"
+    UNRELATED = "unrelated"
+    NOT_ASSERTED = "not_asserted"
+    ONE_OFF = "one_off"
+    NEEDS_CONTEXT = "needs_context"
+    SECRET = "secret"
+    TOO_LONG = "too_long"
+    NO_SUCH_SCOPE = "no_such_scope"
+    POLICY = "policy"
+    NOT_YET_REPEATED = "not_yet_repeated"
+    ALREADY_REJECTED = "already_rejected"
+
+
+class Result(Record):
+    outcome: Outcome
+    reason: str | None = None
+    """A `Reason` when rejected, a `Hold` when queued."""
+    id: str | None = None
+    """What to pass to `why`: the memory, or the rejection."""

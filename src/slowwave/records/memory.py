@@ -1,0 +1,217 @@
+"""A memory, with its evidence and history. A proposal is a memory that waits for review."""
+
+from datetime import date
+from enum import StrEnum
+
+from pydantic import Field, computed_field
+
+from slowwave.records.base import Record, Time, now
+from slowwave.records.scope import Scope
+
+
+class Kind(StrEnum):
+    FACT = "fact"
+    PREFERENCE = "preference"
+    EPISODE = "episode"
+    PROCEDURE = "procedure"
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    EXPIRED = "expired"
+    RETIRED = "retired"
+    """Taken out of use by a person."""
+    PENDING = "pending"
+    DEFERRED = "deferred"
+    REJECTED = "rejected"
+    TENTATIVE = "tentative"
+    """A request that becomes a proposal once enough sessions repeat it."""
+    UNVERIFIED = "unverified"
+    """An episode that nobody has confirmed."""
+
+
+class Tier(StrEnum):
+    CORE = "core"
+    ARCHIVAL = "archival"
+
+
+class Sensitivity(StrEnum):
+    PUBLIC = "public"
+    INTERNAL = "internal"
+    CONFIDENTIAL = "confidential"
+    RESTRICTED = "restricted"
+
+    @property
+    def rank(self) -> int:
+        return _SENSITIVITIES.index(self)
+
+
+_SENSITIVITIES = tuple(Sensitivity)
+
+
+class Hold(StrEnum):
+    """Why a memory waits for review."""
+
+    PROCEDURE = "procedure"
+    SHARED_SCOPE = "shared_scope"
+    PERMISSION = "permission"
+    BARE_YES = "bare_yes"
+    POLICY = "policy"
+    REPEATED = "repeated"
+    SUGGESTED = "suggested"
+    EVIDENCE_ERASED = "evidence_erased"
+
+
+class Act(StrEnum):
+    """How a piece of evidence came about."""
+
+    SAID = "said"
+    WROTE = "wrote"
+    EDITED = "edited"
+    IMPORTED = "imported"
+    CONFIRMED = "confirmed"
+    SUGGESTED = "suggested"
+    """A model wrote it through an adapter."""
+
+
+class Moment(Record):
+    """When something was said, as far as that can order two statements."""
+
+    at: Time | None = None
+    """None for an undated or future-dated statement."""
+    session: str | None = None
+    position: tuple[int, int] = (0, 0)
+    """The turn's index in its session, and the offset in the turn."""
+
+
+class Evidence(Record):
+    act: Act = Act.SAID
+    user: str | None = None
+    """The session's owner, or the person who acted."""
+    session: str | None = None
+    turn: str | None = None
+    span: tuple[int, int] | None = None
+    quote: str
+    """The whole cited sentence, or what the person wrote."""
+    question: bool = False
+    """This is the assistant's question, which gives a short answer its subject and supports nothing."""
+    wording: str = ""
+    """The statement that was drawn from the quote."""
+    agent: str | None = None
+    """The agent that heard it."""
+    said_at: Time | None = None
+    position: int = 0
+    """The turn's index in its session."""
+    recorded_at: Time = Field(default_factory=now)
+    pin: str | None = None
+
+
+class Relation(StrEnum):
+    REPLACES = "replaces"
+    """Only one of the two holds at a time: whichever was said last."""
+    POSSIBLE_CONFLICT = "possible_conflict"
+    COMPATIBLE = "compatible"
+    """A person settled that both hold."""
+
+
+class Link(Record):
+    id: str
+    relation: Relation
+    said: list[Moment] = Field(default_factory=list)
+    """When the other memory was said, if it can retire this one."""
+
+
+class Skill(Record):
+    name: str
+    description: str
+    steps: list[str] = Field(default_factory=list)
+    owner: str | None = None
+
+
+class Episode(Record):
+    tools: list[str] = Field(default_factory=list)
+    turns: list[str] = Field(default_factory=list)
+    """The ids of its first and last turn."""
+    account: str = ""
+    """The assistant's account of how it ended. It may repeat tool text, so default recall leaves it out."""
+
+
+class Event(Record):
+    """One entry of a memory's timeline."""
+
+    action: str
+    actor: str
+    at: Time = Field(default_factory=now)
+    version: int = 1
+    reason: str | None = None
+    text: str | None = None
+    """The text of this version, where a person set it."""
+    skill: Skill | None = None
+
+
+class Memory(Record):
+    id: str = ""
+    kind: Kind
+    text: str
+    status: Status = Status.ACTIVE
+    scope: Scope
+    evidence: list[Evidence]
+    tier: Tier = Tier.ARCHIVAL
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    speaker: str | None = None
+    """Who said it, where a session held several people and none was its owner."""
+    pin: str | None = None
+    version: int = 1
+    held: Hold | None = None
+    approved: bool = False
+    canonical: bool = False
+    """Knowledge that an owner wrote or imported. Extraction never changes it."""
+    from_customer: bool = False
+    stale: bool = False
+    event_date: date | None = None
+    """The day that the sentence speaks of, such as "yesterday", resolved against the session's time."""
+    expires_at: Time | None = None
+    valid_until: Time | None = None
+    """When it stopped holding."""
+    recorded_at: Time = Field(default_factory=now)
+    used_at: Time | None = None
+    replaces: str | None = None
+    """For a proposal: the approved memory of which it would be the next version."""
+    links: list[Link] = Field(default_factory=list)
+    skill: Skill | None = None
+    episode: Episode | None = None
+    events: list[Event] = Field(default_factory=list)
+
+    @property
+    def statements(self) -> list[Evidence]:
+        """The evidence in a person's own words."""
+        return [piece for piece in self.evidence if not piece.question]
+
+    @property
+    def extracted(self) -> bool:
+        """Whether no person has written, edited, confirmed or approved it."""
+        return not self.approved and all(piece.act is Act.SAID for piece in self.evidence)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def said_at(self) -> Time | None:
+        """When it was first said."""
+        return min((piece.said_at for piece in self.statements if piece.said_at), default=None)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def confirmed_at(self) -> Time | None:
+        """When it was last said or confirmed."""
+        return max((piece.said_at for piece in self.statements if piece.said_at), default=None)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def support(self) -> int:
+        """How many sessions support it."""
+        return len({(piece.user, piece.session) for piece in self.evidence if piece.session})
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def verbatim(self) -> bool:
+        return any(piece.quote == self.text for piece in self.evidence)

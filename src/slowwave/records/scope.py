@@ -1,0 +1,53 @@
+"""Whom a memory applies to."""
+
+from enum import StrEnum
+
+from pydantic import ConfigDict
+
+from slowwave.records.base import Name, Record
+
+DEFAULT_TENANT = "default"
+FIELDS = ("user", "project", "case", "agent", "team", "workspace")
+
+
+class Level(StrEnum):
+    USER = "user"
+    PROJECT = "project"
+    CASE = "case"
+    AGENT = "agent"
+    TEAM = "team"
+    WORKSPACE = "workspace"
+    ORGANIZATION = "organization"
+
+
+class Context(Record):
+    """Where something is said or asked."""
+
+    user: Name | None = None
+    project: Name | None = None
+    case: Name | None = None
+    agent: Name | None = None
+    team: Name | None = None
+    workspace: Name | None = None
+
+
+class Scope(Context):
+    """A tenant, and the context fields that must match. With a user it is private, otherwise shared."""
+
+    model_config = ConfigDict(frozen=True)
+
+    tenant: Name
+
+    @property
+    def level(self) -> Level:
+        return next((Level(field) for field in FIELDS if getattr(self, field)), Level.ORGANIZATION)
+
+    def covers(self, other: "Scope") -> bool:
+        """Whether `other` lies inside this scope."""
+        return self.tenant == other.tenant and all(
+            getattr(self, field) in (None, getattr(other, field)) for field in FIELDS
+        )
+
+    def __str__(self) -> str:
+        named = [f"{field} {value}" for field in FIELDS if (value := getattr(self, field))]
+        return ", ".join(named) or f"all of {self.tenant}"

@@ -1,0 +1,56 @@
+"""A finished session, whatever format it came in."""
+
+from enum import StrEnum
+
+from pydantic import Field
+
+from slowwave.records.base import Name, Record, Time
+from slowwave.records.scope import Context
+
+BLOCK_TAG = "slowwave-memory"
+"""The element that wraps recalled context, by which it is known when it comes back in a trace."""
+
+
+class Author(StrEnum):
+    HUMAN = "human"
+    ASSISTANT = "assistant"
+    TOOL = "tool"
+    INJECTED = "injected"
+
+
+class Turn(Record):
+    id: Name
+    """Unique in its session, and the same when a longer copy of the trace is read."""
+    author: Author
+    text: str
+    at: Time | None = None
+    name: str | None = None
+    """Which of several people spoke, or which tool answered."""
+    correction: bool = False
+    """The person typed this while refusing or interrupting what the agent did."""
+
+
+class Session(Context):
+    id: Name
+    tenant: Name | None = None
+    format: str = "plain-chat"
+    ended_at: Time | None = None
+    turns: list[Turn]
+    metadata: dict[str, str] = Field(default_factory=dict)
+    """The trace's own labels, from which a source can map context fields."""
+
+    def time_of(self, turn: Turn) -> Time | None:
+        return turn.at or self.ended_at
+
+
+class Problem(Record):
+    """A file or line that could not be read. The message quotes none of its content."""
+
+    path: str
+    line: int | None = None
+    message: str
+    skipped: bool = False
+    """Nothing is wrong with a trace: a folder held some other kind of file, or a line is being written."""
+
+    def __str__(self) -> str:
+        return f"{self.path}{f', line {self.line}' if self.line else ''}: {self.message}"

@@ -1,0 +1,1 @@
+"""The guarantees, as pure functions over records."""

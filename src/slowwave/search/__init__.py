@@ -1,0 +1,1 @@
+"""Ranking and the context block. No I/O."""

@@ -1,0 +1,1 @@
+"""Governed operations. They run in the owner, check access and write the audit log."""
