@@ -1,0 +1,146 @@
+"""Finds the parts of a human turn that someone or something else wrote."""
+
+import re
+from collections.abc import Iterator
+
+from slowwave.records.session import BLOCK_TAG
+
+Span = tuple[int, int]
+
+_FENCE = re.compile(r"`{3,}+|~{3,}+|\"{3}|'{3}")
+_TAG = re.compile(r"(?:<|&lt;)(/?)([A-Za-z][\w:.-]{0,60}+)(?:\s[^<>]{0,500}?)?(?:>|&gt;)")
+_OWN_TAGS = {"b", "i", "u", "em", "strong", "kbd", "user_query", "user_message"}
+_QUOTATION = re.compile(
+    r"(?<![\w\"])\"[^\"]++(?:\"|\Z)|“[^“”]++(?:”|\Z)|„[^„“”\"]++[“”\"]|«[^«»]++»|»[^«»]++«|「[^「」]++」|『[^『』]++』"
+    r"|(?<![\w'’])['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w))++['’]|`[^`\n]++`"
+)
+_LONG_QUOTATION = 80
+_SPEAKS = re.compile(
+    r"(?<![\w-])(?:I|(?i:we|my|our|ich|wir|mein\w?|je|nous|yo|mi))(?![\w-])[ '’]\w+\W+\w|[我私僕].{3}"
+    r"|\w{2}[.!?] +[A-Z]\w* \w|。."
+)
+_SAYS = (
+    r"(?:\b(?:wrote|writes|said|says|reads|replied|replies|responded|states|stated|told (?:me|us)|texted"
+    r"|emailed|sent(?: me| us)?|posted|commented|claims|quote|schrieb|schreibt|sagte?|geschrieben|écrit|dit"
+    r"|escribió|dijo|dice)\b|写道|说|說|書いて|言った)"
+)
+_REPORTED = re.compile(rf"{_SAYS}[^.!?\n\"]{{0,25}}$|[:：]\s*$", re.I)
+_DOCUMENT = (
+    r"(?:e-?mail|mail|message|letter|note|memo|text|article|post|review|ticket|comment|transcript|thread|page"
+    r"|document|doc|excerpt|passage|paragraph|essay|bio|resume|cv|draft|reply|feedback|readme|story|tweet|dm"
+    r"|chat|conversation|nachricht|brief|courriel|texte|correo|mensaje|texto)s?"
+)
+_REWORK = (
+    r"(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|reply to|respond to|übersetze|fasse"
+    r"|traduis|résume|traduce)"
+)
+_INTRODUCTION = re.compile(
+    rf"(?<!\bi )(?<!\bwe ){_SAYS}(?: (?:this|the following|back|to \w+|in \w+ \w+|yesterday|today))? ?[:：]"
+    rf"|\b(?:this|following|here(?:['’]s| is| are)|pasting|pasted|forwarding|got|received|diese[nr]?|folgende[nr]?"
+    rf"|hier ist|voici|cet?|este)\b (?:[\w'’]++ ){{0,3}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
+    rf"|\b{_DOCUMENT} (?:from|below|von|i got|i received)\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
+    rf"|(?:^|(?<=[.!?] )|\bplease |\byou ){_REWORK}\b[^.!?:\n]{{0,60}}+:"
+    rf"|^(?:{_DOCUMENT}|fwd?|forwarded|pasted):"
+    r"|(?:邮件|翻译|总结|メール|翻訳|要約)[^。：:\n]{0,20}+[：:]",
+    re.I | re.M,
+)
+_DELIMITED = re.compile(r"\s*+(?:[>\"“„«「『<]|```|~~~)")
+_MAIL = re.compile(
+    r"^[ \t]*+(?:[-=_*\[]{1,40}+ ?(?:forwarded|original|begin|start of|pasted|weitergeleitete|ursprüngliche)\b"
+    r"|begin forwarded message"
+    r"|(?:from|von|de|发件人|差出人) ?[:：][^\n@]{0,100}+(?:@|\n(?:to|sent|date|subject|an|gesendet)\b)"
+    r"|(?:subject|betreff|objet|asunto|主题|件名) ?[:：])"
+    r"|(?<=\n)(?:dear|hi|hello|sehr geehrter?) [\w .]{1,30}+,\r?\n",
+    re.I | re.M,
+)
+_MACHINE_LINE = re.compile(
+    r"^[ \t]*+(?:[>＞│⎿|]|&gt;|\$ |//|/\*|@@ |diff --git|\+\+\+ |[{}]|\"[\w-]++\": "
+    r"|\[?\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d|\[?\d\d:\d\d:\d\d|\[\d\d?:\d\d"
+    r"|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|TRACE|FAIL|FAILED)(?:\]|  | \[| [\w./]++:)"
+    r"|(?:ERROR|INFO|DEBUG|FATAL|error|fatal|panic|warning|[\w.]{0,60}(?:Error|Exception)): |npm (?:ERR|WARN)"
+    r"|Traceback \(|File \"|at [\w.$<>]++ ?\(|[\w./-]++:\d++:"
+    r"|(?:def|func|function|fn) \w++\(|class \w++[:(]|(?:const|let|var) \w++ ?=|import [\w.]++$|from [\w.]++ import "
+    r"|[\w.\[\]]++ :?= \S|[\w.]++\([^\n]*\);?$|[^\n]*(?:\{|\);)$"
+    r"|(?i:assistant|system|ai|chatgpt|claude|bot|customer|tool): )[^\n]*+",
+    re.M,
+)
+
+
+def pasted_spans(text: str) -> list[Span]:
+    """Sorted by start. They may overlap."""
+    enclosed = sorted([*_fenced(text), *_tagged(text)])
+    rest = _masked(text, enclosed)
+    lines = [match.span() for match in _MACHINE_LINE.finditer(rest)]
+    return sorted([*enclosed, *lines, *_quoted(rest), *_introduced(_masked(rest, lines))])
+
+
+def _masked(text: str, spans: list[Span]) -> str:
+    """What lies inside a block must not open a quotation or a paste outside it."""
+    pieces, at = [], 0
+    for start, end in spans:
+        if end > at:
+            pieces += [text[at:start], "<" * (end - max(start, at))]
+            at = end
+    return "".join([*pieces, text[at:]])
+
+
+def _fenced(text: str) -> Iterator[Span]:
+    opening = None
+    for fence in _FENCE.finditer(text):
+        if opening is None:
+            opening = fence
+        elif fence[0].startswith(opening[0]) and _closes(text, fence):
+            yield opening.start(), fence.end()
+            opening = None
+    if opening:
+        yield opening.start(), len(text)
+
+
+def _closes(text: str, fence: re.Match[str]) -> bool:
+    """A fence that names a language opens a block within the block."""
+    return not text[fence.end() : fence.end() + 1].isalpha() or text[fence.start() - 1] != "\n"
+
+
+def _tagged(text: str) -> Iterator[Span]:
+    """Elements. A stray closing tag extends the last one, so that a document cannot close itself early."""
+    opened: dict[str, list[int]] = {}
+    last = {BLOCK_TAG: 0}
+    for tag in _TAG.finditer(text):
+        name = tag[2].lower()
+        if name in _OWN_TAGS:
+            continue
+        if not tag[1]:
+            opened.setdefault(name, []).append(tag.start())
+            continue
+        if opened.get(name):
+            last[name] = opened[name].pop()
+        if name in last:
+            yield last[name], tag.end()
+    if opened.get(BLOCK_TAG):
+        yield opened[BLOCK_TAG][0], len(text)
+
+
+def _quoted(text: str) -> Iterator[Span]:
+    """Quotations that hold a statement. A quoted word, title or command is part of the person's sentence."""
+    for quotation in _QUOTATION.finditer(text):
+        start, end = quotation.span()
+        before = text[max(0, start - 40) : start]
+        phrase = quotation[0].count(" ") >= 2 or (not quotation[0].isascii() and end - start > 6)
+        alone = before.rstrip(" ")[-1:] in ("", "\n") and text[end : end + 1] in ("", "\n")
+        if quotation[0][0] == "`":
+            if phrase and _SPEAKS.match(quotation[0], 1):
+                yield start, end
+        elif end - start > _LONG_QUOTATION or (
+            phrase and (alone or _SPEAKS.search(quotation[0]) or _REPORTED.search(before))
+        ):
+            yield start, end
+
+
+def _introduced(text: str) -> Iterator[Span]:
+    """Nothing marks where an announced paste ends, so it takes the rest of the turn."""
+    if mail := _MAIL.search(text):
+        yield mail.start(), len(text)
+    for introduction in _INTRODUCTION.finditer(text):
+        if not _DELIMITED.match(text, introduction.end()):
+            yield introduction.end(), len(text)
+            return
