@@ -1,0 +1,55 @@
+"""Attributes that hold one value at a time, and how people state them."""
+
+import re
+from collections.abc import Iterator
+
+_END = (
+    r"(?=$|[,;!?()]|\.(?:\s|$)| (?:and|but|with|since|for|as|because|so|where|which|last|in|at|on|from|-)\b)"
+)
+_VALUE = rf"(?P<value>[^,;!?()]{{1,60}}?){_END}"
+_NOW = r"(?:(?:now|currently|still|just|recently) )?"
+_OWNED = (
+    r"favou?rite \w+(?: \w+)?|(?:first |last |full |user)?name|(?:e-?mail|home|billing|shipping) address|e-?mail"
+    r"|address|(?:phone|mobile) number|time ?zone|(?:job )?title|role|manager|boss|birthday|pronouns|budget"
+    r"|(?:main|primary|default|preferred) \w+(?: \w+)?|renewal date|deadline|region|editor|doctor|dentist|bank"
+)
+_JOBS = (
+    r"engineer|developer|programmer|designer|teacher|nurse|doctor|lawyer|accountant|analyst|scientist|chef"
+    r"|manager|consultant|architect|pharmacist|electrician|journalist|professor|director"
+)
+_PATTERNS = [
+    (name, re.compile(r"\b" + pattern.replace("VALUE", _VALUE)))
+    for name, pattern in (
+        ("home", r"(?:lives?|living|resides?|residing|based|settled) in VALUE"),
+        ("home", r"(?:moved|relocated) (?:back |house )?(?:from [\w ]{1,30} )?to VALUE"),
+        ("home", rf"home (?:city )?is {_NOW}(?:in )?VALUE"),
+        ("home", r"(?:wohne|wohnt|lebe|lebt) (?:jetzt )?in VALUE"),
+        ("employer", r"(?:works?|working|employed) (?:as an? [\w ]{1,30} )?(?:at|for|by) VALUE"),
+        ("employer", rf"(?:employer is|(?:new|a) (?:job|position|role) (?:at|with)) {_NOW}VALUE"),
+        ("employer", rf"(?:{_JOBS}) at VALUE"),
+        ("job", r"(?:works?|working) (?:(?:at|for) [\w ]{1,30} )?as an? VALUE"),
+        ("job", rf"(?:i|am|is) {_NOW}an? (?P<value>(?:\w+ ){{0,2}}(?:{_JOBS}))\b"),
+        (
+            "plan",
+            r"(?:on|to|has|have|using|uses?) (?:the|an?|your) (?P<value>\w+) (?:plan|tier|subscription)\b",
+        ),
+        ("plan", rf"(?:plan|tier|subscription) is {_NOW}(?!to )VALUE"),
+        ("plan", r"(?:up|down)graded (?:our |my |their )?(?:plan|subscription) to VALUE"),
+        ("nickname", r"(?:call me|be called|go(?:es)? by) (?!at |on |by |when |if |after |before )VALUE"),
+        ("age", r"(?:i|am|is|turned) (?:now )?(?P<value>\d{1,3})(?: years? old| now|(?=[.,]?$))"),
+        ("car", r"drives? an? VALUE"),
+        ("region", r"(?:deploys?|hosts?|hosted) (?:in|to) (?P<value>[a-z]+-[a-z]+-?\d)"),
+        ("", rf"(?P<name>{_OWNED}) (?:is|are|(?:has )?changed to) {_NOW}VALUE"),
+    )
+]
+NAMED_VALUES = frozenset(
+    {"home", "employer", "plan", "nickname", "manag", "doctor", "dentist", "editor", "bank"}
+)
+"""Attributes whose value is a name: "lives in Lisbon" is a home, and "lives in fear" is not."""
+
+
+def stated_attributes(text: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Each attribute that a lower-case text gives a value, with the match, whose group `value` holds it."""
+    for name, pattern in _PATTERNS:
+        if match := pattern.search(text):
+            yield name or match["name"], match

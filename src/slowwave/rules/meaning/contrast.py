@@ -1,0 +1,84 @@
+"""The ways in which two statements can differ. Every function is symmetric unless it says otherwise."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from slowwave.rules.meaning.gist import Clause, Gist, Stance, Words
+from slowwave.rules.meaning.vocabulary import AMBIGUOUS_RIVALS, RIVALS
+
+_ALL_RIVALS = frozenset[str]().union(*(choices for choices, _ in RIVALS))
+_PIVOTS = ("befor", "after", "than", "over", "to", "into", "then", "from")
+
+
+def both_ways(a: Gist, b: Gist) -> tuple[tuple[Gist, Gist], tuple[Gist, Gist]]:
+    return (a, b), (b, a)
+
+
+def other_subject(a: Gist, b: Gist) -> bool:
+    """One is about someone or something that the other never mentions."""
+    return not (a.subject <= b.words and b.subject <= a.words)
+
+
+def other_names(a: Gist, b: Gist) -> bool:
+    return bool(a.names - b.words and b.names - a.words)
+
+
+def other_conditions(a: Gist, b: Gist) -> bool:
+    """Each is limited to a case of its own, as with tabs in Go and spaces in Python."""
+    return bool(a.conditions - b.words and b.conditions - a.words)
+
+
+def changed_attributes(a: Gist, b: Gist) -> list[str]:
+    shared = (
+        (name, value, b.attributes[name]) for name, value in a.attributes.items() if name in b.attributes
+    )
+    return [name for name, one, other in shared if not (one <= other or other <= one)]
+
+
+def flipped(a: Gist, b: Gist) -> Words:
+    """The words that one affirms and the other denies."""
+    return a.affirmed & b.denied | a.denied & b.affirmed
+
+
+def reordered(a: Gist, b: Gist) -> bool:
+    """Two things have changed sides, as around "before" or "than"."""
+    for pivot in _PIVOTS:
+        if pivot in a.order and pivot in b.order:
+            i, j = a.order.index(pivot), b.order.index(pivot)
+            if set(a.order[:i]) & set(b.order[j + 1 :]) and set(a.order[i + 1 :]) & set(b.order[:j]):
+                return True
+    return False
+
+
+def changed_quantities(a: Gist, b: Gist) -> Iterator[tuple[Clause, Clause]]:
+    """Pairs of clauses that give different numbers of one unit."""
+    if not (a.numbers - b.numbers and b.numbers - a.numbers):
+        return
+    for one, other in product(a.clauses, b.clauses):
+        units = {unit for unit, value in one.quantities if value not in b.numbers}
+        if any(unit in units and value not in a.numbers for unit, value in other.quantities):
+            yield one, other
+
+
+def rival_choices(a: Gist, b: Gist) -> Words:
+    """The words that make and name a choice, if the two choose differently."""
+    ours, theirs = a.affirmed & _ALL_RIVALS, b.affirmed & _ALL_RIVALS
+    if not (ours and theirs):
+        return frozenset()
+    for choices, naming in RIVALS:
+        one, other = ours & choices, theirs & choices
+        if one and other and one.isdisjoint(other):
+            return choices | naming
+    return frozenset()
+
+
+def plainly_rivals(a: Gist, b: Gist, choice: Words) -> bool:
+    """Whether the words of a rival choice can mean nothing else here."""
+    used = (a.words | b.words) & choice
+    return bool(used - AMBIGUOUS_RIVALS) or (
+        used.isdisjoint(a.words & b.words) and not a.open_ended | b.open_ended
+    )
+
+
+def retracted(gist: Gist) -> list[Clause]:
+    return [clause for clause in gist.clauses if clause.stance is Stance.RETRACTED]

@@ -1,0 +1,211 @@
+"""The English words that comparing two statements depends on."""
+
+import re
+from functools import lru_cache
+
+from py_rust_stemmers import SnowballStemmer
+
+_STEMMER = SnowballStemmer("english")
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def any_of(words: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})\b")
+
+
+_SYNONYMS = """
+    concise short shorter brief briefly terse succinct concisely
+    detailed verbose thorough lengthy elaborate
+    answer answers reply replies response responses respond
+    allergic allergy allergies allergisch
+    movie movies film films
+    chart charts graph graphs plot plots
+    child children kid kids
+    mother mom mum mama
+    father dad papa
+    manager boss supervisor
+    colleague coworker
+    favorite favourite
+    color colour colors colours
+    car cars vehicle vehicles automobile
+    food foods dish dishes meal meals cuisine
+    clothes clothing apparel garments
+    bike bikes bicycle bicycles
+    big large huge
+    casual informal
+    british uk
+    spelling spellings spell
+    mode theme themes
+    bullet bullets bulleted
+    email emails mail
+    phone telephone
+    postgres postgresql
+    database databases db
+    repo repos repository repositories
+    production prod
+    indent indents indentation indenting indented
+    day days daily
+    week weeks weekly
+    month months monthly
+    year years yearly annually
+    hour hours hr hrs
+    minute minutes min mins
+    buy bought purchase purchased
+    exercise workout workouts
+    begin start starts started began
+"""
+_CANONICAL = {word: line.split()[0] for line in _SYNONYMS.strip().splitlines() for word in line.split()}
+
+
+@lru_cache(maxsize=20_000)
+def stem(word: str) -> str:
+    """One form for a word, its inflections and its synonyms."""
+    return str(_STEMMER.stem_word(_CANONICAL.get(word, word)))
+
+
+def stems(words: str) -> frozenset[str]:
+    return frozenset(map(stem, words.split()))
+
+
+REWRITES = [
+    (re.compile(pattern), plain)
+    for pattern, plain in (
+        (r"\b(?:can't|cannot|won't)", "not"),
+        (r"n't\b|\bdont\b|\bdoesnt\b", " not"),
+        (r"'(?:m|re|ve|ll|d|s)\b", ""),
+        (r"\b(?:by the way|for the record|from now on|going forward|keep in mind|make sure|of course)\b", ""),
+        (r"\b(?:in general|as a rule|these days|at the moment|at all|a lot|to the point|not only)\b", ""),
+        (r"\b(?:ha(?:ve|s) )?an? (?:\w+ )?(?:aversion|dislike|distaste) (?:to|for|of)\b", "dislike"),
+        (r"\b(?:ha(?:ve|s) )?an? (?:\w+ )?preference for\b", "prefer"),
+        (r"\bha(?:ve|s) an? ((?:\w+ ){1,3}allergy)", r"\1"),
+        (r"\b(?:an? )?(?:big |huge )?fan of\b|\b(?:fond of|keen on|live without)\b", "like"),
+        (r"\bnot (?:stand|bear|care for)\b|\b(?:stays?|steers?) (?:away from|clear of)\b", "dislike"),
+        (r"\bnot mind\b", "tolerate"),
+        (
+            r"\bno (?:longer|more)\b(?! than)|\bg(?:ave|iven) up\b|\bgot rid of\b|(?<!get )\bused to\b",
+            "stopped",
+        ),
+        (r"\b(?:switched|moved|migrated|changed|upgraded|downgraded) (?:away |over )?from\b", ", stopped"),
+        (r"\b(?:instead of|rather than|as opposed to|in place of|(?:better|more) than(?! \d))", "than"),
+        (r"\b(?:ha(?:ve|s)(?: got)?|owns?) (?=(?:an?|any|no|one|two|three|four|five|six|\d+) )", "own "),
+        (r"\bbullet(?:ed)? (?:point|list)s?\b", "bullets"),
+        (r"\bsci-?fi\b", "science fiction"),
+        (r"\bvs code\b|\bvisual studio code\b", "vscode"),
+        (r"\b(snake|camel|kebab|pascal)[ _-]case\b", r"\1case"),
+        (r"\b(\w+)-free\b", r"\1free"),
+        (r"\bonce(?= (?:a|per|every) )", "1 times"),
+        (r"\btwice\b", "2 times"),
+        (r"\ban? (?=hour\b)", "1 "),
+        (r"(?<=\d) ?([ap])\.?m\b\.?", r"\1m"),
+    )
+]
+"""Phrases, each replaced by the plainest way to say it."""
+
+NUMBERS = {
+    word: str(value)
+    for words, values in (
+        ("zero one two three four five six seven eight nine ten eleven twelve", range(13)),
+        ("thirteen fourteen fifteen sixteen seventeen eighteen nineteen", range(13, 20)),
+        ("twenty thirty forty fifty sixty seventy eighty ninety hundred", range(20, 101, 10)),
+    )
+    for word, value in zip(words.split(), values, strict=True)
+}
+
+NEGATIONS = _set("not no never neither nor none nicht kein keine keinen nie niemals jamais pas nunca 不 没")
+AVERSIONS = _set(
+    """dislike dislikes hate hates avoid avoids avoiding detest detests despise despises loathe loathes
+    refuse refuses averse skip omit"""
+)
+RETRACTIONS = _set("stopped stop quit sold cancelled canceled dropped ditched abandoned anymore left")
+LIKING = _set("like likes love loves enjoy enjoys adore adores dislike dislikes hate hates detest loathe")
+USING = _set("use uses using used")
+CHOOSING = _set(
+    "prefer prefers preferred preferring preference rather favor favors favour favours choose chooses pick"
+)
+PREPOSITIONS = _set("in on at for with during when while if unless except every each per from by as about")
+CLAUSE_BREAKS = _set(", ; . ! ? ( ) - but because since so although though which whereas however and")
+FILLER = (
+    LIKING
+    | USING
+    | CHOOSING
+    | PREPOSITIONS
+    | _set(
+        """i me my mine myself we us our ours you your user users they them their he him his she her it its
+        a an the this that these those there here some any all or of to into is am are was were be been being
+        do does did doing have has had having will would should shall must can could please always usually
+        generally typically really very much strongly definitely absolutely totally quite just also too only
+        actually now currently recently lately still already again ever want wants wanted need needs keep
+        keeps kept give gives given get gets got getting make makes show shows shown see stick go goes going
+        write writes written remember note know fyi btw oh well ok okay yes yeah hey thanks thing things
+        something anything kind sort type way more most better best what who where how up out far around
+        approximately personally honestly possible whenever appreciate switched switch changed instead
+        presented formatted provide one ones nowadays then"""
+    )
+)
+
+RELATIONS = stems(
+    """sister brother mother father parent wife husband spouse partner girlfriend boyfriend fiance son daughter
+    child baby friend colleague manager neighbor neighbour roommate cousin aunt uncle niece nephew grandma
+    grandpa grandmother grandfather client customer cat dog"""
+)
+OPEN_ENDED = any_of(
+    r"allerg\w+|intoleran\w+|likes?|loves?|enjoys?|dislikes?|hates?|avoids?|own|speaks?|plays?|knows?"
+    r"|visited|been to|interested|afraid|hobby|hobbies|learning|mag|liebe|spreche"
+)
+"""What a person can have any number of, so that a second value does not displace the first."""
+OPEN_ENDED_CHINESE = re.compile("过敏|喜欢|讨厌")
+CHANGE = any_of(
+    r"now|nowadays|currently|switched|moved|changed|upgraded|downgraded|migrated|instead|anymore|stopped"
+    r"|became|promoted|renamed|reached|replaced|rescheduled|jetzt|umgezogen"
+)
+TALLY = any_of(r"so far|already|now|currently|since|total|up to|personal best|record|the (?:past|last)")
+UNREAL = any_of(
+    r"if|might|may|maybe|perhaps|wish|(?:plan|hop|think|consider|want|dream|go)\w* (?:to|of|about|on)|considering"
+)
+BYGONE = any_of(
+    r"was|were|lived|worked|grew up|born|ago|yesterday|today|previous(?:ly)?|formerly|visited|went|ran"
+    r"|(?<!the )last (?:night|week|weekend|month|year)|in (?:19|20)\d\d|on \d+/\d+"
+)
+
+_RIVALS = """
+    tabs spaces : indent code file character
+    dark light : mode editor ui interface app
+    metric imperial : units system measurements
+    celsius fahrenheit : temperature degrees units
+    british american australian : spelling english
+    concise detailed : answer explanation
+    formal casual : tone answer style language
+    window aisle : seat flight fly flying plane book sit
+    single double : quotes strings
+    camelcase snakecase kebabcase pascalcase : names naming variable
+    npm yarn pnpm bun : package manager install dependencies
+    pip poetry uv conda pipenv : package manager install dependencies python
+    pytest unittest : test framework run
+    jest vitest mocha : test framework run
+    vim neovim emacs vscode sublime zed : editor main code
+    bash zsh fish : shell
+    postgres mysql sqlite mongodb mariadb : database main run
+    aws gcp azure : cloud host run provider
+    rebase squash : merge commit branch
+    iphone android : phone own
+    manual automatic : transmission car drive
+    remote remotely onsite hybrid : work fully
+    vegan vegetarian pescatarian : diet follow eat became strict
+    married single divorced engaged widowed : happily
+    morning afternoon evening : meeting call schedule
+    email phone sms slack : contact contacted reach reached
+    english german french spanish portuguese italian chinese japanese dutch : answer language
+    monday tuesday wednesday thursday friday saturday sunday : moved rescheduled
+    january february march april june july august september october november december : moved rescheduled
+"""
+RIVALS = [(stems(line.split(":")[0]), stems(line.split(":")[1])) for line in _RIVALS.strip().splitlines()]
+"""Choices that exclude each other, with the words that only name the choice."""
+AMBIGUOUS_RIVALS = stems(
+    """dark light british american australian single double fish manual automatic morning afternoon evening
+    email phone sms slack english german french spanish portuguese italian chinese japanese dutch squash window
+    monday tuesday wednesday thursday friday saturday sunday"""
+)
+"""Rivals only where a word names the choice: dark mode excludes light mode, but not so with chocolate."""
