@@ -1,7 +1,8 @@
 """Field types that records share."""
 
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
@@ -31,3 +32,12 @@ class Strict(Record):
     """Input in which a mistyped field must not pass unnoticed."""
 
     model_config = ConfigDict(extra="forbid")
+
+
+def explain(errors: Sequence[Mapping[str, Any]]) -> str:
+    """Pydantic's errors in one line that names the fields and quotes no value."""
+    return "; ".join(
+        f"{'.'.join(map(str, error['loc']))}: ".removeprefix(": ")
+        + ("no such name; check its spelling" if error["type"] == "extra_forbidden" else error["msg"])
+        for error in errors[:5]
+    )

@@ -96,6 +96,8 @@ class Evidence(Record):
     """The whole cited sentence, or what the person wrote."""
     question: bool = False
     """This is the assistant's question, which gives a short answer its subject and supports nothing."""
+    private: bool = False
+    """It was said for the speaker's own scope, so it stays theirs when the memory is shared."""
     wording: str = ""
     """The statement that was drawn from the quote."""
     agent: str | None = None

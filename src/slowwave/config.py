@@ -1,0 +1,106 @@
+"""The settings in slowwave.toml. All are optional, and one that is not known is an error."""
+
+import tomllib
+from pathlib import Path
+from typing import Self
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationError, field_validator, model_validator
+
+from slowwave.errors import Invalid
+from slowwave.records.base import Name, Strict, explain
+from slowwave.records.extraction import Budget, ModelSettings
+from slowwave.records.live import LiveSettings
+from slowwave.records.policy import Rule
+
+IDLE_SECONDS = 300
+
+
+class FromMetadata(Strict):
+    metadata: Name
+
+
+Mapped = Name | FromMetadata | None
+
+
+class Source(Strict):
+    name: Name
+    path: Path | None = None
+    live: LiveSettings | None = None
+    tenant: Mapped = None
+    user: Mapped = None
+    session: Mapped = None
+    project: Mapped = None
+    case: Mapped = None
+    agent: Mapped = None
+    team: Mapped = None
+    workspace: Mapped = None
+    customers: bool = False
+    idle_seconds: NonNegativeFloat = IDLE_SECONDS
+
+    @model_validator(mode="after")
+    def _has_one_origin(self) -> Self:
+        if (self.path is None) == (self.live is None):
+            raise ValueError("a source needs either `path` or `live`")
+        return self
+
+
+class EmbedderSettings(Strict):
+    name: str | None = None
+    """A LiteLLM embedding model. Without one, the local model is used."""
+    api_base: str | None = None
+
+
+class Schedule(Strict):
+    cron: str = "0 2 * * *"
+    timezone: str = "UTC"
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, OSError):
+            raise ValueError(f"{name!r} is no IANA time zone, such as Europe/Lisbon") from None
+        return name
+
+
+class Limits(Strict):
+    body_megabytes: PositiveInt = 32
+    requests_per_minute: PositiveInt = 30_000
+    """For each key."""
+
+
+class Config(Strict):
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    embedder: EmbedderSettings = Field(default_factory=EmbedderSettings)
+    budget: Budget = Field(default_factory=Budget)
+    schedule: Schedule = Field(default_factory=Schedule)
+    limits: Limits = Field(default_factory=Limits)
+    projects: dict[str, str] = Field(default_factory=dict)
+    """Aliases: a path or remote, and the project that it belongs to."""
+    sources: list[Source] = Field(default_factory=list)
+    policy: list[Rule] = Field(default_factory=list)
+
+    @model_validator(mode="after")
+    def _source_names_agree(self) -> Self:
+        names = [source.name for source in self.sources]
+        if repeated := next((name for name in names if names.count(name) > 1), None):
+            raise ValueError(f"two sources are named {repeated!r}")
+        if unknown := next((r.source for r in self.policy if r.source and r.source not in names), None):
+            raise ValueError(f"the policy names the source {unknown!r}, which is not configured")
+        return self
+
+
+def load_config(path: Path) -> Config:
+    try:
+        config = Config.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return Config()
+    except ValidationError as error:
+        raise Invalid(f"{path}: {explain(error.errors())}") from None
+    except (OSError, ValueError) as error:
+        raise Invalid(f"{path}: {error}") from None
+    for source in config.sources:
+        source.path = source.path and path.parent / source.path.expanduser()
+    return config

@@ -1,0 +1,73 @@
+"""Where the data directory is, and how a running owner is found."""
+
+import getpass
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from platformdirs import user_data_path
+
+from slowwave.errors import Unavailable
+
+
+@dataclass(frozen=True)
+class Address:
+    url: str
+    token: str
+    pid: int
+    version: str
+    background: bool
+
+
+class Home:
+    def __init__(self, path: Path | str | None = None) -> None:
+        chosen = path or os.environ.get("SLOWWAVE_HOME") or user_data_path("slowwave")
+        self.path = Path(chosen).expanduser().absolute()
+        self.config = self.path / "slowwave.toml"
+        self.record = self.path / "record.duckdb"
+        self.index = self.path / "index"
+        self.log = self.path / "owner.log"
+        self.address_file = self.path / "owner.json"
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise Unavailable(f"Cannot use {self.path} as the data directory: {error.strerror}.") from None
+
+    def owner_lock(self) -> FileLock:
+        """Held by the owner for as long as it runs."""
+        return FileLock(self.path / "owner.lock", mode=0o600, thread_local=False)
+
+    def handover_lock(self) -> FileLock:
+        """Held while an owner is started or replaced, so that only one process does it."""
+        return FileLock(self.path / "handover.lock", mode=0o600, thread_local=False)
+
+    def is_owned(self) -> bool:
+        if not self.path.is_dir():
+            return False
+        try:
+            with self.owner_lock().acquire(timeout=0):
+                return False
+        except Timeout:
+            return True
+
+    def address(self) -> Address | None:
+        """The running owner's address, if one runs and is ready."""
+        try:
+            address = Address(**json.loads(self.address_file.read_bytes()))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        return address if self.is_owned() else None
+
+    def publish(self, address: Address) -> None:
+        draft = self.address_file.with_suffix(".new")
+        draft.touch(mode=0o600)
+        draft.write_text(json.dumps(asdict(address)))
+        draft.replace(self.address_file)
+
+
+def login_name() -> str:
+    return getpass.getuser()

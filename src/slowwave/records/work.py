@@ -1,0 +1,172 @@
+"""The pipeline's bookkeeping, and the messages between a worker and the owner."""
+
+from collections import Counter
+from enum import StrEnum
+
+from pydantic import Field
+
+from slowwave.records.base import Name, Record, Strict, Time, now
+from slowwave.records.candidate import Candidate, Outcome, Reason
+from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdict
+from slowwave.records.memory import Memory
+from slowwave.records.session import Session
+
+
+class State(StrEnum):
+    WAITING = "waiting"
+    DONE = "done"
+    EMPTY = "empty"
+    FAILED = "failed"
+    SET_ASIDE = "set_aside"
+    """It failed too often, and waits for the operator to retry it."""
+    UNOWNED = "unowned"
+
+
+class Progress(Record):
+    """How far the pipeline has got with a session. It outlives the session's text."""
+
+    id: str
+    shelf: str
+    alias: str
+    """A keyed hash of tenant and session id, for look-ups that name no user."""
+    tenant: str
+    user: str | None
+    session: str
+    state: State = State.WAITING
+    source: str | None = None
+    from_customer: bool = False
+    seen: list[str] = Field(default_factory=list)
+    """A keyed hash of every turn ever taken in, so that none is taken in twice."""
+    extracted: int = 0
+    """How many of the stored turns have been extracted."""
+    fruitful: bool = False
+    attempts: int = 0
+    cause: str | None = None
+    run: str | None = None
+    pin: str | None = None
+    ended_at: Time | None = None
+    received_at: Time = Field(default_factory=now)
+
+
+class Transcript(Record):
+    """A session's redacted text, under the id of its `Progress`."""
+
+    id: str
+    shelf: str
+    session: Session
+
+
+class Draft(Record):
+    """A candidate that passed validation and waits for a judge. Its shelf is the speaker's."""
+
+    id: str
+    shelf: str
+    memory: Memory
+
+
+class Rejection(Record):
+    id: str
+    shelf: str
+    tenant: str
+    user: str | None
+    candidate: Candidate
+    reason: Reason
+    at: Time = Field(default_factory=now)
+
+
+class Delivery(Strict):
+    sessions: list[Session]
+    source: Name | None = None
+    customers: bool = False
+    """The speakers are customers, whose proposals stay out of the staff's queue."""
+    trigger: bool = False
+    """Consolidate them straight away."""
+
+
+class Intake(Record):
+    stored: int = 0
+    """Sessions that were new or had new turns."""
+    unchanged: int = 0
+    unowned: int = 0
+    """Of those stored, how many wait for an owner."""
+
+
+class Mark(Record):
+    """How much of a source has been stored."""
+
+    id: str
+    files: list[str] = Field(default_factory=list)
+    """A hash of the path, size and time of each file that was read whole."""
+    watermark: Time | None = None
+
+
+class SessionCounts(Record):
+    done: int = 0
+    empty: int = 0
+    failed: int = 0
+    waiting: int = 0
+    unowned: int = 0
+    """Of those waiting, how many wait for an owner."""
+
+
+class Tally(Record):
+    sessions: SessionCounts = Field(default_factory=SessionCounts)
+    candidates: Counter[Outcome] = Field(default_factory=lambda: Counter(dict.fromkeys(Outcome, 0)))
+    reasons: Counter[str] = Field(default_factory=Counter)
+    """Rejections by reason."""
+
+
+class RunRequest(Strict):
+    trigger: Name = "manual"
+    retry_failed: bool = True
+
+
+class Run(Tally):
+    id: str
+    trigger: str
+    retry_failed: bool = True
+    started_at: Time = Field(default_factory=now)
+    ended_at: Time | None = None
+    pin: str | None = None
+    model: Spend = Field(default_factory=Spend)
+    stopped: str | None = None
+    """Why it ended before the work did."""
+    tenants: dict[str, Tally] = Field(default_factory=dict)
+    """Each tenant's share, by the tenant's opaque id."""
+
+
+class Settings(Record):
+    """What a worker needs of the owner's configuration."""
+
+    model: ModelSettings
+    budget: Budget
+
+
+class Claim(Record):
+    lease: str | None = None
+    """None when there is nothing to take."""
+    sessions: list[Unread] = Field(default_factory=list)
+    busy: bool = False
+    """Others hold work that may come back."""
+
+
+class Submission(Strict):
+    lease: str
+    pin: Name
+    extractions: list[Extraction] = Field(default_factory=list)
+    model_judges: bool = False
+    """Hand back the pairs that need a verdict. Otherwise the built-in judge decides."""
+    verdicts: dict[str, Verdict] = Field(default_factory=dict)
+    spend: Spend = Field(default_factory=Spend)
+    """All that the run has spent so far."""
+
+
+class Questions(Record):
+    """The pairs to judge and submit. With none, the lease has ended."""
+
+    pairs: list[Pair] = Field(default_factory=list)
+
+
+class Ending(Strict):
+    spend: Spend = Field(default_factory=Spend)
+    stopped: str | None = None

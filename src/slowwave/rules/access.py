@@ -1,0 +1,122 @@
+"""Who may do what. `allows` decides for every interface; the default is deny."""
+
+from collections.abc import Collection
+from datetime import datetime
+
+from slowwave.errors import Denied
+from slowwave.records.access import Caller, Grant, PrincipalKind, Right, Role
+from slowwave.records.base import now
+from slowwave.records.memory import Evidence, Kind, Memory, Sensitivity, Status
+from slowwave.records.scope import Level, Scope
+
+_READING = {Right.LIST, Right.RECALL}
+_RIGHTS = {
+    Role.VIEWER: {Right.LIST},
+    Role.USER: _READING,
+    Role.EDITOR: _READING | {Right.WRITE, Right.REVIEW},
+    Role.ADMIN: _READING | {Right.WRITE, Right.REVIEW, Right.GRANT},
+}
+PROPOSED = frozenset({Status.PENDING, Status.DEFERRED, Status.REJECTED, Status.TENTATIVE})
+
+
+def allows(
+    caller: Caller,
+    right: Right,
+    scope: Scope,
+    sensitivity: Sensitivity = Sensitivity.PUBLIC,
+    heard_by: Collection[str | None] = (),
+) -> bool:
+    """`heard_by` names the agents to which the scope's user said the thing in question."""
+    kind = caller.principal.kind
+    if kind is PrincipalKind.OPERATOR:
+        return True
+    if kind is PrincipalKind.WORKER:
+        return right is Right.WORK
+    if scope.tenant != caller.tenant or (caller.agent and right in (Right.REVIEW, Right.GRANT)):
+        return False
+    return _by_key(caller, right, scope, sensitivity, heard_by) or any(
+        grant_gives(grant, right, scope, sensitivity, now()) for grant in caller.grants
+    )
+
+
+def _by_key(
+    caller: Caller, right: Right, scope: Scope, sensitivity: Sensitivity, heard_by: Collection[str | None]
+) -> bool:
+    readable = right in _READING and sensitivity.rank <= caller.ceiling.rank
+    if caller.user:
+        if scope.user == caller.user:
+            return right in (*_READING, Right.WRITE, Right.REPORT)
+        return readable and scope.level is Level.ORGANIZATION
+    if caller.agent and scope.agent in (None, caller.agent):
+        told = right in _READING and scope.user is not None and caller.agent in heard_by
+        return readable or told or right is Right.REPORT
+    return False
+
+
+def grant_gives(grant: Grant, right: Right, scope: Scope, sensitivity: Sensitivity, at: datetime) -> bool:
+    # Proposals start in the speaker's own scope, so reviewing reaches there from the scope around it.
+    reaches = scope.user is None or grant.scope.user is not None or grant.private or right is Right.REVIEW
+    return (
+        reaches
+        and right in _RIGHTS[grant.role]
+        and grant.scope.covers(scope)
+        and sensitivity.rank <= grant.ceiling.rank
+        and (grant.expires_at is None or at < grant.expires_at)
+    )
+
+
+def require(
+    caller: Caller, right: Right, scope: Scope | None = None, sensitivity: Sensitivity = Sensitivity.PUBLIC
+) -> None:
+    scope = scope or caller.organization
+    if not allows(caller, right, scope, sensitivity):
+        raise Denied(f"{caller.principal} has no right to {right} in {scope}.")
+
+
+def may_delegate(caller: Caller, grant: Grant) -> bool:
+    """An admin gives away nothing wider, higher or longer than a grant of their own."""
+    if not allows(caller, Right.GRANT, grant.scope, grant.ceiling):
+        return False
+    return allows(caller, Right.OPERATE, grant.scope) or any(
+        grant_gives(own, Right.GRANT, grant.scope, grant.ceiling, now())
+        and (own.private or own.scope.user is not None or not grant.private)
+        and (own.expires_at is None or (grant.expires_at is not None and grant.expires_at <= own.expires_at))
+        for own in caller.grants
+    )
+
+
+def may(caller: Caller, right: Right, memory: Memory) -> bool:
+    heard_by = {piece.agent for piece in memory.evidence} if caller.agent else ()
+    return allows(caller, right, memory.scope, memory.sensitivity, heard_by)
+
+
+def may_see(caller: Caller, memory: Memory) -> bool:
+    """A proposal is seen by its reviewers and its speaker; it reaches no one else until approved."""
+    if memory.status in PROPOSED:
+        own = caller.user is not None and any(piece.user == caller.user for piece in memory.evidence)
+        return (own and memory.scope.tenant == caller.tenant) or may(caller, Right.REVIEW, memory)
+    reviewed = memory.approved or memory.kind is Kind.EPISODE
+    return may(caller, Right.LIST, memory) or (reviewed and may(caller, Right.REVIEW, memory))
+
+
+def may_quote(caller: Caller, memory: Memory, piece: Evidence) -> bool:
+    """Whether someone who sees a memory may also read this piece of its evidence."""
+    if piece.user is None or piece.user == memory.scope.user:
+        return True
+    speaker = memory.scope.model_copy(update={"user": piece.user})
+    if not caller.agent and allows(caller, Right.LIST, speaker, memory.sensitivity):
+        return True
+    return not piece.private and may(caller, Right.REVIEW, memory)
+
+
+def as_seen_by(caller: Caller, memory: Memory) -> Memory:
+    """A copy without the quotes that the caller may not read."""
+    evidence = [
+        piece
+        if may_quote(caller, memory, piece)
+        else Evidence(act=piece.act, quote="", said_at=piece.said_at, recorded_at=piece.recorded_at)
+        for piece in memory.evidence
+    ]
+    # Earlier versions may hold what a reviewer edited out before sharing.
+    trusted = memory.scope.user is not None or may(caller, Right.REVIEW, memory)
+    return memory.model_copy(update={"evidence": evidence, "events": list(memory.events) if trusted else []})

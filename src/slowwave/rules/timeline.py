@@ -1,0 +1,74 @@
+"""Guarantee 5: what was said later wins. A memory's state follows from times alone, never from arrival."""
+
+from datetime import datetime, timedelta
+from hashlib import blake2b
+
+from slowwave.records.memory import Evidence, Memory, Moment, Relation, Status
+
+CLOCK_SKEW = timedelta(minutes=5)
+PUBLISHED = frozenset({Status.ACTIVE, Status.SUPERSEDED, Status.EXPIRED})
+
+
+def _date(piece: Evidence) -> datetime | None:
+    """When it was said, unless that is unknown or was still in the future when it was recorded."""
+    return piece.said_at if piece.said_at and piece.said_at <= piece.recorded_at + CLOCK_SKEW else None
+
+
+def moment(piece: Evidence) -> Moment:
+    session = blake2b(repr((piece.user, piece.session)).encode(), digest_size=8).hexdigest()
+    return Moment(
+        at=_date(piece),
+        session=session if piece.session else None,
+        position=(piece.position, piece.span[0] if piece.span else 0),
+    )
+
+
+def said_by(piece: Evidence) -> datetime:
+    """The latest time at which it can have been said."""
+    return _date(piece) or piece.recorded_at
+
+
+def _follows(rival: Moment, piece: Evidence) -> bool:
+    own = moment(piece)
+    if rival.session and rival.session == own.session and rival.at == own.at:
+        return rival.position > own.position
+    return rival.at is not None and rival.at > said_by(piece)
+
+
+def later_wins(memory: Memory, at: datetime | None = None) -> list[Moment]:
+    """The rival statements, up to `at`, that came after every statement of this memory."""
+    rivals = [said for link in memory.links if link.relation is Relation.REPLACES for said in link.said]
+    if not rivals:
+        return []
+    own = sorted((p for p in memory.statements if at is None or said_by(p) <= at), key=said_by, reverse=True)
+    known = (rival for rival in rivals if at is None or (rival.at or memory.recorded_at) <= at)
+    return [rival for rival in known if all(_follows(rival, piece) for piece in own)]
+
+
+def can_retire(rival: Memory, memory: Memory) -> bool:
+    """What nobody reviewed never retires what somebody did."""
+    return rival.approved or rival.canonical or not (memory.approved or memory.canonical)
+
+
+def derive_status(memory: Memory, at: datetime) -> tuple[Status, datetime | None]:
+    """The status of a published memory, and when it stopped holding."""
+    if rivals := later_wins(memory):
+        return Status.SUPERSEDED, min((rival.at for rival in rivals if rival.at), default=None)
+    if memory.expires_at and memory.expires_at <= at:
+        return Status.EXPIRED, memory.expires_at
+    return Status.ACTIVE, None
+
+
+def is_current(memory: Memory, at: datetime) -> bool:
+    return memory.status is Status.ACTIVE and (memory.expires_at is None or at < memory.expires_at)
+
+
+def held_at(memory: Memory, at: datetime) -> bool:
+    """Whether it held at an earlier time, by all that is known now."""
+    in_use = memory.status is Status.RETIRED and memory.valid_until is not None and at < memory.valid_until
+    return (
+        (memory.status in PUBLISHED or in_use)
+        and any(said_by(piece) <= at for piece in memory.statements)
+        and (memory.expires_at is None or at < memory.expires_at)
+        and not later_wins(memory, at)
+    )

@@ -1,0 +1,130 @@
+"""The DuckDB file that is the record. One thread uses it at a time."""
+
+import secrets
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from hashlib import blake2b
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from slowwave.errors import Unavailable
+from slowwave.store.migrations import migrate
+from slowwave.store.tables import T, Table
+
+SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "memory_limit": "512MB",
+    "threads": 1,
+}
+
+
+class Database:
+    """Writes are gathered, and sent as one statement a table before that table is read or at commit."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._unwritten: dict[Table[Any], dict[str, tuple[Any, Mapping[str, Any]] | None]] = {}
+        self.open()
+
+    def open(self) -> None:
+        try:
+            self._connection = duckdb.connect(self.path, config=SETTINGS)
+        except duckdb.Error as error:
+            raise Unavailable(f"Cannot open {self.path}: {error}") from None
+        try:
+            migrate(self._connection)
+        except Unavailable:
+            self.close()
+            raise
+        if not self.sql("SELECT 1 FROM secret"):
+            self.sql("INSERT INTO secret VALUES (?)", secrets.token_bytes(32))
+        self._secret: bytes = self.value("SELECT value FROM secret")
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def digest(self, *parts: str | None) -> str:
+        """An opaque id: a hash under this data directory's own key."""
+        return blake2b(ascii(parts).encode(), key=self._secret, digest_size=12).hexdigest()
+
+    def shelf(self, tenant: str, user: str | None) -> str:
+        """The id under which one user's data is kept or, with no user, a tenant's shared data."""
+        return self.digest("shelf", tenant, user)
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        try:
+            self._connection.begin()
+            yield
+            self._flush()
+            self._connection.commit()
+        except BaseException as error:
+            self._unwritten.clear()
+            with suppress(duckdb.Error):  # A failed commit has already rolled back.
+                self._connection.rollback()
+            if isinstance(error, duckdb.FatalException | duckdb.ConnectionException):
+                self.close()
+                self.open()
+            if isinstance(error, duckdb.OperationalError | duckdb.FatalException):
+                raise Unavailable(f"Cannot write to {self.path}: {error}") from None
+            raise
+
+    def sql(self, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
+        self._flush()
+        return self._execute(query, parameters)
+
+    def value(self, query: str, *parameters: Any) -> Any:
+        [(value,)] = self.sql(query, *parameters)
+        return value
+
+    def find(self, table: Table[T], clause: str = "", *parameters: Any) -> list[T]:
+        """The records that an SQL clause such as `WHERE shelf = ?` selects."""
+        self._write(table)
+        rows = self._execute(f"SELECT body FROM {table.name} {clause}", parameters)
+        return [table.model.model_validate_json(body) for (body,) in rows]
+
+    def get(self, table: Table[T], id: str) -> T | None:
+        return next(iter(self.find(table, "WHERE id = ?", id)), None)
+
+    def get_many(self, table: Table[T], ids: Collection[str]) -> dict[str, T]:
+        found: list[Any] = self.find(table, "WHERE id = ANY(?)", list(ids)) if ids else []
+        return {record.id: record for record in found}
+
+    def put(self, table: Table[T], record: T, **columns: Any) -> None:
+        self._unwritten.setdefault(table, {})[record.id] = (record, columns)  # type: ignore[attr-defined]
+
+    def delete(self, table: Table[T], id: str) -> None:
+        self._unwritten.setdefault(table, {})[id] = None
+
+    def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+        columns = ", ".join(f'unnest(?) AS "{name}"' for name in rows[0])
+        values = [[_plain(row[name]) for row in rows] for name in rows[0]]
+        self._connection.execute(f"INSERT INTO {table} BY NAME SELECT {columns}", values)
+
+    def _execute(self, query: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
+        return self._connection.execute(query, [_plain(value) for value in parameters]).fetchall()
+
+    def _flush(self) -> None:
+        for table in list(self._unwritten):
+            self._write(table)
+
+    def _write(self, table: Table[Any]) -> None:
+        if not (changes := self._unwritten.pop(table, None)):
+            return
+        self._execute(f"DELETE FROM {table.name} WHERE id = ANY(?)", [list(changes)])
+        rows = [
+            {name: getattr(record, name) for name in ("id", *table.columns)}
+            | {**columns, "body": record.model_dump_json(exclude_computed_fields=True)}
+            for record, columns in filter(None, changes.values())
+        ]
+        if rows:
+            self.insert(table.name, rows)
+
+
+def _plain(value: Any) -> Any:
+    """Time columns hold UTC without a zone, so the machine's own zone never enters."""
+    return value.replace(tzinfo=None) if isinstance(value, datetime) else value

@@ -1,0 +1,45 @@
+"""The record's tables. A row is one record as JSON, beside the fields that queries select by."""
+
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from slowwave.records.access import Grant, StoredKey
+from slowwave.records.base import Record
+from slowwave.records.extraction import Verdict
+from slowwave.records.memory import Memory
+from slowwave.records.work import Draft, Mark, Progress, Rejection, Run, Transcript
+
+T = TypeVar("T", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Table(Generic[T]):
+    name: str
+    model: type[T]
+    columns: tuple[str, ...] = ()
+    """The attributes of the record that have a column, besides `id`."""
+
+
+class Judged(Record):
+    """A model's verdict on a pair of statements, under a keyed hash of the two."""
+
+    id: str
+    shelf: str
+    verdict: Verdict
+
+
+SESSIONS = Table(
+    "sessions", Progress, ("shelf", "alias", "tenant", "state", "run", "pin", "ended_at", "received_at")
+)
+TRANSCRIPTS = Table("transcripts", Transcript, ("shelf",))
+DRAFTS = Table("drafts", Draft, ("shelf",))
+REJECTIONS = Table("rejections", Rejection, ("shelf", "tenant", "at"))
+MEMORIES = Table("memories", Memory, ("kind", "status", "support", "from_customer", "recorded_at"))
+"""It also has the columns `shelf` and `tenant`, which follow from the scope."""
+VERDICTS = Table("verdicts", Judged, ("shelf",))
+KEYS = Table("keys", StoredKey)
+GRANTS = Table("grants", Grant)
+MARKS = Table("marks", Mark)
+RUNS = Table("runs", Run, ("started_at",))
