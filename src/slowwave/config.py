@@ -71,12 +71,23 @@ class Limits(Strict):
     """For each key."""
 
 
+class Review(Strict):
+    second_person: bool = False
+    """What is aimed at a shared scope needs a reviewer other than its speaker."""
+
+
+class Retention(Strict):
+    session_days: PositiveInt = 90
+
+
 class Config(Strict):
     model: ModelSettings = Field(default_factory=ModelSettings)
     embedder: EmbedderSettings = Field(default_factory=EmbedderSettings)
     budget: Budget = Field(default_factory=Budget)
     schedule: Schedule = Field(default_factory=Schedule)
     limits: Limits = Field(default_factory=Limits)
+    review: Review = Field(default_factory=Review)
+    retention: Retention = Field(default_factory=Retention)
     projects: dict[str, str] = Field(default_factory=dict)
     """Aliases: a path or remote, and the project that it belongs to."""
     sources: list[Source] = Field(default_factory=list)

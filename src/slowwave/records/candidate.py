@@ -42,6 +42,7 @@ class Reason(StrEnum):
 
     MALFORMED = "malformed"
     UNKNOWN_SESSION = "unknown_session"
+    NO_OWNER = "no_owner"
     AMBIGUOUS_SESSION = "ambiguous_session"
     NO_EVIDENCE = "no_evidence"
     QUOTE_NOT_FOUND = "quote_not_found"
@@ -69,3 +70,5 @@ class Result(Record):
     """A `Reason` when rejected, a `Hold` when queued."""
     id: str | None = None
     """What to pass to `why`: the memory, or the rejection."""
+    detail: str | None = None
+    """What was wrong with a malformed candidate."""

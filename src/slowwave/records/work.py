@@ -2,13 +2,13 @@
 
 from collections import Counter
 from enum import StrEnum
+from secrets import token_hex
 
 from pydantic import Field
 
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.candidate import Candidate, Outcome, Reason
 from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdict
-from slowwave.records.memory import Memory
 from slowwave.records.session import Session
 
 
@@ -37,15 +37,27 @@ class Progress(Record):
     from_customer: bool = False
     seen: list[str] = Field(default_factory=list)
     """A keyed hash of every turn ever taken in, so that none is taken in twice."""
+    revision: str = Field(default_factory=lambda: token_hex(4))
+    """It changes when stored words are removed, which voids what a worker made of them."""
+    scrubbed: bool = False
+    """Some of its words were forgotten."""
+    posted: bool = False
+    turns: int = 0
     extracted: int = 0
     """How many of the stored turns have been extracted."""
     fruitful: bool = False
     attempts: int = 0
     cause: str | None = None
+    failed_at: Time | None = None
     run: str | None = None
     pin: str | None = None
     ended_at: Time | None = None
     received_at: Time = Field(default_factory=now)
+
+    @property
+    def key(self) -> str:
+        """What a worker knows the session by."""
+        return f"{self.id}.{self.revision}"
 
 
 class Transcript(Record):
@@ -56,14 +68,6 @@ class Transcript(Record):
     session: Session
 
 
-class Draft(Record):
-    """A candidate that passed validation and waits for a judge. Its shelf is the speaker's."""
-
-    id: str
-    shelf: str
-    memory: Memory
-
-
 class Rejection(Record):
     id: str
     shelf: str
@@ -72,6 +76,16 @@ class Rejection(Record):
     candidate: Candidate
     reason: Reason
     at: Time = Field(default_factory=now)
+
+
+class Tombstone(Record):
+    """What remains of something forgotten or erased: keyed hashes and times."""
+
+    id: str
+    shelf: str
+    hashes: list[str] = Field(default_factory=list)
+    since: Time | None = None
+    until: Time | None = None
 
 
 class Delivery(Strict):
@@ -118,13 +132,14 @@ class Tally(Record):
 
 class RunRequest(Strict):
     trigger: Name = "manual"
-    retry_failed: bool = True
+    posted_only: bool = False
+    pin: Name | None = None
 
 
 class Run(Tally):
     id: str
     trigger: str
-    retry_failed: bool = True
+    posted_only: bool = False
     started_at: Time = Field(default_factory=now)
     ended_at: Time | None = None
     pin: str | None = None
@@ -150,13 +165,18 @@ class Claim(Record):
     """Others hold work that may come back."""
 
 
+class Backlog(Record):
+    sessions: list[Unread] = Field(default_factory=list)
+    next: str | None = None
+
+
 class Submission(Strict):
     lease: str
-    pin: Name
     extractions: list[Extraction] = Field(default_factory=list)
     model_judges: bool = False
     """Hand back the pairs that need a verdict. Otherwise the built-in judge decides."""
-    verdicts: dict[str, Verdict] = Field(default_factory=dict)
+    verdicts: dict[str, Verdict] | None = None
+    """The answers to those pairs. The built-in judge decides any that are left out."""
     spend: Spend = Field(default_factory=Spend)
     """All that the run has spent so far."""
 

@@ -119,4 +119,5 @@ def as_seen_by(caller: Caller, memory: Memory) -> Memory:
     ]
     # Earlier versions may hold what a reviewer edited out before sharing.
     trusted = memory.scope.user is not None or may(caller, Right.REVIEW, memory)
-    return memory.model_copy(update={"evidence": evidence, "events": list(memory.events) if trusted else []})
+    events = list(memory.events) if trusted else []
+    return memory.model_copy(update={"evidence": evidence, "events": events, "links": list(memory.links)})

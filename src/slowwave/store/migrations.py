@@ -8,9 +8,10 @@ MIGRATIONS = [
     """
     CREATE TABLE secret (value BLOB NOT NULL);
     CREATE TABLE sessions (id VARCHAR PRIMARY KEY, shelf VARCHAR, alias VARCHAR, tenant VARCHAR,
-        state VARCHAR, run VARCHAR, pin VARCHAR, ended_at TIMESTAMP, received_at TIMESTAMP, body VARCHAR);
+        state VARCHAR, posted BOOLEAN, run VARCHAR, pin VARCHAR, failed_at TIMESTAMP, received_at TIMESTAMP,
+        body VARCHAR);
     CREATE TABLE transcripts (id VARCHAR PRIMARY KEY, shelf VARCHAR, body VARCHAR);
-    CREATE TABLE drafts (id VARCHAR PRIMARY KEY, shelf VARCHAR, body VARCHAR);
+    CREATE TABLE tombstones (id VARCHAR PRIMARY KEY, shelf VARCHAR, body VARCHAR);
     CREATE TABLE rejections (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, "at" TIMESTAMP,
         body VARCHAR);
     CREATE TABLE memories (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, kind VARCHAR,

@@ -55,6 +55,10 @@ class Database:
         """The id under which one user's data is kept or, with no user, a tenant's shared data."""
         return self.digest("shelf", tenant, user)
 
+    def tenant(self, tenant: str) -> str:
+        """The opaque id of a tenant, which is also its shared shelf."""
+        return self.shelf(tenant, None)
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         try:

@@ -9,7 +9,7 @@ from slowwave.records.access import Grant, StoredKey
 from slowwave.records.base import Record
 from slowwave.records.extraction import Verdict
 from slowwave.records.memory import Memory
-from slowwave.records.work import Draft, Mark, Progress, Rejection, Run, Transcript
+from slowwave.records.work import Mark, Progress, Rejection, Run, Tombstone, Transcript
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -31,10 +31,12 @@ class Judged(Record):
 
 
 SESSIONS = Table(
-    "sessions", Progress, ("shelf", "alias", "tenant", "state", "run", "pin", "ended_at", "received_at")
+    "sessions",
+    Progress,
+    ("shelf", "alias", "tenant", "state", "posted", "run", "pin", "failed_at", "received_at"),
 )
 TRANSCRIPTS = Table("transcripts", Transcript, ("shelf",))
-DRAFTS = Table("drafts", Draft, ("shelf",))
+TOMBSTONES = Table("tombstones", Tombstone, ("shelf",))
 REJECTIONS = Table("rejections", Rejection, ("shelf", "tenant", "at"))
 MEMORIES = Table("memories", Memory, ("kind", "status", "support", "from_customer", "recorded_at"))
 """It also has the columns `shelf` and `tenant`, which follow from the scope."""

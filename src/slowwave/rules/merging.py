@@ -1,0 +1,98 @@
+"""When a draft repeats a memory, and what the repeat adds to it."""
+
+from slowwave.records.memory import Act, Evidence, Hold, Kind, Memory, Status, Tier
+from slowwave.rules.access import PROPOSED
+from slowwave.rules.sentences import normalise
+from slowwave.rules.timeline import PUBLISHED, said_by
+
+REPEATS = 3
+"""How many sessions must repeat a request before it becomes a proposal."""
+
+
+def comparable(memory: Memory, draft: Memory) -> bool:
+    """Only statements of one scope and one speaker can repeat or replace each other."""
+    return (
+        memory.scope == draft.scope
+        and memory.speaker == draft.speaker
+        and Kind.EPISODE not in (memory.kind, draft.kind)
+    )
+
+
+def can_absorb(memory: Memory, draft: Memory) -> bool:
+    """Whether a draft that says the same thing may become evidence for this memory."""
+    if memory.canonical or draft.canonical:
+        return False
+    if (memory.kind is Kind.PROCEDURE) != (draft.kind is Kind.PROCEDURE):
+        return False
+    if memory.status in PROPOSED:
+        overrules = memory.status is Status.REJECTED and draft.status is Status.ACTIVE
+        return not overrules and memory.from_customer == draft.from_customer
+    if memory.status is Status.ACTIVE or not _new_evidence(memory, draft):
+        return True
+    # Only what could be published by itself may bring a memory back.
+    revives = draft.status is Status.ACTIVE and memory.status in PUBLISHED and not memory.approved
+    ended = memory.valid_until
+    return revives or (ended is not None and all(said_by(piece) <= ended for piece in draft.statements))
+
+
+def predates_edit(memory: Memory, draft: Memory) -> bool:
+    """An edited memory's old wording is a repeat only if it was not said again afterwards."""
+    if memory.approved or normalise(memory.text) == normalise(draft.text):
+        return True
+    edits = (piece.recorded_at for piece in memory.evidence if piece.act is Act.EDITED)
+    edited = max(edits, default=None)
+    return edited is None or all(said_by(piece) <= edited for piece in _new_evidence(memory, draft))
+
+
+def absorb(memory: Memory, draft: Memory) -> bool:
+    """Adds the draft's evidence to the memory, and says whether that changed it."""
+    new = [piece for piece in _new_evidence(memory, draft) if piece.act is not Act.SUGGESTED]
+    promoted = _promote(memory, draft)
+    if not new:
+        return promoted
+    last_said = max(map(said_by, memory.statements), default=None)
+    memory.evidence = sorted([*memory.evidence, *new], key=_order)
+    if memory.extracted and memory.status in PUBLISHED and draft.status is Status.ACTIVE:
+        _reword(memory, draft)
+    if not memory.approved:
+        memory.sensitivity = max(memory.sensitivity, draft.sensitivity, key=lambda level: level.rank)
+        if last_said is None or any(said_by(piece) >= last_said for piece in new):
+            memory.expires_at = draft.expires_at
+    if memory.status is Status.TENTATIVE and memory.support >= REPEATS:
+        memory.status, memory.held = Status.PENDING, Hold.REPEATED
+    memory.stale = False
+    return True
+
+
+def _promote(memory: Memory, draft: Memory) -> bool:
+    """A hint or a proposal that is then said outright takes the standing of that statement."""
+    waiting = memory.status in (Status.TENTATIVE, Status.PENDING, Status.DEFERRED) and not memory.approved
+    if (waiting and draft.status is Status.ACTIVE) or (
+        memory.status is Status.TENTATIVE and draft.status is Status.PENDING
+    ):
+        memory.status, memory.held, memory.text = draft.status, draft.held, draft.text
+        memory.kind, memory.tier, memory.version = draft.kind, draft.tier, memory.version + 1
+        return True
+    return False
+
+
+def _reword(memory: Memory, draft: Memory) -> None:
+    """The first wording is the text, whichever arrived first."""
+    if memory.statements[0] in draft.evidence:
+        memory.text, memory.kind, memory.pin = draft.text, draft.kind, draft.pin
+        memory.event_date = draft.event_date
+    if draft.tier is Tier.CORE and not memory.events:
+        memory.tier = Tier.CORE
+
+
+def _order(piece: Evidence) -> tuple[object, ...]:
+    return said_by(piece), piece.session or "", piece.position, piece.span or (0, 0)
+
+
+def _new_evidence(memory: Memory, draft: Memory) -> list[Evidence]:
+    cited = {_place(piece) for piece in memory.evidence}
+    return [piece for piece in draft.evidence if _place(piece) not in cited]
+
+
+def _place(piece: Evidence) -> tuple[object, ...]:
+    return piece.user, piece.session, piece.turn, piece.span, None if piece.session else piece.said_at

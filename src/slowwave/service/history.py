@@ -1,0 +1,92 @@
+"""Search over a person's own stored words."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from slowwave.embedding import Vectors
+from slowwave.records.access import Right
+from slowwave.records.base import now
+from slowwave.records.memory import Memory, Sensitivity
+from slowwave.records.scope import Scope
+from slowwave.rules.access import allows, may
+from slowwave.rules.routing import sensitivity_of
+from slowwave.search.history import History, Passage
+from slowwave.service.operation import Operation
+from slowwave.service.outbox import HISTORY, enqueue
+from slowwave.service.owner import Owner
+from slowwave.service.shelves import Past
+from slowwave.store.tables import SESSIONS, TRANSCRIPTS
+
+EMBEDDED_AT_ONCE = 1000
+"""A search waits for this many new passages, newest first. The rest are found by keyword until indexed."""
+
+
+def warm_history(owner: Owner, id: str) -> None:
+    with owner.lock:
+        shelf = owner.shelves[id]
+        past, version = shelf.past, shelf.past_version
+    past = past or _load(owner, id)
+    missing = [text for text in dict.fromkeys(past.history.texts) if text not in past.vectors] if not past.whole else []
+    found = owner.vectors.indexed(id + HISTORY, missing)
+    unindexed = [text for text in missing if text not in found]
+    found |= owner.vectors.embed(unindexed[-EMBEDDED_AT_ONCE:])
+    with owner.lock:
+        past.vectors |= found
+        past.whole = len(unindexed) <= EMBEDDED_AT_ONCE
+        if shelf.past_version == version:
+            shelf.past = past
+        if unindexed:
+            enqueue(owner.db, [id + HISTORY])
+
+
+def search_history(
+    op: Operation, context: Scope, query: str, vector: Vectors, as_of: datetime | None
+) -> Iterator[Passage]:
+    shelf = op.shelf_of(context)
+    if shelf.past is None:
+        warm_history(op.owner, shelf.id)
+    past = shelf.past
+    assert past is not None
+    at = now()
+    oldest = at - timedelta(days=op.owner.config.retention.session_days)
+    memories = list(shelf.memories.values())
+    hidden = _quotes([m for m in memories if not may(op.caller, Right.RECALL, m) or _expired(m, as_of or at)])
+    passages = past.history.rank(
+        query,
+        vector,
+        past.vectors,
+        memories,
+        lambda session: session.project in (None, context.project) and past.received[session.id] > oldest,
+    )
+    reads_all = allows(op.caller, Right.RECALL, context, Sensitivity.RESTRICTED)
+    for passage in passages:
+        if as_of and (passage.said_at or past.received[passage.session]) > as_of:
+            continue
+        if any(quote in passage.text for quote in hidden.get((passage.session, passage.turn), ())):
+            continue
+        heard_by = [past.agents[passage.session]]
+        if reads_all or allows(op.caller, Right.RECALL, context, sensitivity_of(passage.text), heard_by):
+            yield passage
+
+
+def _expired(memory: Memory, at: datetime) -> bool:
+    return memory.expires_at is not None and memory.expires_at <= at
+
+
+def _quotes(memories: list[Memory]) -> dict[tuple[str | None, str | None], list[str]]:
+    quotes: dict[tuple[str | None, str | None], list[str]] = {}
+    for piece in (piece for memory in memories for piece in memory.statements if piece.quote):
+        quotes.setdefault((piece.session, piece.turn), []).append(" ".join(piece.quote.split()))
+    return quotes
+
+
+def _load(owner: Owner, shelf: str) -> Past:
+    with owner.lock:
+        transcripts = {each.id: each.session for each in owner.db.find(TRANSCRIPTS, "WHERE shelf = ?", shelf)}
+        stored = list(owner.db.get_many(SESSIONS, transcripts).values())
+    stored.sort(key=lambda progress: (progress.ended_at or progress.received_at, progress.session))
+    return Past(
+        history=History([transcripts[progress.id] for progress in stored]),
+        received={progress.session: progress.received_at for progress in stored},
+        agents={session.id: session.agent for session in transcripts.values()},
+    )

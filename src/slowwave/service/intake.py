@@ -1,0 +1,236 @@
+"""Takes sessions in: redacted, turn by turn, and each turn once."""
+
+from typing import Any
+
+from slowwave.errors import Denied, Invalid, NotFound
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Name, Record, Strict, now
+from slowwave.records.extraction import Unread
+from slowwave.records.scope import Scope
+from slowwave.records.session import Author, Session, Turn
+from slowwave.records.work import Backlog, Delivery, Intake, Mark, Progress, State, Tombstone, Transcript
+from slowwave.rules.access import allows, require
+from slowwave.rules.redaction import redact
+from slowwave.service.operation import Operation
+from slowwave.service.owner import Owner
+from slowwave.service.tombstones import Graveyard, bury
+from slowwave.store.record import Database
+from slowwave.store.tables import MARKS, SESSIONS, TRANSCRIPTS
+from slowwave.traces.chat import read_session
+
+KEPT_OF_UNTRUSTED = 2000
+"""How many characters of a tool or injected turn are stored, for reviewers to see what surrounded a quote."""
+
+
+class Accepted(Intake):
+    id: str | None = None
+
+
+class Assignment(Strict):
+    user: Name
+    sessions: list[Name]
+
+
+def post_session(owner: Owner, caller: Caller, session: dict[str, Any]) -> Accepted:
+    """Store one session, as OpenAI chat messages with context, and start its consolidation."""
+    read = read_session(session)
+    counts = deliver(owner, caller, Delivery(sessions=[read] if read else [], trigger=True))
+    return Accepted(id=read and read.id, **counts.model_dump())
+
+
+def deliver(owner: Owner, caller: Caller, delivery: Delivery) -> Intake:
+    """Store sessions whose turns already have their authors."""
+    sessions = _prepared(owner, caller, delivery)
+    with owner.operation(caller, "intake") as op:
+        _check(caller, delivery, sessions)
+        counts = _Merge(op, delivery, sessions).store()
+    if delivery.trigger and counts.stored > counts.unowned:
+        owner.on_post()
+    return counts
+
+
+def preview(owner: Owner, caller: Caller, delivery: Delivery) -> Backlog:
+    """What a worker would be given if these sessions were stored. Nothing is stored."""
+    sessions = _prepared(owner, caller, delivery)
+    with owner.operation(caller, "intake.preview") as op:
+        require(caller, Right.OPERATE)
+        merge = _Merge(op, delivery, sessions)
+    changed = [(merge.progress[id], merge.transcripts[id].session) for id in merge.changed]
+    return Backlog(
+        sessions=[Unread(key=p.key, session=session, start=p.extracted) for p, session in changed if p.user]
+    )
+
+
+def assign(owner: Owner, caller: Caller, assignment: Assignment) -> Intake:
+    """Give sessions that wait for an owner to a user."""
+    with owner.operation(caller, "intake.assign") as op:
+        require(caller, Right.OPERATE)
+        aliases = [alias_of(op.db, caller.tenant, id) for id in assignment.sessions]
+        waiting = op.db.find(SESSIONS, "WHERE alias = ANY(?) AND state = ?", aliases, State.UNOWNED)
+        if unknown := set(assignment.sessions) - {progress.session for progress in waiting}:
+            raise NotFound(f"No session {min(unknown)!r} waits for an owner in tenant {caller.tenant!r}.")
+        if len(waiting) > len(set(aliases)):
+            raise Invalid("Several waiting sessions share an id. Ingest each one's file again with --user.")
+        transcripts = op.db.get_many(TRANSCRIPTS, [progress.id for progress in waiting])
+        stored = 0
+        for progress in waiting:
+            session = transcripts[progress.id].session.model_copy(update={"user": assignment.user})
+            delivery = Delivery(sessions=[], source=progress.source, customers=progress.from_customer)
+            stored += _Merge(op, delivery, [session]).store().stored
+    return Intake(stored=stored, unchanged=len(waiting) - stored)
+
+
+def read_mark(owner: Owner, caller: Caller, id: str) -> Mark:
+    """How much of a source has been stored."""
+    with owner.operation(caller, "source.read") as op:
+        require(caller, Right.OPERATE)
+        return op.db.get(MARKS, id) or Mark(id=id)
+
+
+def save_mark(owner: Owner, caller: Caller, mark: Mark) -> Record:
+    """Record how much of a source has been stored."""
+    with owner.operation(caller, "source.mark") as op:
+        require(caller, Right.OPERATE)
+        op.db.put(MARKS, mark)
+    return Record()
+
+
+def alias_of(database: Database, tenant: str, session: str) -> str:
+    return database.digest("alias", tenant, session)
+
+
+def session_id(database: Database, tenant: str, user: str, session: str) -> str:
+    return database.digest("session", tenant, user, session)
+
+
+def _prepared(owner: Owner, caller: Caller, delivery: Delivery) -> list[Session]:
+    """Guarantees 3 and 6: the key fills in the context, and secrets go before anything is kept."""
+    aliases = owner.config.projects
+    return [
+        session.model_copy(
+            update={
+                "tenant": session.tenant or caller.tenant,
+                "user": session.user or caller.user,
+                "agent": caller.agent or session.agent,
+                "project": session.project and aliases.get(session.project, session.project),
+                "turns": [_redacted(turn, session) for turn in session.turns],
+                "metadata": {},
+            }
+        )
+        for session in delivery.sessions
+    ]
+
+
+def _redacted(turn: Turn, session: Session) -> Turn:
+    if turn.author in (Author.HUMAN, Author.ASSISTANT):
+        text = redact(turn.text)
+    elif len(turn.text) <= 2 * KEPT_OF_UNTRUSTED:
+        text = redact(turn.text)[:KEPT_OF_UNTRUSTED]
+    else:  # The word at the cut is dropped: half a secret would not be recognised.
+        text = redact(turn.text[: 2 * KEPT_OF_UNTRUSTED].rpartition(" ")[0])[:KEPT_OF_UNTRUSTED]
+    return turn.model_copy(update={"text": text, "at": session.time_of(turn)})
+
+
+def _check(caller: Caller, delivery: Delivery, sessions: list[Session]) -> None:
+    if delivery.source and not allows(caller, Right.OPERATE, caller.organization):
+        raise Denied("Only an operator may name the source of a session.")
+    for session in sessions:
+        require(caller, Right.REPORT, Scope(tenant=session.tenant, user=session.user, agent=session.agent))
+    if not sessions:
+        require(caller, Right.REPORT, Scope(tenant=caller.tenant, user=caller.user))
+
+
+class _Merge:
+    """Sessions joined to what is stored of them. Nothing is written before `store`."""
+
+    def __init__(self, op: Operation, delivery: Delivery, sessions: list[Session]) -> None:
+        self._op, self._delivery, self._at = op, delivery, now()
+        sessions = [session for session in sessions if session.turns]
+        blanks = [self._blank(session) for session in sessions]
+        ids = {blank.id for blank in blanks}
+        self._adopted = {self._unowned_id(session) for session in sessions if session.user}
+        self.progress = op.db.get_many(SESSIONS, ids | self._adopted)
+        self.transcripts = op.db.get_many(TRANSCRIPTS, ids & self.progress.keys())
+        shelves = {shelf for blank in blanks for shelf in (blank.shelf, op.db.tenant(blank.tenant))}
+        self._graveyard = Graveyard(op.db, shelves)
+        self._silenced: list[Tombstone] = []
+        self.changed: set[str] = set()
+        self._total = len(ids)
+        for blank, session in zip(blanks, sessions, strict=True):
+            progress = self.progress.setdefault(blank.id, blank)
+            if turns := self._new_turns(progress, session):
+                self._append(progress, session, turns)
+
+    def store(self) -> Intake:
+        op = self._op
+        for id in self.changed:
+            progress = self.progress[id]
+            op.db.put(SESSIONS, progress)
+            op.db.put(TRANSCRIPTS, self.transcripts[id])
+            op.words_changed(progress.shelf)
+            op.note(progress.tenant, id)
+        for id in self._adopted & self.progress.keys():
+            op.db.delete(SESSIONS, id)
+            op.db.delete(TRANSCRIPTS, id)
+        for tombstone in self._silenced:
+            bury(op, tombstone)
+        unowned = sum(self.progress[id].user is None for id in self.changed - self._adopted)
+        return Intake(stored=len(self.changed), unchanged=self._total - len(self.changed), unowned=unowned)
+
+    def _unowned_id(self, session: Session) -> str:
+        """Strangers' sessions can share an id, so the first words tell them apart."""
+        first = next((turn.text for turn in session.turns if turn.author is Author.HUMAN), None)
+        return self._op.db.digest("unowned", session.tenant, session.id, first)
+
+    def _blank(self, session: Session) -> Progress:
+        database, tenant, user = self._op.db, str(session.tenant), session.user
+        return Progress(
+            id=session_id(database, tenant, user, session.id) if user else self._unowned_id(session),
+            shelf=database.shelf(tenant, user),
+            alias=alias_of(database, tenant, session.id),
+            tenant=tenant,
+            user=user,
+            session=session.id,
+            source=self._delivery.source,
+            from_customer=self._delivery.customers,
+        )
+
+    def _new_turns(self, progress: Progress, session: Session) -> list[Turn]:
+        database, graveyard = self._op.db, self._graveyard
+        buried = graveyard.hashes(progress.id)
+        known = {*progress.seen, *buried}
+        shelves = (progress.shelf, database.tenant(progress.tenant))
+        turns, silenced = [], []
+        for turn in session.turns:
+            # Only a person's words are told apart by their text, which exporters reformat in other turns.
+            mark = database.digest(turn.id, turn.author, turn.text if turn.author is Author.HUMAN else None)
+            if mark in known:
+                continue
+            known.add(mark)
+            if graveyard.silences(shelves, turn.at):
+                silenced.append(mark)
+                continue
+            progress.seen.append(mark)
+            turns.append(graveyard.scrub(progress.shelf, progress.id, turn))
+            progress.scrubbed |= turns[-1] is not turn
+        if silenced:
+            self._silenced.append(Tombstone(id=progress.id, shelf=progress.shelf, hashes=[*buried, *silenced]))
+        progress.scrubbed |= bool(buried or silenced)
+        return turns
+
+    def _append(self, progress: Progress, session: Session, turns: list[Turn]) -> None:
+        earlier = self.transcripts[progress.id].session if progress.id in self.transcripts else None
+        kept = earlier.turns if earlier else []
+        taken = {turn.id for turn in kept}
+        for turn in turns:
+            if turn.id in taken:
+                turn.id = f"{turn.id[:1000]}~{len(kept)}"
+            taken.add(turn.id)
+            kept.append(turn)
+        ended_at = session.ended_at or progress.ended_at
+        whole = (earlier or session).model_copy(update={"turns": kept, "ended_at": ended_at})
+        self.transcripts[progress.id] = Transcript(id=progress.id, shelf=progress.shelf, session=whole)
+        progress.turns, progress.ended_at, progress.received_at = len(kept), ended_at, self._at
+        progress.state = State.WAITING if progress.user else State.UNOWNED
+        progress.posted |= self._delivery.trigger
+        self.changed.add(progress.id)

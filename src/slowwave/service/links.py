@@ -1,0 +1,73 @@
+"""Links between memories that disagree, and the status that follows from them."""
+
+from slowwave.records.base import now
+from slowwave.records.memory import Link, Memory, Relation, Status
+from slowwave.rules.timeline import PUBLISHED, can_retire, derive_status, is_current, moment
+from slowwave.service.operation import Operation
+from slowwave.service.shelves import Shelf
+
+
+def connect(memory: Memory, other: Memory, relation: Relation) -> None:
+    """Links both ways. `refresh` then makes it take effect."""
+    for one, two in ((memory, other), (other, memory)):
+        one.links = [*(link for link in one.links if link.id != two.id), Link(id=two.id, relation=relation)]
+
+
+def refresh(op: Operation, memory: Memory) -> None:
+    """Saves a memory whose evidence, standing or links changed, and brings its rivals up to date."""
+    shelf = op.shelf_of(memory.scope)
+    _derive(shelf, memory)
+    op.save(memory)
+    for other in linked(shelf, memory):
+        _derive(shelf, other)
+        op.save(other)
+
+
+def detach(op: Operation, memory: Memory) -> None:
+    """Drops a memory's links, which brings back whatever it alone had retired."""
+    others = linked(op.shelf_of(memory.scope), memory)
+    memory.links = []
+    for other in others:
+        other.links = [link for link in other.links if link.id != memory.id]
+        _derive(op.shelf_of(other.scope), other)
+        op.save(other)
+
+
+def linked(shelf: Shelf, memory: Memory) -> list[Memory]:
+    return [shelf.memories[link.id] for link in memory.links if link.id in shelf.memories]
+
+
+def open_conflicts(shelf: Shelf, memory: Memory) -> list[Memory]:
+    """The memories that disagree with this one where neither time nor a person has settled it."""
+    at = now()
+    disputed = {link.id for link in memory.links if link.relation is not Relation.COMPATIBLE}
+    others = linked(shelf, memory) if is_current(memory, at) else []
+    return [other for other in others if other.id in disputed and is_current(other, at)]
+
+
+def _is_rival(memory: Memory, other: Memory) -> bool:
+    return any(link.id == other.id and link.said for link in memory.links)
+
+
+def _derive(shelf: Shelf, memory: Memory) -> None:
+    memory.links = [_with_times(link, shelf.memories.get(link.id), memory) for link in memory.links]
+    if memory.status in PUBLISHED:
+        memory.status, memory.valid_until = derive_status(memory, now())
+
+
+def _with_times(link: Link, rival: Memory | None, memory: Memory) -> Link:
+    said = []
+    if rival and link.relation is Relation.REPLACES and rival.status in PUBLISHED and can_retire(rival, memory):
+        said = [moment(piece) for piece in rival.statements]
+    return link if said == link.said else Link(id=link.id, relation=link.relation, said=said)
+
+
+def retire(op: Operation, memory: Memory, reason: str | None) -> None:
+    """Takes a memory out of use. What it had replaced stays replaced."""
+    for other in linked(op.shelf_of(memory.scope), memory):
+        if other.status is Status.SUPERSEDED and _is_rival(other, memory) and memory.status is Status.ACTIVE:
+            other.status = Status.RETIRED
+    memory.status, memory.valid_until = Status.RETIRED, memory.valid_until or now()
+    memory.version += 1
+    op.log(memory, "retired", reason)
+    refresh(op, memory)

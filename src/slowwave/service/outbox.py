@@ -1,0 +1,95 @@
+"""Feeds the index. A transaction names the shelves that it changed, and draining makes the index match them."""
+
+import threading
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from slowwave.search.history import History
+from slowwave.store.index import IndexLost, text_key
+from slowwave.store.record import Database
+from slowwave.store.tables import TRANSCRIPTS
+
+if TYPE_CHECKING:
+    from slowwave.service.owner import Owner
+
+HISTORY = ":history"
+"""Added to a shelf's id, it names the vectors of that person's stored words."""
+
+_SHELVES_AT_ONCE = 100
+_TEXTS_AT_ONCE = 2000
+
+
+def enqueue(database: Database, shelves: Collection[str]) -> None:
+    if shelves:
+        database.insert("outbox", [{"shelf": shelf, "seq": time.time_ns()} for shelf in shelves])
+
+
+class Outbox:
+    def __init__(self, owner: "Owner") -> None:
+        self._owner = owner
+        self.lock = threading.RLock()
+        """Held while the index is written. Take it before the owner's lock."""
+
+    def drain(self) -> None:
+        while self.step():
+            pass
+
+    def step(self) -> bool:
+        """Does a bounded share of the work, and says whether there was any."""
+        owner = self._owner
+        with self.lock:
+            with owner.transaction():
+                self._rebuild_if_missing()
+                query = "SELECT shelf, list(seq) FROM outbox GROUP BY shelf ORDER BY min(seq) LIMIT ?"
+                waiting = dict(owner.db.sql(query, _SHELVES_AT_ONCE))
+            with suppress(IndexLost):
+                if waiting and self._sync(list(waiting)):
+                    with owner.transaction():
+                        done = list({seq for seqs in waiting.values() for seq in seqs})
+                        query = "DELETE FROM outbox WHERE shelf = ANY(?) AND seq = ANY(?)"
+                        owner.db.sql(query, list(waiting), done)
+        return bool(waiting)
+
+    def _rebuild_if_missing(self) -> None:
+        index, database = self._owner.vectors.index, self._owner.db
+        if not index.exists():
+            index.remove()
+            query = "SELECT DISTINCT shelf FROM memories EXCEPT SELECT shelf FROM outbox"
+            enqueue(database, [shelf for (shelf,) in database.sql(query)])
+
+    def _sync(self, shelves: list[str]) -> bool:
+        """Whether the index now matches these shelves."""
+        vectors = self._owner.vectors
+        present = vectors.index.keys(shelves)
+        indexed = {shelf for shelf, _ in present}
+        wanted = {
+            (shelf, text_key(text)): text for shelf in shelves for text in self._texts(shelf, shelf in indexed)
+        }
+        surplus: dict[str, list[str]] = {}
+        for shelf, key in present - wanted.keys():
+            surplus.setdefault(shelf, []).append(key)
+        for shelf, keys in surplus.items():
+            vectors.index.delete(shelf, keys)
+        missing = wanted.keys() - present
+        if batch := {row: wanted[row] for row in islice(missing, _TEXTS_AT_ONCE)}:
+            made = vectors.embed(batch.values())
+            vectors.index.add({row: made[text] for row, text in batch.items()})
+        return len(batch) == len(missing)
+
+    def _texts(self, name: str, indexed: bool) -> list[str]:
+        owner, id = self._owner, name.removesuffix(HISTORY)
+        with owner.lock:
+            shelf = owner.shelves.cached.get(id)
+            if name == id and shelf:
+                return [memory.text for memory in shelf.memories.values()]
+            if name == id:
+                query = "SELECT body ->> '$.text' FROM memories WHERE shelf = ?"
+                return [text for (text,) in owner.db.sql(query, id)]
+            if shelf and shelf.past:
+                return list(shelf.past.history.texts)
+            # History is embedded only for people who have searched it.
+            transcripts = owner.db.find(TRANSCRIPTS, "WHERE shelf = ?", id) if indexed else []
+        return list(History([transcript.session for transcript in transcripts]).texts)

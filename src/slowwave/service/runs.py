@@ -1,0 +1,167 @@
+"""A run of the pipeline: its start, the work that it claims, and its end."""
+
+from datetime import timedelta
+from secrets import token_hex
+from typing import Annotated
+
+from pydantic import Field
+
+from slowwave.errors import NotFound
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Name, Record, Strict, now
+from slowwave.records.extraction import Unread
+from slowwave.records.session import Author
+from slowwave.records.work import Backlog, Claim, Ending, Progress, Run, RunRequest, Settings, State
+from slowwave.rules.access import require
+from slowwave.service.intake import alias_of
+from slowwave.service.operation import Operation
+from slowwave.service.owner import Owner
+from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS
+
+RETRY_POSTED_AFTER = timedelta(minutes=5)
+_TURNS_A_CLAIM = 20_000
+
+
+class Retry(Strict):
+    sessions: list[Name] | None = None
+    """Without ids, every failed session of every tenant."""
+
+
+class Retried(Record):
+    retried: int
+
+
+def settings(owner: Owner, caller: Caller) -> Settings:
+    """The model and the budget that workers use."""
+    with owner.operation(caller, "run.settings"):
+        require(caller, Right.WORK)
+        config = owner.checked_config()
+        return Settings(model=config.model, budget=config.budget)
+
+
+def start(owner: Owner, caller: Caller, request: RunRequest) -> Run:
+    """Start a run."""
+    with owner.operation(caller, "run.start") as op:
+        require(caller, Right.WORK)
+        run = Run(id=token_hex(6), **request.model_dump())
+        op.db.put(RUNS, run)
+        op.note(caller.tenant, run.id)
+        owner.leases.renew(run.id)
+        return run
+
+
+def heartbeat(owner: Owner, caller: Caller, run: str) -> Record:
+    """Keep a run's leases."""
+    require(caller, Right.WORK)
+    owner.leases.renew(run)
+    return Record()
+
+
+def claim(owner: Owner, caller: Caller, run: str, limit: Annotated[int, Field(ge=1, le=1000)] = 32) -> Claim:
+    """Lease sessions that wait. No other worker gets those users' sessions meanwhile."""
+    with owner.operation(caller, "run.claim") as op:
+        clause, parameters = _due(open_run(op, run))
+        holders = owner.leases.holders()
+        query = f"SELECT id FROM sessions {clause} AND NOT list_contains(?, shelf) ORDER BY shelf, id LIMIT ?"
+        ids = [id for (id,) in op.db.sql(query, *parameters, ["", *holders], limit)]
+        if not ids:
+            op.quiet = True
+            others = ["", *(shelf for shelf, holder in holders.items() if holder != run)]
+            query = f"SELECT count(*) FROM sessions {clause} AND shelf = ANY(?)"
+            return Claim(busy=bool(op.db.value(query, *parameters, others)))
+        due = _within_size(list(op.db.get_many(SESSIONS, ids).values()))
+        return Claim(sessions=_unread(op, due), lease=owner.leases.take(run, (p.shelf for p in due)))
+
+
+def backlog(owner: Owner, caller: Caller, after: str = "") -> Backlog:
+    """A page of the sessions that a run would read, without leasing them."""
+    with owner.operation(caller, "run.backlog") as op:
+        require(caller, Right.WORK)
+        clause = "WHERE state = ANY(?) AND shelf || id > ? ORDER BY shelf, id LIMIT 200"
+        due = op.db.find(SESSIONS, clause, [State.WAITING, State.FAILED], after)
+        return Backlog(sessions=_unread(op, due), next=due[-1].shelf + due[-1].id if due else None)
+
+
+def finish(owner: Owner, caller: Caller, run: str, ending: Ending) -> Run:
+    """End a run, and report it."""
+    with owner.operation(caller, "run.finish") as op:
+        ended = open_run(op, run)
+        ended.ended_at, ended.model, ended.stopped = now(), ending.spend, ending.stopped
+        query = "SELECT state, count(*) FILTER (run = ?), count(*) FROM sessions GROUP BY state"
+        states = {state: (own, total) for state, own, total in op.db.sql(query, run)}
+
+        def count(*wanted: State, whole: bool = False) -> int:
+            return sum(states[state][whole] for state in wanted if state in states)
+
+        counts = ended.sessions
+        counts.done, counts.empty = count(State.DONE), count(State.EMPTY)
+        counts.failed = count(State.FAILED, State.SET_ASIDE)
+        counts.waiting = count(State.WAITING, State.UNOWNED, whole=True)
+        counts.unowned = count(State.UNOWNED, whole=True)
+        op.db.put(RUNS, ended)
+        op.note(caller.tenant, run)
+        owner.leases.end(run)
+        return ended
+
+
+def retry(owner: Owner, caller: Caller, request: Retry) -> Retried:
+    """Put failed sessions back among those that wait, the ones set aside too."""
+    with owner.operation(caller, "session.retry") as op:
+        require(caller, Right.OPERATE)
+        failed = op.db.find(SESSIONS, "WHERE state = ANY(?)", [State.FAILED, State.SET_ASIDE])
+        if request.sessions is not None:
+            wanted = {alias_of(op.db, caller.tenant, id): id for id in request.sessions}
+            failed = [progress for progress in failed if progress.alias in wanted]
+            if unknown := set(request.sessions) - {progress.session for progress in failed}:
+                raise NotFound(f"Tenant {caller.tenant!r} has no failed session {min(unknown)!r}.")
+        for progress in failed:
+            progress.state, progress.attempts = State.WAITING, 0
+            op.db.put(SESSIONS, progress)
+            op.note(progress.tenant, progress.id)
+    if any(progress.posted for progress in failed):
+        owner.on_post()
+    return Retried(retried=len(failed))
+
+
+def posted_work_waits(owner: Owner) -> bool:
+    clause, parameters = _due(Run(id="", trigger="", posted_only=True))
+    with owner.lock:
+        return bool(owner.db.value(f"SELECT count(*) FROM sessions {clause}", *parameters))
+
+
+def open_run(op: Operation, id: str) -> Run:
+    require(op.caller, Right.WORK)
+    run = op.db.get(RUNS, id)
+    if run is None:
+        raise NotFound(f"There is no run {id!r}.")
+    return run
+
+
+def _due(run: Run) -> tuple[str, list[object]]:
+    """A failed session is tried again by the next run, and not by the one in which it failed."""
+    failed_before = run.started_at - RETRY_POSTED_AFTER if run.posted_only else run.started_at
+    clause = "WHERE (state = ? OR (state = ? AND failed_at < ?))" + (" AND posted" if run.posted_only else "")
+    return clause, [State.WAITING, State.FAILED, failed_before]
+
+
+def _within_size(due: list[Progress]) -> list[Progress]:
+    taken, turns = [], 0
+    for progress in sorted(due, key=lambda p: (p.shelf, (p.ended_at or p.received_at), p.session)):
+        if turns < _TURNS_A_CLAIM:
+            taken.append(progress)
+        turns += progress.turns
+    return taken
+
+
+def _unread(op: Operation, due: list[Progress]) -> list[Unread]:
+    """Workers are given no tool text and no injected text."""
+    transcripts = op.db.get_many(TRANSCRIPTS, [progress.id for progress in due])
+    unread = []
+    for progress in due:
+        session = transcripts[progress.id].session
+        for turn in session.turns:
+            if turn.author in (Author.TOOL, Author.INJECTED):
+                turn.text = ""
+        unread.append(Unread(key=progress.key, session=session, start=progress.extracted))
+        op.note(progress.tenant, progress.id)
+    return unread

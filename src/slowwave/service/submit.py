@@ -1,0 +1,133 @@
+"""What a worker extracted becomes memory. Guarantee 7: a session's progress commits with its results."""
+
+from dataclasses import dataclass
+
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import now
+from slowwave.records.candidate import Outcome, Reason
+from slowwave.records.extraction import Extraction, Pair, Verdict
+from slowwave.records.memory import Memory
+from slowwave.records.session import Session
+from slowwave.records.work import Progress, Questions, Run, State, Submission, Tally
+from slowwave.rules.access import require
+from slowwave.rules.episodes import episode_of
+from slowwave.rules.redaction import redact
+from slowwave.rules.routing import route
+from slowwave.service.operation import Operation
+from slowwave.service.owner import Owner
+from slowwave.service.publish import Checked, check, conclude, prepare
+from slowwave.service.reconcile import open_pairs, settle
+from slowwave.service.runs import open_run
+from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS, VERDICTS, Judged
+
+MAX_ATTEMPTS = 3
+"""A session that fails this often is set aside."""
+
+
+@dataclass
+class _Reading:
+    extraction: Extraction
+    checked: list[Checked]
+    episode: Memory | None
+
+    @property
+    def drafts(self) -> list[Memory]:
+        return [each.draft for each in self.checked if isinstance(each.draft, Memory)]
+
+
+def submit(owner: Owner, caller: Caller, run: str, submission: Submission) -> Questions:
+    """Hand in extractions. Sending one twice changes nothing.
+
+    With `model_judges`, the answer may hold pairs to judge. Nothing is stored then: send the same
+    extractions again with the `verdicts`.
+    """
+    require(caller, Right.WORK)
+    with owner.lock:
+        current = _current(owner, submission.extractions)
+        transcripts = owner.db.get_many(TRANSCRIPTS, [progress.id for progress in current.values()])
+    readings = [
+        _read(owner, extraction, progress, transcripts[progress.id].session)
+        for extraction in {extraction.key: extraction for extraction in submission.extractions}.values()
+        if (progress := current.get(extraction.key))
+    ]
+    prepare(owner, (draft for reading in readings for draft in (*reading.drafts, reading.episode)))
+    with owner.operation(caller, "run.submit") as op:
+        record = open_run(op, run)
+        current = _current(owner, submission.extractions)
+        readings = [reading for reading in readings if reading.extraction.key in current]
+        verdicts, unjudged = _verdicts(op, submission, readings)
+        if unjudged and submission.verdicts is None:
+            return Questions(pairs=unjudged)
+        for reading in readings:
+            _settle(op, record, reading, current[reading.extraction.key], verdicts)
+        record.model = submission.spend
+        op.db.put(RUNS, record)
+        owner.leases.release(submission.lease)
+    return Questions()
+
+
+def _current(owner: Owner, extractions: list[Extraction]) -> dict[str, Progress]:
+    """By key, the sessions that still stand where these extractions began."""
+    stored = owner.db.get_many(SESSIONS, [extraction.key.partition(".")[0] for extraction in extractions])
+    keyed = {p.key: p for p in stored.values() if p.state in (State.WAITING, State.FAILED)}
+    return {
+        extraction.key: progress
+        for extraction in extractions
+        if (progress := keyed.get(extraction.key))
+        and progress.extracted == extraction.start <= extraction.end <= progress.turns
+    }
+
+
+def _read(owner: Owner, extraction: Extraction, progress: Progress, session: Session) -> _Reading:
+    checked = [check(owner, candidate, progress, session) for candidate in extraction.candidates]
+    episode = episode_of(session, extraction.start, extraction.end)
+    routed = episode and route(episode, policy=owner.config.policy, source=progress.source)
+    return _Reading(extraction, checked, None if isinstance(routed, Reason) else routed)
+
+
+def _verdicts(
+    op: Operation, submission: Submission, readings: list[_Reading]
+) -> tuple[dict[str, Verdict], list[Pair]]:
+    """The model's verdicts, old and new, and the pairs that it has not been asked."""
+    if not submission.model_judges:
+        return {}, []
+    pairs = open_pairs(op, [draft for reading in readings for draft in reading.drafts])
+    verdicts = {id: judged.verdict for id, judged in op.db.get_many(VERDICTS, [p.id for p in pairs]).items()}
+    for pair in pairs:
+        if pair.id not in verdicts and (verdict := (submission.verdicts or {}).get(pair.id)):
+            verdicts[pair.id] = verdict
+            op.db.put(VERDICTS, Judged(id=pair.id, shelf=pair.shelf, verdict=verdict))
+    return verdicts, [pair for pair in pairs if pair.id not in verdicts]
+
+
+def _settle(
+    op: Operation, run: Run, reading: _Reading, progress: Progress, verdicts: dict[str, Verdict]
+) -> None:
+    share = run.tenants.setdefault(op.db.tenant(progress.tenant), Tally())
+    results = [conclude(op, checked, verdicts) for checked in reading.checked]
+    if reading.episode:
+        settle(op, reading.episode)
+    for tally in (run, share):
+        tally.candidates.update(result.outcome for result in results)
+        tally.reasons.update(str(result.reason) for result in results if result.outcome is Outcome.REJECTED)
+    progress.fruitful = bool(results) or (progress.fruitful and progress.run == run.id)
+    _advance(progress, reading.extraction)
+    progress.run, progress.pin = run.id, run.pin
+    share.sessions.done += progress.state is State.DONE
+    share.sessions.empty += progress.state is State.EMPTY
+    share.sessions.failed += progress.cause is not None
+    op.db.put(SESSIONS, progress)
+    op.note(progress.tenant, progress.id)
+
+
+def _advance(progress: Progress, extraction: Extraction) -> None:
+    progress.extracted = extraction.end
+    progress.cause = extraction.failure and redact(extraction.failure[:1000])
+    if progress.cause:
+        progress.attempts, progress.failed_at = progress.attempts + 1, now()
+        progress.state = State.FAILED if progress.attempts < MAX_ATTEMPTS else State.SET_ASIDE
+    elif progress.extracted < progress.turns:
+        progress.state = State.WAITING
+    else:
+        progress.state = State.DONE if progress.fruitful else State.EMPTY
+        progress.attempts, progress.posted = 0, False
