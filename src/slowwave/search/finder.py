@@ -3,11 +3,13 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from slowwave.embedding import Vectors
-from slowwave.search.keywords import Postings, Scores
+from slowwave.search.keywords import Mask, Postings, Rows, Scores
+from slowwave.search.relevance import NO_LENS, Lens
 from slowwave.search.terms import terms
+
+_FIRST_SORTED = 256
 
 
 class Finder:
@@ -26,6 +28,8 @@ class Finder:
         self._vectors: Vectors = np.empty((0, 0), np.float32)
         self._live = bytearray()
         self._postings = Postings()
+        self._lens = NO_LENS
+        self._gains: Scores = np.empty(0, np.float32)
 
     def __len__(self) -> int:
         return len(self._rows)
@@ -34,7 +38,7 @@ class Finder:
         return id in self._rows
 
     @property
-    def live(self) -> NDArray[np.bool_]:
+    def live(self) -> Mask:
         """For each row, whether it has not been dropped."""
         return np.array(self._live, np.bool_)
 
@@ -73,11 +77,19 @@ class Finder:
     def cosines(self, vector: Vectors) -> Scores:
         return self.vectors @ np.asarray(vector, np.float32) if self.ids else np.empty(0, np.float32)
 
-    def match(self, term: str) -> Scores:
-        """How well each row matches a term."""
+    def subject_cosines(self, focused: Vectors, lens: Lens) -> Scores:
+        """Each row's cosine with a query, both seen through the lens."""
+        known = self._gains if lens is self._lens else self._gains[:0]
+        if len(known) < len(self.ids):
+            self._lens, self._gains = lens, np.append(known, lens.gains(self.vectors[len(known) :]))
+        return self.cosines(focused) * self._gains
+
+    def match(self, term: str) -> Rows:
+        """The live rows that hold a term."""
         for text in self.texts[len(self._postings) :]:
             self._postings.add(terms(text))
-        return self._postings.match(term) * self.live
+        rows = self._postings.holding(term)
+        return rows[np.frombuffer(self._live, np.bool_)[rows]]
 
     def _store(self, vectors: Vectors) -> None:
         start, end = len(self.ids), len(self.ids) + len(vectors)
@@ -101,7 +113,10 @@ class Finder:
             self.put(ids, texts, vectors)
 
 
-def best_first(scores: Scores, wanted: NDArray[np.bool_]) -> Iterator[int]:
-    """The wanted rows by falling score."""
+def best_first(scores: Scores, wanted: Mask) -> Iterator[int]:
+    """The wanted rows by falling score. The tail is sorted only if it is read."""
     rows = np.flatnonzero(wanted)
-    return map(int, rows[np.argsort(-scores[rows], kind="stable")])
+    keys = -scores[rows]
+    head = keys <= (np.partition(keys, _FIRST_SORTED)[_FIRST_SORTED] if len(rows) > _FIRST_SORTED else np.inf)
+    for part in (head, ~head):
+        yield from map(int, rows[part][np.argsort(keys[part], kind="stable")])

@@ -2,15 +2,20 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 
-from slowwave.records.base import Record, Time
+from slowwave.records.base import Record, Time, now
+from slowwave.records.memory import Memory, Status
 from slowwave.records.session import Author, Session
 from slowwave.rules.sentences import own_sentences
 
 _LONGEST = 800
 """In characters. The default embedder reads little further."""
 _LETTER = re.compile(r"[^\W_]")
+_QUOTE_END = 40
+_Quotes = dict[tuple[str | None, str | None], list[str]]
+"""By session and turn."""
 
 
 class Passage(Record):
@@ -36,6 +41,32 @@ def passages_of(session: Session) -> Iterator[Passage]:
                     speaker=turn.name,
                     position=position,
                 )
+
+
+def marked(passages: Iterable[Passage], memories: Sequence[Memory]) -> Iterator[Passage]:
+    """Copies that say whether a statement in them no longer holds. Those of expired memories are left out."""
+    time = now()
+    superseded = _quotes(m for m in memories if m.status in (Status.SUPERSEDED, Status.RETIRED))
+    expired = _quotes(m for m in memories if m.status is Status.EXPIRED or (m.expires_at or time) < time)
+    for passage in passages:
+        if not _cites(expired, passage):
+            yield passage.model_copy(update={"superseded": _cites(superseded, passage)})
+
+
+def _quotes(memories: Iterable[Memory]) -> _Quotes:
+    quotes: _Quotes = defaultdict(list)
+    for memory in memories:
+        for piece in memory.statements:
+            quotes[piece.session, piece.turn].append(" ".join(piece.quote.split()))
+    return quotes
+
+
+def _cites(quotes: _Quotes, passage: Passage) -> bool:
+    """A quote may run over several passages, so either end of it counts."""
+    return any(
+        quote[:_QUOTE_END] in passage.text or quote[-_QUOTE_END:] in passage.text or passage.text in quote
+        for quote in quotes.get((passage.session, passage.turn), ())
+    )
 
 
 def _split(text: str) -> Iterator[str]:

@@ -1,32 +1,119 @@
 """Which memories answer a query, and in what order."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from slowwave.embedding import Vectors
-from slowwave.records.memory import Memory
+from slowwave.records.memory import Memory, Relation
 from slowwave.search.finder import Finder, best_first
-from slowwave.search.keywords import rarity
-from slowwave.search.terms import terms
+from slowwave.search.keywords import Mask, Scores, rarity
+from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor
+from slowwave.search.terms import Query
+
+Lookup = Callable[[str], Memory | None]
+
+_KEYWORDS = 0.2
+"""What holding every keyword of the query adds to a cosine."""
+_TELLING = 0.3
+_SHORTLIST = 20
+_TEMPERATURE = 0.08
+_FEEDBACK = 0.8
+_SAME_MATTER = 0.4
+"""The cosine from which two memories may be an old and a new value."""
+_AS_RELEVANT = 0.6
+"""The share of a memory's score that a later one on the same matter needs to come before it."""
+
+
+class _Hit(NamedTuple):
+    memory: Memory
+    score: float
+    vector: Vectors
 
 
 def rank(
-    finders: Sequence[Finder], query: str, vector: Vectors, lookup: Callable[[str], Memory | None], limit: int
+    finders: Sequence[Finder], query: str, vector: Vectors, lookup: Lookup, limit: int, lens: Lens = NO_LENS
 ) -> list[Memory]:
     """The relevant memories, best first. `lookup` gives None for one that the caller must not get."""
     finders = [finder for finder in finders if finder]
-    if not finders:
+    found = _search(finders, Query(query), lens.focus(vector), lookup, lens) if finders else ()
+    hits = list(islice(found, max(limit, _SHORTLIST)))
+    if not hits:
         return []
-    ids = [id for finder in finders for id in finder.ids]
+    vectors = lens.focus(np.array([hit.vector for hit in hits]))
+    ordered = _later_first(hits, vectors @ vectors.T)
+    return _with_rivals(ordered[:limit], lambda id: lookup(id) if any(id in f for f in finders) else None)[
+        :limit
+    ]
+
+
+def _search(
+    finders: Sequence[Finder], query: Query, focused: Vectors, lookup: Lookup, lens: Lens
+) -> Iterator[_Hit]:
+    """Keyword and vector search, fused. Weak matches count only behind one that clears the floor."""
+    starts = np.cumsum([0, *(len(finder.ids) for finder in finders)])
+    cosines = np.concatenate([finder.subject_cosines(focused, lens) for finder in finders])
+    share, telling = _keywords(finders, starts.tolist(), query)
+    scores, certain = cosines + _KEYWORDS * share + _TELLING * telling, by_keywords(share, telling)
     live = np.concatenate([finder.live for finder in finders])
-    cosines = np.concatenate([finder.cosines(vector) for finder in finders])
-    matched, total = np.zeros_like(cosines), 1e-6
-    for term in set(terms(query)):
-        matches = np.concatenate([finder.match(term) for finder in finders])
-        matched += rarity(matches) * matches
-        total += rarity(matches)
-    share = matched / total
-    rows = best_first(cosines + 0.2 * share, live & ((cosines >= 0.25) | (share >= 0.4)))
-    return list(islice(filter(None, (lookup(ids[row]) for row in rows)), limit))
+    least = floor(sum(map(len, finders)))
+    last_certain = scores.min(where=certain, initial=np.inf)
+    for row in best_first(scores, live & (certain | (scores >= WEAK))):
+        if scores[row] < min(least, last_certain):
+            return
+        index = int(starts.searchsorted(row, "right")) - 1
+        finder, at = finders[index], row - starts[index]
+        relevant = certain[row] or (scores[row] >= least and lens.reads(query, finder.texts[at]))
+        if relevant and (memory := lookup(finder.ids[at])):
+            least = min(least, max(WEAK, float(scores[row]) / 2))
+            yield _Hit(memory, float(scores[row]), finder.vectors[at])
+
+
+def _keywords(finders: Sequence[Finder], starts: list[int], query: Query) -> tuple[Scores, Mask]:
+    """For each row, the share of the query's terms that it holds by rarity, and whether one is telling."""
+    share, telling = np.zeros(starts[-1], np.float32), np.zeros(starts[-1], np.bool_)
+    total, count = 0.0, sum(map(len, finders))
+    for term in query.terms:
+        rows = np.concatenate([f.match(term) + start for f, start in zip(finders, starts, strict=False)])
+        weight = rarity(len(rows), count)
+        share[rows] += weight
+        total += weight
+        if term in query.telling:
+            telling[rows] = True
+    return share / np.float32(total or 1), telling
+
+
+def _later_first(hits: Sequence[_Hit], cosines: Scores) -> list[Memory]:
+    """By score and by nearness to the best hits, but each behind what was said later on the same matter."""
+    scores = np.array([hit.score for hit in hits])
+    times = np.array([_last_said(hit.memory)[0] for hit in hits])
+    weights = np.exp((scores - scores.max()) / _TEMPERATURE)
+    order = np.argsort(-(scores + _FEEDBACK * cosines @ weights / weights.sum()), kind="stable")
+    updates = (
+        (cosines >= _SAME_MATTER) & (times > times[:, None]) & (scores >= _AS_RELEVANT * scores[:, None])
+    )
+    newest = np.where(updates.any(axis=1), np.where(updates, cosines, -1).argmax(axis=1), -1).tolist()
+    rows: dict[int, None] = {}
+    for row in order.tolist():
+        chain = [row]
+        while newest[chain[-1]] >= 0:
+            chain.append(newest[chain[-1]])
+        rows |= dict.fromkeys(reversed(chain))
+    return [hits[row].memory for row in rows]
+
+
+def _with_rivals(memories: Sequence[Memory], lookup: Lookup) -> list[Memory]:
+    """Each memory behind the later ones with which it may conflict, whether or not the search found them."""
+    ordered: dict[str, Memory] = {}
+    for memory in memories:
+        ids = [link.id for link in memory.links if link.relation is Relation.POSSIBLE_CONFLICT]
+        later = [rival for rival in map(lookup, ids) if rival and _last_said(rival) > _last_said(memory)]
+        ordered |= {each.id: each for each in (*sorted(later, key=_last_said, reverse=True), memory)}
+    return list(ordered.values())
+
+
+def _last_said(memory: Memory) -> tuple[float, int]:
+    said = ((piece.said_at.timestamp(), piece.position) for piece in memory.statements if piece.said_at)
+    return max(said, default=(-np.inf, 0))

@@ -1,56 +1,110 @@
-"""The keywords of a text."""
+"""The keywords of a text, and of a query."""
 
 import re
 import unicodedata
 from functools import lru_cache
+from itertools import chain
 
 from py_rust_stemmers import SnowballStemmer
 
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3005\u3041-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af\U00020000-\U0003134f"
-"""Scripts in which spaces do not bound a keyword: Thai and its neighbours, kana, Han and Hangul."""
+from slowwave.search.language import FOREIGN_STOP_WORDS, STOP_WORDS, englishness
+
+_HAN = "\u3005\u3400-\u9fff\U00020000-\U0003134f"
+_HIRAGANA = "\u3041-\u309f"
+_GRAMS = {
+    _HAN: (1, 2),
+    "\uac00-\ud7af": (2,),  # Hangul
+    _HIRAGANA: (2,),
+    "\u30a1-\u30fa\u30fc": (3,),  # Katakana
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff": (4,),  # Thai, Lao, Burmese and Khmer
+}
+"""Scripts in which spaces do not bound a keyword, and how many characters stand in for one."""
+_RUNS = {re.compile(f"[{script}]+"): sizes for script, sizes in _GRAMS.items()}
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
-_WORD = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])+"
-_TOKEN = re.compile(rf"[{_UNSPACED}]+|{_WORD}(?:(?:[-./:@']|_+){_WORD})*[+#]{{0,2}}")
-_RUN = re.compile(rf"[{_UNSPACED}]")
-_PART = re.compile(r"[-./:@_]+|(?<=[a-z]{2})(?=[A-Z][a-z])")
+_WORD = rf"(?:[^\W_{''.join(_GRAMS)}]|[{_MARKS}])+"
+_TOKEN = re.compile(
+    "|".join([rf"{_WORD}(?:(?:[-./:@']|_+){_WORD})*[+#]{{0,2}}", *(run.pattern for run in _RUNS)])
+)
+_PART = re.compile(r"[-./:@_]+|(?<=[a-z]{2})(?=[A-Z][a-z])|(?<=\b[cdjl])'")
+_IDENTIFIER = re.compile(r"_|[a-z]{2}[A-Z][a-z]|\w\w[.@][A-Za-z]{2}|[A-Za-z]-?\d|\d{5}|\d\.\d+\.\d")
 _CLITIC = re.compile(r"'(?:s|m|d|re|ve|ll)$")
 _ACCENT = re.compile("[\u0300-\u036f]")
-_HIRAGANA = re.compile("[\u3041-\u309f]+")
-_STOP_LIST = """
-    a about above after again all also am an and any anything are aren't as at be because been before being
-    below between both but by can can't cannot could couldn't did didn't do does doesn't doing don't down
-    during each else ever few for from had hadn't has hasn't have haven't having he her here hers herself him
-    himself his how i if in into is isn't it its itself just let may me might more most much must my myself no
-    nor not now of off on once only or other our ours ourselves out over own please really same shall she
-    should shouldn't so some something such than that the their theirs them themselves then there these they
-    this those through to too under until up us very was wasn't we were weren't what when where which while
-    who whom whose why will with won't would wouldn't you your yours yourself
-    的 了 是 我 你 他 她 它 们 在 有 和 吗 呢 吧 不 这 那 个 一 什 么 私 何
-    我们 我的 你的 什么 怎么 一个 这个 那个 可以
-"""
-STOP_WORDS = frozenset(_STOP_LIST.split())
+_GRAMMAR = re.compile(
+    "怎么样|为什么|什么|怎么|如何|多少|可以|应该|喜欢|知道|今天|今日|一[个下些]|哪[里个些]?"
+    "|[的了是我你他她它们在有和吗呢吧不这那请对很想私僕何]"
+    f"|(?<![{_HAN}])[{_HAN}](?![はがをのにもとでへ])[{_HIRAGANA}]+|[{_HIRAGANA}]+"
+    r"|[습입합]니[다까]|[하세어아해에예]+요|\b[나저][는의]\b"
+)
+"""Chinese, Japanese and Korean particles, pronouns, question words and inflections."""
+_LONGEST_CACHED = 40
 _stem = SnowballStemmer("english").stem_word
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        self.englishness = englishness(text)
+        tokens = _tokens(text)
+        if self.englishness < 0:
+            subjects = [token for token in _tokens(_GRAMMAR.sub(" ", text)) if not _is_foreign_stop(token)]
+            telling = [term for token in subjects for term in _longest(token)]
+            tokens = subjects or tokens
+        else:
+            telling = [term for token in tokens if _is_name(token) for term in _longest(token)]
+        self.terms = list(dict.fromkeys(chain.from_iterable(map(_terms_of, tokens))))
+        self.telling = frozenset(telling)
+        """Terms that make a text relevant by themselves, because a vector may not see them."""
 
 
 def terms(text: str) -> list[str]:
     """Stems without stop words. An identifier counts whole and by its parts."""
-    tokens = _TOKEN.findall(unicodedata.normalize("NFKC", text).replace("’", "'"))
-    return [term for token in tokens for term in _terms_of(token)]
+    chunks = text.split()
+    return [term for c in chunks for term in (_cached(c) if len(c) <= _LONGEST_CACHED else _chunk_terms(c))]
 
 
-def is_unspaced(term: str) -> bool:
-    return bool(_RUN.match(term))
+def _chunk_terms(chunk: str) -> tuple[str, ...]:
+    return tuple(chain.from_iterable(map(_terms_of, _tokens(chunk))))
 
 
-@lru_cache(maxsize=50_000)
-def _terms_of(token: str) -> tuple[str, ...]:
-    if is_unspaced(token):
-        grams = [token[start : start + size] for size in (1, 2) for start in range(len(token) - size + 1)]
-        return tuple(g for g in grams if g not in STOP_WORDS and (g == token or not _HIRAGANA.fullmatch(g)))
+_cached = lru_cache(maxsize=50_000)(_chunk_terms)
+
+
+def _tokens(text: str) -> list[str]:
+    return _TOKEN.findall(unicodedata.normalize("NFKC", text).replace("’", "'"))
+
+
+def _terms_of(token: str) -> list[str]:
+    if sizes := _gram_sizes(token):
+        return [gram for size in sizes for gram in _grams(token, size)] or [token]
     parts = [_fold(part) for part in _PART.split(token)]
     stems = [_stem(part) for part in parts if part not in STOP_WORDS]
-    return (_stem(_fold(token)), *stems) if len(parts) > 1 else tuple(stems)
+    return [_stem(_fold(token)), *stems] if len(parts) > 1 else stems
+
+
+def _longest(token: str) -> list[str]:
+    """The terms that stand for the whole of a token."""
+    if sizes := _gram_sizes(token):
+        return _grams(token, sizes[-1]) or [token]
+    return _terms_of(token)[:1]
+
+
+def _is_name(token: str) -> bool:
+    return bool(_IDENTIFIER.search(token) or _gram_sizes(token))
+
+
+def _is_foreign_stop(token: str) -> bool:
+    return token.lower() in FOREIGN_STOP_WORDS
+
+
+def _gram_sizes(token: str) -> tuple[int, ...]:
+    return () if token.isascii() else next((sizes for run, sizes in _RUNS.items() if run.match(token)), ())
+
+
+def _grams(run: str, size: int) -> list[str]:
+    return [run[start : start + size] for start in range(len(run) - size + 1)]
 
 
 def _fold(word: str) -> str:
-    return _CLITIC.sub("", _ACCENT.sub("", unicodedata.normalize("NFD", word.casefold())))
+    folded = word.casefold()
+    if not folded.isascii():
+        folded = _ACCENT.sub("", unicodedata.normalize("NFD", folded))
+    return _CLITIC.sub("", folded) if "'" in folded else folded
