@@ -16,8 +16,8 @@ sentence comes back unchanged as a fact, and every pair is unrelated. Set these 
     faults    what the next requests get, one each: [rate_limited(1), CUT_OFF, PROSE]
     fault     what every later request gets: a `Fault`, or request -> `Fault` or None
 
-The faults are CUT_OFF, PROSE, REFUSAL, WRONG_KEY, UNKNOWN_MODEL, TOO_LONG, SERVER_ERROR, rate_limited(seconds),
-error(status, message) and says(content).
+The faults are CUT_OFF, PROSE, REFUSAL, WRONG_KEY, UNKNOWN_MODEL, TOO_LONG, SERVER_ERROR,
+rate_limited(seconds), error(status, message) and says(content).
 
 `requests` holds every `Request`, with its `body`, `prompt`, `lines`, `pairs` and `inputs`. `extractions` and
 `judgings` narrow it, and `most_in_flight` is the most that were open at once.
@@ -129,7 +129,7 @@ def keep(*needles, **fields):
 
 
 def reword(wordings, **fields):
-    """For each line that holds a key, the assistant's included, returns the key's value and cites the line."""
+    """Cites each line that holds a key, the assistant's included, with the key's value as the text."""
     return lambda lines: [
         memory(text, line.number, **fields)
         for line in lines

@@ -1,6 +1,5 @@
 """Embeddings from any model that LiteLLM can call."""
 
-import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,12 +9,9 @@ from slowwave.errors import Unavailable
 from slowwave.extract import provider
 
 BATCH = 64
-RETRIES = 2
 TIMEOUT_SECONDS = 30
 LONGEST_TEXT = 4000
 """In characters. The rest of a text is left out, as the local model leaves out what passes its window."""
-_LONGEST_PAUSE = 5
-"""Seconds. A recall may be waiting."""
 
 
 class LiteLLMEmbedder:
@@ -33,20 +29,12 @@ class LiteLLMEmbedder:
             raise Unavailable(f"The embedding model {self.name} returned a vector with no direction.")
         return np.asarray(vectors / lengths, np.float32)
 
-    def _rows(self, texts: list[str], attempt: int = 0) -> list[list[float]]:
+    def _rows(self, texts: list[str]) -> list[list[float]]:
         try:
             with provider.explained(self.name):
                 response = provider.library().embedding(
-                    model=self.name,
-                    api_base=self._api_base,
-                    input=texts,
-                    timeout=TIMEOUT_SECONDS,
-                    max_retries=0,
+                    model=self.name, api_base=self._api_base, input=texts, timeout=TIMEOUT_SECONDS
                 )
         except provider.Failure as failure:
-            pause = provider.pause(failure, attempt)
-            if attempt >= RETRIES or pause > _LONGEST_PAUSE or not isinstance(failure, provider.Transient):
-                raise Unavailable(f"Cannot use the embedding model {self.name}: {failure}.") from None
-            time.sleep(pause)
-            return self._rows(texts, attempt + 1)
+            raise Unavailable(f"Cannot use the embedding model {self.name}: {failure}.") from None
         return [row["embedding"] for row in sorted(response.data, key=lambda row: row["index"])]

@@ -58,7 +58,7 @@ class Chat:
         self._first = threading.Lock()
 
     def ask(self, task: Task[Reply], text: str, *, divisible: bool = False) -> Reply:
-        """Raises a `Failure` once the retries are spent, or at once when asking in parts is the better retry."""
+        """Raises a `Failure` once the retries are spent, or at once when divisible text is too long."""
         with self._slots:
             try:
                 return self._persist(task, text, divisible)

@@ -1,4 +1,4 @@
-"""A run's spend. A call sets aside the most that it can cost before it starts, so calls at once cannot overspend."""
+"""A run's spend. A call first sets aside the most that it can cost, so concurrent calls cannot overspend."""
 
 import threading
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""The two things that a model is asked: each a prompt, a reply schema and the record that checks the reply."""
+"""The two things that a model is asked: each a prompt, a schema and a record that checks the reply."""
 
 from dataclasses import dataclass
 from importlib.resources import files
