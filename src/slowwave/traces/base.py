@@ -1,0 +1,68 @@
+"""What a format provides."""
+
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
+
+from slowwave.errors import Invalid
+from slowwave.records.session import Problem, Session
+from slowwave.traces.values import Json
+
+REMOTE = "git_remote"
+"""The metadata key under which a trace gives its repository, as `host/owner/name`."""
+
+Found = Iterator[Session | Problem]
+Tables = dict[str, set[str]]
+"""The columns of each table."""
+
+
+class Row(NamedTuple):
+    """A value at the top of a JSON file, or an element of an array that is."""
+
+    line: int
+    value: Any
+    array: int = 0
+    """Which top-level array holds it, from 1."""
+
+
+class TextFormat(NamedTuple):
+    name: str
+    detects: Callable[[Json], bool]
+    read: Callable[[Iterable[Row]], Found]
+    personal: bool = False
+    """One person's own files, which name no user."""
+
+
+class DatabaseFormat(NamedTuple):
+    name: str
+    detects: Callable[[Tables], bool]
+    read: Callable[[sqlite3.Connection, Tables], Found]
+
+
+def problem(message: str, line: int | None = None, *, skipped: bool = False) -> Problem:
+    """The caller that opened the file fills in the path."""
+    return Problem(path="", line=line, message=message, skipped=skipped)
+
+
+def attempt(line: int | None, build: Callable[..., Session | None], *arguments: object) -> Found:
+    """One session, or why it could not be read, so that the others still are."""
+    try:
+        session = build(*arguments)
+    except Invalid as error:
+        yield problem(str(error), line)
+    else:
+        if session:
+            yield session
+
+
+def session_per_row(
+    name: str, detects: Callable[[Json], bool], build: Callable[[Json], Session | None], *, personal: bool
+) -> TextFormat:
+    def read(rows: Iterable[Row]) -> Found:
+        for row in rows:
+            if isinstance(row.value, dict) and detects(row.value):
+                yield from attempt(row.line, build, row.value)
+            else:
+                yield problem(f"this record is not in the file's format, {name}", row.line)
+
+    return TextFormat(name, detects, read, personal)

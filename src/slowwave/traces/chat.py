@@ -1,0 +1,171 @@
+"""Plain chat: Slowwave's own session format, and OpenAI, Anthropic and ShareGPT message lists."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import groupby
+
+from slowwave.errors import Invalid
+from slowwave.records.scope import FIELDS
+from slowwave.records.session import Author, Session
+from slowwave.traces import limits
+from slowwave.traces.base import Found, Row, TextFormat, attempt
+from slowwave.traces.markers import is_output
+from slowwave.traces.messages import ROLES, Part, is_message, normalised, read_message, role_of, text_of
+from slowwave.traces.transcript import Transcript
+from slowwave.traces.values import Json, as_list, as_name, as_time, do_not_remember, first, labels, too_deep
+
+NAME = "plain-chat"
+
+_LISTS = ("messages", "conversations", "conversation", "contents")
+_SESSION_IDS = ("session_id", "conversation_id", "thread_id")
+_TIMES = ("timestamp", "created_at", "at", "time")
+_ACTION = re.compile(r"```|^Action:|<(?:function|tool_call|execute|code)", re.M)
+_INSTRUCTIONS = re.compile(
+    r"\n\s{0,9}(?:You (?:can|are|have|must|should) |#{1,3} \w|<instructions>|INSTRUCTIONS:)"
+)
+_HELD = 200
+
+
+def read_session(record: object) -> Session | None:
+    """One session object, or a bare list of messages. None when it is not to be remembered."""
+    if too_deep(record):
+        raise Invalid(f"the session is nested more than {limits.NESTING} levels deep, which is the limit")
+    return _session(record)
+
+
+def _session(record: object) -> Session | None:
+    record = {"messages": record} if isinstance(record, list) else record
+    if not isinstance(record, dict) or not isinstance(listed := first(record, *_LISTS), list):
+        raise Invalid("a session must be an object with a list of `messages`")
+    if do_not_remember([record, record.get("metadata")]):
+        return None
+    context = {field: _name(record, field, f"{field}_id") for field in ("tenant", *FIELDS)}
+    own = {key: value for key, value in record.items() if key not in (*_LISTS, "system", "tools", "metadata")}
+    extra = {key: value for key, value in own.items() if key not in (*context, "id", "ended_at")}
+    id = _name(record, "id", *_SESSION_IDS)
+    session = _transcript(listed, record.get("system")).session(
+        NAME,
+        id=id or "-",
+        ended_at=_time(record, "ended_at") or as_time(first(record, "updated_at", *_TIMES)),
+        metadata=labels(record.get("metadata"), extra),
+        **context,
+    )
+    if not id:
+        content = session.model_dump_json(exclude={"metadata", "format"}, exclude_defaults=True)
+        session.id = hashlib.sha256(content.encode()).hexdigest()[:32]
+    return session
+
+
+def _name(record: Json, *keys: str) -> str | None:
+    value = first(record, *keys)
+    if isinstance(value, dict | list | bool):
+        raise Invalid(f"`{keys[0]}` must be text or a number")
+    return as_name(value)
+
+
+def _time(record: Json, *keys: str) -> datetime | None:
+    value = first(record, *keys)
+    if (time := as_time(value)) is None and value:
+        key = next(key for key in keys if record.get(key) is value)
+        raise Invalid(f"`{key}` must be an ISO 8601 date, such as 2026-03-01T10:00:00Z, or an epoch")
+    return time
+
+
+def _transcript(listed: list[object], system: object) -> Transcript:
+    messages = _checked(listed)
+    transcript = Transcript()
+    transcript.add("system", [Part(Author.INJECTED, text_of(system))] if system else [], None)
+    scaffolded = any(
+        role_of(m) in ("user", "human") and is_output(text_of(m.get("content"))) for m in messages
+    )
+    for position, message in enumerate(messages):
+        parts, calls = read_message(message)
+        if scaffolded:
+            parts = [piece for part in parts for piece in _in_scaffold(part, transcript)]
+        transcript.add_calls(calls)
+        transcript.add(as_name(message.get("id")) or str(position), parts, _time(message, *_TIMES))
+    return transcript
+
+
+def _checked(listed: list[object]) -> list[Json]:
+    if len(listed) > limits.TURNS:
+        raise Invalid(f"the session has more than {limits.TURNS:,} messages, which is the limit")
+    messages = [normalised(message) for message in listed]
+    for position, message in enumerate(messages):
+        if not role_of(message):
+            raise Invalid(f"message {position} must be an object with a `role`")
+    roles = {ROLES.get(role_of(message)) for message in messages if "call_id" not in message}
+    if None in roles and Author.HUMAN not in roles:
+        raise Invalid("a `role` is not known and none is `user`; use user, assistant, tool or system")
+    return messages
+
+
+def _in_scaffold(part: Part, transcript: Transcript) -> list[Part]:
+    """With no native tool calls, an agent wraps the task in rules and answers actions in the user's slot."""
+    if part.author is not Author.HUMAN:
+        return [part]
+    last = transcript.turns[-1] if transcript.turns else None
+    if last and last.author is Author.ASSISTANT:
+        return [Part(Author.TOOL, part.text) if _ACTION.search(last.text) else part]
+    if rules := _INSTRUCTIONS.search(part.text, 1):
+        task = part._replace(text=part.text[: rules.start()])
+        return [task, Part(Author.INJECTED, part.text[rules.start() :].strip())]
+    return [part]
+
+
+def _detects(record: Json) -> bool:
+    listed = first(record, *_LISTS)
+    return is_message(record) or any(map(is_message, as_list(listed))) or record.get("messages") == []
+
+
+def _read(rows: Iterable[Row]) -> Found:
+    """Request logs repeat history, so a record with no id gives way to a later one that continues it."""
+    held: dict[object, Session] = {}
+    for row in _gathered(rows):
+        for found in attempt(row.line, _session, row.value):
+            if not isinstance(found, Session):
+                yield found
+                continue
+            *earlier, whole = _prefixes(found)
+            anonymous = (
+                isinstance(row.value, list) or first(row.value, "id", "ended_at", *_SESSION_IDS) is None
+            )
+            for prefix in earlier if anonymous else ():
+                held.pop(prefix, None)
+            held[whole if anonymous and whole not in held else object()] = found
+            if len(held) > _HELD or len(found.turns) > _HELD:
+                yield held.pop(next(iter(held)))
+    yield from held.values()
+
+
+def _prefixes(session: Session) -> Iterator[int]:
+    key = hash((session.tenant, *(getattr(session, field) for field in FIELDS), *session.metadata.items()))
+    yield key
+    for turn in session.turns:
+        yield (key := hash((key, turn.author, turn.text)))
+
+
+def _gathered(rows: Iterable[Row]) -> Iterator[Row]:
+    """Bare messages that follow each other are one session, for as long as they name the same one."""
+    for key, group in groupby(rows, _conversation):
+        if key is None:
+            yield from group
+        else:
+            own = list(group)
+            messages = [row.value for row in own]
+            if not do_not_remember(messages):
+                yield Row(own[0].line, {**key[1], "messages": messages})
+
+
+def _conversation(row: Row) -> tuple[int, Json] | None:
+    if not isinstance(row.value, dict) or any(key in row.value for key in _LISTS):
+        return None
+    if not role_of(normalised(row.value)):
+        return None
+    keys = (*_SESSION_IDS, "tenant", "tenant_id", "user", "user_id", "project")
+    return row.array, {key: row.value[key] for key in keys if key in row.value}
+
+
+FORMAT = TextFormat(NAME, _detects, _read)

@@ -1,0 +1,209 @@
+"""Claude Code transcripts."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from slowwave.records.session import Author, Session
+from slowwave.traces.base import Found, Row, TextFormat, attempt
+from slowwave.traces.messages import Call, Part, distrusted, read_message
+from slowwave.traces.transcript import Transcript, clipped
+from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, dig, first, labels, objects
+
+NAME = "claude-code"
+
+_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "planContent")
+_REFUSED = (
+    "The user doesn't want to proceed with this tool use.",
+    "Permission for this tool use was denied.",
+)
+_FEEDBACK = re.compile(r"[^\n]{0,400}?[Tt]he user said:\s(.*?)(?:\n\nNote: The user's next message.*)?", re.S)
+_CANNED = ("The user wants to clarify", "The user has indicated", "The user doesn't want")
+
+
+@dataclass(slots=True)
+class _Entry:
+    id: str
+    at: datetime | None
+    parts: list[Part]
+    parent: str | None = None
+    prompt: bool = False
+    interrupts: bool = False
+    queued: str | None = None
+    """The text of a prompt that is known only from the queue."""
+
+
+@dataclass
+class _Log:
+    """The records of one session id."""
+
+    header: Json = field(default_factory=dict)
+    entries: dict[str, _Entry] = field(default_factory=dict)
+    queue: list[Json] = field(default_factory=list)
+    delivered: set[str] = field(default_factory=set)
+    tools: dict[str | None, Call] = field(default_factory=dict)
+    leaf: str | None = None
+    aliases: dict[str | None, str | None] = field(default_factory=dict)
+    """For a record that says nothing, the nearest ancestor that does."""
+
+    def take(self, record: Json) -> None:
+        if record.get("type") == "queue-operation":
+            self._queue(record)
+            return
+        id = as_name(record.get("uuid"))
+        parent = as_name(first(record, "parentUuid", "logicalParentUuid"))
+        parent = self.aliases.get(parent, parent)
+        if (message := _message(record)) is None:
+            self.aliases[id] = parent if id else None
+        elif (id := id or str(len(self.entries))) not in self.entries:
+            self.entries[id] = self._entry(id, parent, record, message)
+            self.leaf = self.leaf if record.get("isSidechain") else id
+            if "cwd" not in self.header:
+                self.header = {key: record[key] for key in ("cwd", "gitBranch", "version") if key in record}
+
+    def _entry(self, id: str, parent: str | None, record: Json, message: Json) -> _Entry:
+        parts, calls = read_message(message)
+        self.tools.update((call.id, call._replace(arguments=None)) for call in calls)
+        entry = _Entry(id, as_time(record.get("timestamp")), [], parent)
+        for part in parts:
+            if part.author is Author.TOOL:
+                call = self.tools.get(part.call)
+                entry.parts += _result(part._replace(name=call and call.name), record)
+                entry.interrupts |= part.text.startswith(_REFUSED) and not entry.parts[-1].correction
+            else:
+                entry.parts.append(part)
+                entry.interrupts |= part.text.startswith("[Request interrupted by user")
+                self.delivered.add(part.text.strip())
+        if message["role"] == "user" and not _is_typed(record):
+            entry.parts = distrusted(entry.parts)
+        entry.prompt = record["type"] == "user" and any(part.author is Author.HUMAN for part in parts)
+        entry.prompt &= _is_typed(record)
+        return entry
+
+    def _queue(self, record: Json) -> None:
+        """A prompt typed while the agent works is removed from the queue when it is handed over mid-turn."""
+        operation = record.get("operation")
+        if operation == "enqueue":
+            self.queue.append(record)
+        elif operation == "popAll":
+            self.queue.clear()
+        elif self.queue:
+            queued = self.queue.pop(0)
+            text = as_text(record.get("content") or queued.get("content")).strip()
+            if operation == "remove" and text[:1] not in "/!<{[" and _is_typed(queued):
+                id = f"queued-{as_name(queued.get('timestamp'))}"
+                parts, _ = read_message({"role": "user", "content": text})
+                self.entries[id] = _Entry(id, as_time(queued.get("timestamp")), parts, self.leaf, queued=text)
+
+    def kept(self) -> Iterator[_Entry]:
+        """All but the prompts that the person rewound and replaced, and what followed from them."""
+        live: dict[str, _Entry] = {}
+        id = self.leaf
+        while id in self.entries and id not in live:
+            live[id] = self.entries[id]
+            id = live[id].parent
+        replaced = {entry.parent for entry in live.values() if entry.prompt and entry.parent}
+        abandoned: set[str] = set()
+        for entry in self.entries.values():
+            if entry.id not in live and (
+                entry.parent in abandoned or (entry.prompt and entry.parent in replaced)
+            ):
+                abandoned.add(entry.id)
+            elif entry.queued not in self.delivered:
+                yield entry
+
+
+def _message(record: Json) -> Json | None:
+    kind = as_text(record.get("type")).lower()
+    if kind == "attachment" and dig(record, "attachment", "type") == "queued_command":
+        return {"role": "user", "content": record["attachment"].get("prompt")}
+    if kind in ("user", "assistant"):
+        role = as_text(dig(record, "message", "role") or kind).lower()
+        return {"role": kind if role == kind else "system", "content": dig(record, "message", "content")}
+    return None
+
+
+def _is_typed(record: Json) -> bool:
+    return all(
+        not any(source.get(flag) for flag in _FLAGS)
+        and dig(source, "origin", "kind") in (None, "human")
+        and source.get("promptSource") != "system"
+        and source.get("commandMode") in (None, "prompt")
+        for source in (record, as_object(record.get("attachment")))
+    )
+
+
+def _result(part: Part, record: Json) -> list[Part]:
+    """A tool's result, and the words that the person typed into it."""
+    if part.name == "AskUserQuestion" and (answers := _own_answers(as_object(record.get("toolUseResult")))):
+        return [part, *read_message({"role": "user", "content": answers})[0]]
+    feedback = part.text.startswith(_REFUSED) and _is_refusal(part, record) and _FEEDBACK.fullmatch(part.text)
+    if not feedback or feedback[1].lstrip().startswith(_CANNED):
+        return [part._replace(text=clipped(part.text))]
+    typed, _ = read_message({"role": "user", "content": feedback[1]})
+    notice = part._replace(text=part.text[: feedback.start(1)])
+    return [notice, *(piece._replace(correction=piece.author is Author.HUMAN) for piece in typed)]
+
+
+def _is_refusal(part: Part, record: Json) -> bool:
+    """Any output can imitate a refusal's words, and an MCP server its error flag too."""
+    blocks = objects(dig(record, "message", "content"))
+    failed = any(block.get("is_error") is True and block.get("tool_use_id") == part.call for block in blocks)
+    if denial := record.get("toolDenialKind"):
+        return failed and denial == "user-rejected"
+    ran = isinstance(record.get("toolUseResult"), dict | list)
+    return failed and not ran and not (part.name or "mcp__").startswith("mcp__")
+
+
+def _own_answers(result: Json) -> list[str]:
+    """The model wrote the options, so only an answer that holds none of them is the person's."""
+    options = [
+        option for asked in objects(result.get("questions")) for option in objects(asked.get("options"))
+    ]
+    offered = [label for option in options if (label := as_text(option.get("label")))]
+    answers = [as_text(answer) for answer in as_object(result.get("answers")).values()]
+    return [a for a in answers if offered and not any(f", {label}, " in f", {a}, " for label in offered)]
+
+
+def _read(rows: Iterable[Row]) -> Found:
+    logs: dict[str, _Log] = {}
+    for row in rows:
+        if id := _session_id(record := as_object(row.value)):
+            (logs.get(id) or logs.setdefault(id, _Log())).take(record)
+    logs = {id: log for id, log in logs.items() if log.entries}
+    for n, (id, log) in enumerate(logs.items(), 1):
+        if n == len(logs) or not _is_remnant(log):
+            yield from attempt(None, _session, id, log)
+
+
+def _is_remnant(log: _Log) -> bool:
+    """A transcript can open with the interruption that closed the one before."""
+    return all(part.author is Author.INJECTED for entry in log.entries.values() for part in entry.parts)
+
+
+def _session_id(record: Json) -> str | None:
+    """A fork's copied records belong to the original, and a sub-agent carries its parent's id."""
+    id = as_name(dig(record, "forkedFrom", "sessionId") or record.get("sessionId"))
+    agent = record.get("isSidechain") and as_name(record.get("agentId"))
+    return f"{id}/agent-{agent}" if id and agent else id
+
+
+def _session(id: str, log: _Log) -> Session:
+    transcript = Transcript()
+    for entry in log.kept():
+        transcript.add(entry.id, entry.parts, entry.at)
+        transcript.interrupted |= entry.interrupts
+    project = as_name(log.header.get("cwd"))
+    return transcript.session(NAME, id=id, agent=NAME, project=project, metadata=labels(log.header))
+
+
+def _detects(record: Json) -> bool:
+    if record.get("type") in ("summary", "file-history-snapshot"):
+        return "leafUuid" in record or "snapshot" in record
+    if "sessionId" not in record or "type" not in record:
+        return False
+    return "parentUuid" in record or "operation" in record or isinstance(record.get("message"), dict)
+
+
+FORMAT = TextFormat(NAME, _detects, _read, personal=True)

@@ -1,0 +1,170 @@
+"""Codex rollouts."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from datetime import datetime
+from typing import NamedTuple
+
+from slowwave.errors import Invalid
+from slowwave.records.session import Author, Session
+from slowwave.traces.base import REMOTE, Found, Row, TextFormat, attempt
+from slowwave.traces.messages import Part, distrusted, read_message
+from slowwave.traces.projects import address_of
+from slowwave.traces.transcript import Transcript, clipped
+from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, dig, labels
+
+NAME = "codex"
+
+_KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
+_UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
+_CWD = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
+
+
+class _Entry(NamedTuple):
+    id: str
+    kind: str
+    """`item` for what the model saw, `aborted`, or the event that reported a prompt."""
+    parts: list[Part]
+    at: datetime | None
+
+
+class _Rollout:
+    def __init__(self) -> None:
+        self.header: Json = {}
+        self.entries: list[_Entry] = []
+        self.transcript = Transcript()
+        self.has_prompts = False
+        self._turn = ""
+        self._counts: Counter[str] = Counter()
+
+    def take(self, record: Json) -> None:
+        kind, payload, at = record.get("type"), as_object(record.get("payload")), record.get("timestamp")
+        if kind == "session_meta" or _is_bare_header(record):
+            self.header = self.header or payload or record
+        elif kind == "turn_context" or payload.get("type") == "task_started":
+            self._turn = as_text(payload.get("turn_id")) or self._turn
+        elif kind == "event_msg":
+            self._event(payload, at)
+        elif kind == "response_item" or (kind and "payload" not in record):
+            self._add("item", payload or record, at)
+
+    def _event(self, event: Json, at: object) -> None:
+        kind = event.get("type")
+        if kind == "user_message":
+            message = {"role": "user" if event.get("kind") in (None, "plain") else "system"}
+            self._add(kind, {**message, "content": event.get("message")}, at)
+        elif kind == "item_completed" and dig(event, "item", "type") == "UserMessage":
+            self._add(kind, {"role": "user", "content": event["item"].get("content")}, at)
+        elif kind == "turn_aborted" and event.get("reason") == "interrupted":
+            self.entries.append(_Entry("", "aborted", [], None))
+        elif kind == "thread_rolled_back" and isinstance(count := event.get("num_turns"), int) and count > 0:
+            prompts = [n for n, entry in enumerate(self.entries) if entry.kind not in ("item", "aborted")]
+            del self.entries[prompts[-count:][0] if prompts else len(self.entries) :]
+
+    def _add(self, kind: str, message: Json, at: object) -> None:
+        self.has_prompts |= kind != "item"
+        if self._is_inherited():
+            return
+        parts, calls = read_message(message)
+        self.transcript.add_calls(calls)
+        parts = [
+            part._replace(text=clipped(part.text), name=self.transcript.tool_of(part))
+            if part.author is Author.TOOL
+            else part
+            for part in parts
+        ]
+        scope = f"{as_name(self._turn) or 'turn'}/{'item' if kind == 'item' else 'prompt'}"
+        entry = _Entry(f"{scope}-{self._counts[scope]}", kind, parts, as_time(at))
+        if parts and not (kind != "item" and self._repeats(entry)):
+            self._counts[scope] += 1
+            self.entries.append(entry)
+
+    def _repeats(self, entry: _Entry) -> bool:
+        """A prompt is written as an item and as one or two events. The first event is kept."""
+        last = self.entries[-1] if self.entries else None
+        if last is None or _typed(last.parts) != _typed(entry.parts) or not _typed(entry.parts):
+            return False
+        if last.kind == "item":
+            self.entries.pop()
+        return last.kind not in ("item", entry.kind)
+
+    def _is_inherited(self) -> bool:
+        """A fork opens with its parent's turns, whose time-ordered ids are older than its own."""
+        id = as_text(self.header.get("id"))
+        ordered = _UUID7.match(id) and _UUID7.match(self._turn)
+        return bool(self.header.get("forked_from_id") and ordered and self._turn[:13] < id[:13])
+
+    def session(self) -> Session:
+        if not (id := as_name(self.header.get("id"))):
+            raise Invalid("the rollout has no `session_meta` line, so its prompts cannot be attributed")
+        prompts = {_typed(entry.parts) for entry in self.entries if entry.kind != "item"} - {""}
+        for entry in self.entries:
+            self.transcript.interrupted |= entry.kind == "aborted"
+            if entry.kind != "item" or _typed(entry.parts) not in prompts:
+                self.transcript.add(entry.id, self._attributed(entry), entry.at)
+        own = {key: self.header.get(key) for key in ("cwd", "originator", "cli_version", "source")}
+        git = as_object(self.header.get("git"))
+        remote = address_of(as_text(git.get("repository_url")))
+        return self.transcript.session(
+            NAME,
+            id=id,
+            agent=NAME,
+            project=as_name(self.header.get("cwd")) or self._stated_folder(),
+            ended_at=None
+            if any(entry.at for entry in self.entries)
+            else as_time(self.header.get("timestamp")),
+            metadata=labels(own, {"gitBranch": git.get("branch"), REMOTE: remote}),
+        )
+
+    def _attributed(self, entry: _Entry) -> list[Part]:
+        """Items stand in for prompts only in rollouts that have no prompt events, as the earliest do."""
+        source = self.header.get("source")
+        delegated = (isinstance(source, dict) and "custom" not in source) or self.header.get(
+            "parent_thread_id"
+        )
+        if delegated or self.header.get("thread_source") in (
+            "subagent",
+            "automation",
+            "memory_consolidation",
+        ):
+            return distrusted(entry.parts)
+        unsure = self.has_prompts or _typed(entry.parts).startswith(("<", "#"))
+        return distrusted(entry.parts) if entry.kind == "item" and unsure else entry.parts
+
+    def _stated_folder(self) -> str | None:
+        stated = (_CWD.match(turn.text) for turn in self.transcript.turns if turn.author is Author.INJECTED)
+        return next((match[1] for match in stated if match), None)
+
+
+def _typed(parts: list[Part]) -> str:
+    texts = (part.text.strip() for part in parts if part.author is Author.HUMAN)
+    return "".join(text for text in texts if not text.startswith(("<image", "</image")))
+
+
+def _is_bare_header(record: Json) -> bool:
+    return "type" not in record and {"id", "timestamp"} <= record.keys() <= {
+        "id",
+        "timestamp",
+        "instructions",
+        "git",
+    }
+
+
+def _read(rows: Iterable[Row]) -> Found:
+    rollout = _Rollout()
+    for row in rows:
+        rollout.take(as_object(row.value))
+    yield from attempt(None, rollout.session)
+
+
+def _detects(record: Json) -> bool:
+    enveloped = record.get("type") in _KINDS and "payload" in record
+    return (
+        enveloped
+        or record.get("record_type") == "state"
+        or ("instructions" in record and _is_bare_header(record))
+    )
+
+
+FORMAT = TextFormat(NAME, _detects, _read, personal=True)

@@ -1,0 +1,151 @@
+"""Opens a file by what it is (text, gzip, Zstandard, zip or SQLite) and hands it to its format."""
+
+import gzip
+import os
+import sqlite3
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, cast
+
+import zstandard
+
+from slowwave.errors import Invalid
+from slowwave.records.session import Problem
+from slowwave.traces import limits
+from slowwave.traces.base import DatabaseFormat, Found, Row, TextFormat, problem
+from slowwave.traces.formats import FORMATS
+from slowwave.traces.scanner import EXPANDS, Scanner
+from slowwave.traces.values import as_list, as_object
+
+DAMAGE = (EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, zstandard.ZstdError)
+_LOOK_AT = 100
+_UNKNOWN = "not a trace in any known format"
+
+
+class Unknown(Invalid):
+    """The file is no trace, which in a folder is no fault."""
+
+
+def read_path(path: Path) -> Found:
+    with path.open("rb") as stream:
+        magic = stream.read(16)
+        stream.seek(0)
+        most = min(max(limits.EXPANSION * os.fstat(stream.fileno()).st_size, 2**24), limits.EXPANDED_BYTES)
+        if magic.startswith(b"\x1f\x8b"):
+            yield from _read_text(Scanner(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), most))
+        elif magic.startswith(b"\x28\xb5\x2f\xfd"):
+            reader = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
+            yield from _read_text(Scanner(reader, most))
+        elif magic.startswith(b"PK\x03\x04"):
+            yield from _read_zip(stream, most)
+        elif magic != b"SQLite format 3\0":
+            yield from _read_text(Scanner(stream))
+    if magic == b"SQLite format 3\0":
+        yield from _read_database(path)
+
+
+def _read_text(scanner: Scanner) -> Found:
+    items = iter(scanner)
+    head: list[Row | Problem] = []
+    for item in islice(items, _LOOK_AT):
+        head.append(item)
+        if isinstance(item, Row) and (format := _format_of(item.value)):
+            yield from _read_rows(format, chain(head, items))
+            return
+    cause = next((f": line {item.line}: {item.message}" for item in head if isinstance(item, Problem)), "")
+    raise Unknown(_UNKNOWN + cause if head else "it holds no records")
+
+
+def _format_of(value: object) -> TextFormat | None:
+    record = as_object(next(iter(as_list(value)), value))
+    return next((f for f in FORMATS if isinstance(f, TextFormat) and f.detects(record)), None)
+
+
+def _read_rows(format: TextFormat, items: Iterable[Row | Problem]) -> Found:
+    problems: list[Problem] = []
+
+    def rows() -> Iterator[Row]:
+        try:
+            for item in items:
+                if isinstance(item, Row):
+                    yield item
+                else:
+                    problems.append(item)
+        except (Invalid, *DAMAGE) as error:
+            problems.append(problem(explained(error)))
+
+    yield from format.read(rows())
+    yield from problems
+
+
+def explained(error: Exception) -> str:
+    if isinstance(error, UnicodeError):
+        return "the text is not UTF-8; save the file in that encoding"
+    if isinstance(error, DAMAGE):
+        return "the compressed data is damaged or cut off"
+    return (error.strerror if isinstance(error, OSError) else None) or str(error)
+
+
+def _read_zip(stream: IO[bytes], most: int) -> Found:
+    """An export also holds images, settings and account details, which are passed over in silence."""
+    try:
+        with zipfile.ZipFile(stream) as archive:
+            known = False
+            for member in _members(archive, most):
+                try:
+                    with archive.open(member) as inner:
+                        for found in _read_text(Scanner(inner, most)):
+                            if isinstance(found, Problem):
+                                found.path = f"/{member.filename}"
+                            yield found
+                    known = True
+                except Unknown as error:
+                    if Path(member.filename).name.startswith("conversations"):
+                        yield Problem(path=f"/{member.filename}", message=str(error))
+    except (NotImplementedError, ValueError):
+        raise Invalid("the zip is damaged, or of a kind that is not supported; unpack it first") from None
+    if not known:
+        raise Unknown("the zip holds no trace in any known format")
+
+
+def _members(archive: zipfile.ZipFile, most: int) -> list[zipfile.ZipInfo]:
+    if len(archive.infolist()) > limits.ZIP_MEMBERS:
+        raise Invalid(f"the zip holds more than {limits.ZIP_MEMBERS:,} files, which is the limit")
+    members = [m for m in archive.infolist() if m.filename.lower().endswith((".json", ".jsonl", ".ndjson"))]
+    if sum(member.file_size for member in members) > most:
+        raise Invalid(EXPANDS)
+    if any(
+        m.flag_bits & 1 or m.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for m in members
+    ):
+        raise Invalid("the zip is encrypted, or compressed in an unusual way; unpack it first")
+    return members
+
+
+def _read_database(path: Path) -> Found:
+    """Reading beside a log needs a writable folder. Where there is neither, nothing is writing."""
+    at_rest = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
+    address = f"{path.absolute().as_uri()}?mode=ro&immutable={int(at_rest)}"
+    try:
+        with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
+            database.text_factory = lambda data: data.decode(errors="replace")
+            database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, limits.RECORD_CHARACTERS)
+            database.execute("PRAGMA trusted_schema = OFF")
+            tables: dict[str, set[str]] = {}
+            for table, column in database.execute(
+                "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c"
+                " WHERE t.type = 'table' AND t.rootpage > 0"
+            ):
+                tables.setdefault(table, set()).add(column)
+            formats = [f for f in FORMATS if isinstance(f, DatabaseFormat) and f.detects(tables)]
+            if not formats:
+                raise Unknown("a SQLite database that holds no sessions in any known format")
+            for format in formats:
+                yield from format.read(database, tables)
+    except sqlite3.Error as error:
+        raise Invalid(
+            f"the database cannot be read ({getattr(error, 'sqlite_errorname', 'damaged')})"
+        ) from None

@@ -1,0 +1,150 @@
+"""Reads one chat message in any dialect: OpenAI, Anthropic, Gemini, Bedrock, LangChain, ShareGPT, GenAI."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from slowwave.records.session import Author
+from slowwave.traces.markers import split_user_text
+from slowwave.traces.values import Json, as_list, as_name, as_object, as_text, decoded, dig, first, objects
+
+ROLES = {
+    **dict.fromkeys(("user", "human"), Author.HUMAN),
+    **dict.fromkeys(("assistant", "ai", "gpt", "chatgpt", "model", "bot", "agent"), Author.ASSISTANT),
+    **dict.fromkeys(("tool", "function", "observation", "ipython", "tool-response"), Author.TOOL),
+    **dict.fromkeys(("system", "developer", "function_call", "tool-call"), Author.INJECTED),
+}
+_TEXT = ("", "text", "input_text", "output_text", "user-prompt")
+_THOUGHT = ("thinking", "redacted_thinking", "reasoning")
+_RESULT = ("_result", "-result", "_output", "_response", "-return")
+_CALL = ("_call", "-call", "tool_use")
+
+
+class Part(NamedTuple):
+    author: Author
+    text: str
+    name: str | None = None
+    call: str | None = None
+    """The id of the tool call that this answers."""
+    correction: bool = False
+
+
+class Call(NamedTuple):
+    id: str | None
+    name: str | None
+    arguments: Any
+
+
+def normalised(message: object) -> Json:
+    """A message with its fields at the top, whether it came as a LangChain object or a (role, text) pair."""
+    if isinstance(message, list) and len(message) == 2 and as_text(message[0]) in ROLES:
+        return {"role": message[0], "content": message[1]}
+    message = as_object(message)
+    if isinstance(message.get("kwargs"), dict) and (path := as_list(message.get("id"))):
+        return {**message["kwargs"], "type": path[-1]}
+    if "type" in message and "content" in as_object(message.get("data")):
+        return {**message["data"], "type": message["type"]}
+    return message
+
+
+def role_of(message: Json) -> str:
+    role = as_text(first(message, "role", "from", "sender", "type")).strip().lower()
+    return role.removeprefix("messagerole.").removesuffix("chunk").removesuffix("message")
+
+
+def is_message(value: object) -> bool:
+    message = normalised(value)
+    if "call_id" in message and "type" in message:
+        return True
+    named = "role" in message or "from" in message or role_of(message) in ROLES
+    return named and any(key in message for key in ("content", "parts", "value", "text", "tool_calls"))
+
+
+def read_message(message: Json) -> tuple[list[Part], list[Call]]:
+    """What a normalised message says, by author, and the tools that it calls."""
+    role = role_of(message)
+    author = ROLES.get(role, Author.INJECTED)
+    content = first(message, "content", "parts", "contents", "value", "text")
+    name = as_name(message.get("name"))
+    if author is Author.TOOL:
+        return [Part(author, text_of(content), name, as_name(message.get("tool_call_id")))], []
+    if author is Author.HUMAN and _is_generated(message):
+        author = Author.INJECTED
+    blocks = content if isinstance(content, list) else [content]
+    if role in _THOUGHT or (content is None and role.endswith(_CALL + _RESULT)):
+        blocks = [message]  # An item of the Responses API is itself a block.
+    elif role == "function_call":
+        return [], [_call(as_object(decoded(content)))]
+    read = [item for block in blocks for item in _read_block(block, author, name)]
+    listed = objects(message.get("tool_calls")) or objects([message.get("function_call")])
+    calls = [*(item for item in read if isinstance(item, Call)), *map(_call, listed)]
+    return [item for item in read if isinstance(item, Part)], calls
+
+
+def distrusted(parts: list[Part]) -> list[Part]:
+    return [part._replace(author=Author.INJECTED) if part.author is Author.HUMAN else part for part in parts]
+
+
+def text_of(value: object) -> str:
+    """A tool's output as text, whatever its shape."""
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(text_of, value)))
+    if isinstance(value, dict):
+        if "image" in as_text(value.get("type")):
+            return ""
+        if (inner := first(value, "text", "content")) is not None:
+            return text_of(inner)
+    return json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+
+
+def _is_generated(message: Json) -> bool:
+    return bool(
+        dig(message, "additional_kwargs", "lc_source")
+        or message.get("example") is True
+        or message.get("name") == "example_user"
+        or message.get("tool_call_id")
+    )
+
+
+def _read_block(block: object, author: Author, name: str | None) -> Iterator[Part | Call]:
+    if not isinstance(block, dict):
+        trusted = not isinstance(block, list) or author is not Author.HUMAN
+        yield from _said(text_of(block), author if trusted else Author.INJECTED, name)
+        return
+    kind = as_text(first(block, "type", "part_kind")).lower()
+    text = first(block, "text", "content", "value")
+    if kind in _TEXT and isinstance(text, str):
+        yield from () if block.get("thought") else _said(text, author, name)
+    elif result := first(block, "function_response", "functionResponse", "toolResult"):
+        yield _result(as_object(result))
+    elif call := first(block, "function_call", "functionCall", "toolUse"):
+        yield _call(as_object(call))
+    elif kind.endswith(_RESULT):
+        yield _result(block)
+    elif kind.endswith(_CALL):
+        yield _call(block)
+    elif kind not in _THOUGHT and (text := text or dig(block, "source", "content")):
+        yield Part(Author.INJECTED, text_of(text))
+
+
+def _said(text: str, author: Author, name: str | None) -> list[Part]:
+    if author is not Author.HUMAN:
+        return [Part(author, text)] if text.strip() else []
+    return [Part(by, part, name if by is Author.HUMAN else None) for by, part in split_user_text(text)]
+
+
+def _result(block: Json) -> Part:
+    text = text_of(first(block, "content", "output", "response", "result"))
+    call = first(block, "tool_use_id", "call_id", "tool_call_id", "toolUseId", "toolCallId", "id")
+    return Part(Author.TOOL, text, as_name(first(block, "name", "tool_name", "toolName")), as_name(call))
+
+
+def _call(block: Json) -> Call:
+    function = as_object(block.get("function")) or block
+    return Call(
+        as_name(first(block, "call_id", "toolUseId", "toolCallId", "id")),
+        as_name(first(function, "name", "toolName") or block.get("type")),
+        first(function, "arguments", "args", "input"),
+    )

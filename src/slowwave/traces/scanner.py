@@ -1,0 +1,151 @@
+"""Streams the records of a JSON file however it is laid out, and finds the next one after damage."""
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from typing import IO, Any, cast
+
+from slowwave.errors import Invalid
+from slowwave.records.session import Problem
+from slowwave.traces import limits
+from slowwave.traces.base import Row, problem
+from slowwave.traces.values import too_deep
+
+_CHUNK = 2**18
+_DECODER = json.JSONDecoder()
+_TOKEN = re.compile(r"[^\s,\ufeff\0]")
+_RECORD_START = re.compile(r"\n\ufeff?(?=[{\[][^\r\n]|[{\[]\r?\n[ \t])")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_TOO_DEEP = f"a record is nested more than {limits.NESTING} levels deep, which is the limit"
+_TOO_LARGE = f"a record is larger than {limits.RECORD_CHARACTERS >> 20} MB, which is the limit"
+
+
+class _CutOff(Invalid):
+    pass
+
+
+class Scanner:
+    """Yields each top-level value, and of a top-level array each element."""
+
+    def __init__(self, stream: IO[bytes], most: int | None = None) -> None:
+        buffered = io.BufferedReader(cast(io.RawIOBase, stream))
+        encoding = json.detect_encoding(buffered.peek(4)[:4])
+        self._stream: IO[str] = io.TextIOWrapper(buffered, encoding, errors="surrogateescape", newline="\n")
+        self._most = most
+        self._buffer, self._at, self._line, self._size = "", 0, 1, 0
+        self._arrays, self._array, self._complete = 0, 0, 0
+        self._undecoded = False
+
+    def __iter__(self) -> Iterator[Row | Problem]:
+        damaged = 0
+        while token := self._token():
+            if token == "]" or (token == "[" and not self._array):
+                self._bracket(token)
+                continue
+            item = self._record()
+            yield item
+            damaged = damaged + 1 if isinstance(item, Problem) else 0
+            if damaged > limits.DAMAGED_RECORDS:
+                raise Invalid(f"gave up after {limits.DAMAGED_RECORDS:,} damaged records in a row")
+        if self._array:
+            yield self._cut_off()
+
+    def _bracket(self, token: str) -> None:
+        self._at += 1
+        self._arrays += token == "["
+        self._complete += token == "]"
+        self._array = self._arrays if token == "[" else 0
+
+    def _record(self) -> Row | Problem:
+        line = self._line
+        try:
+            value, end = self._decode()
+        except Invalid as error:
+            found = self._cut_off() if isinstance(error, _CutOff) else problem(str(error), line)
+            within, self._array = self._array, 0
+            if not self._skip() and within and not isinstance(error, _CutOff):
+                found.message += "; the rest of the array was not read"
+            return found
+        text = self._buffer[self._at : end]
+        self._at, self._line = end, line + text.count("\n")
+        self._complete += not self._array
+        if self._undecoded and _UNDECODED.search(text):
+            return problem("the text is not UTF-8; save the file in that encoding", line)
+        if text.count("{") + text.count("[") > limits.NESTING and too_deep(value):
+            return problem(_TOO_DEEP, line)
+        return Row(line, value, self._array)
+
+    def _decode(self) -> tuple[Any, int]:
+        while True:
+            try:
+                return _DECODER.raw_decode(self._buffer, self._at)
+            except json.JSONDecodeError as error:
+                held = len(self._buffer) - self._at
+                if error.pos < len(self._buffer) - 10 and not error.msg.startswith("Unterminated"):
+                    raise Invalid(self._fault(error)) from None
+                if held > limits.RECORD_CHARACTERS:
+                    raise Invalid(_TOO_LARGE) from None
+                ended = self._buffer.find("\n", self._at) >= 0 and self._complete
+                fault = (
+                    Invalid(self._fault(error)) if ended or self._buffer[self._at] not in "{[" else _CutOff()
+                )
+            except RecursionError:
+                raise Invalid(_TOO_DEEP) from None
+            except ValueError:
+                raise Invalid("a number has too many digits") from None
+            if not self._fill(min(held, limits.RECORD_CHARACTERS - held)):
+                raise fault
+
+    def _fault(self, error: json.JSONDecodeError) -> str:
+        line = self._line + self._buffer.count("\n", self._at, error.pos)
+        where = f" on line {line}" if line > self._line + 1 else ""
+        return f"not valid JSON{where} ({error.msg.removesuffix(' at').lower()})"
+
+    def _cut_off(self) -> Problem:
+        if self._complete:
+            return problem(
+                "the last line is incomplete, and is read once it is whole", self._line, skipped=True
+            )
+        return problem("the file ends in the middle of its JSON", self._line)
+
+    def _token(self) -> str:
+        """Moves to the next character that counts."""
+        while not (match := _TOKEN.search(self._buffer, self._at)):
+            self._move(len(self._buffer))
+            if not self._fill():
+                return ""
+        self._move(match.start())
+        return match[0]
+
+    def _skip(self) -> bool:
+        """Moves to the next line that starts a record. A file that has shown none is not searched far."""
+        while not (match := _RECORD_START.search(self._buffer, self._at)):
+            self._move(max(self._at, len(self._buffer) - 5))
+            if (not self._complete and self._size > 4 * _CHUNK) or not self._fill():
+                self._stream, self._buffer, self._at = io.StringIO(), "", 0
+                return False
+        self._move(match.end())
+        return True
+
+    def _move(self, to: int) -> None:
+        self._line += self._buffer.count("\n", self._at, to)
+        self._at = to
+
+    def _fill(self, size: int = 0) -> bool:
+        more = self._stream.read(max(size, _CHUNK))
+        self._size += len(more)
+        if self._most and self._size > self._most:
+            raise Invalid(EXPANDS)
+        try:
+            more.encode()
+        except UnicodeEncodeError:
+            self._undecoded = True
+        self._buffer, self._at = self._buffer[self._at :] + more, 0
+        return bool(more)
+
+
+EXPANDS = (
+    f"it expands to more than {limits.EXPANSION} times its size or {limits.EXPANDED_BYTES >> 30} GB,"
+    " which is the limit; unpack it first"
+)
