@@ -1,30 +1,44 @@
 """The extractor that needs no key. It picks a person's own sentences, so it cannot invent."""
 
 import hashlib
+import re
 from collections.abc import Sequence
 
 from slowwave.embedding import Embedder, LocalEmbedder
-from slowwave.extract.head import LABELS, WEIGHTS, Head, Label
+from slowwave.extract.head import LABELS, PASSING, WEIGHTS, WORTH_EMBEDDING, Head, Label
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
 from slowwave.records.extraction import Extraction, Spend, Unread
 from slowwave.records.memory import Kind
-from slowwave.records.session import Author, Turn
+from slowwave.records.scope import Level
+from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.sentences import own_sentences
 from slowwave.rules.validation import not_lasting
 
-KEEP = 0.6
+ODDS = {Label.NOTHING: 1.2, Label.TASK: 3.6}
+"""How far the lasting labels must outweigh each passing one. Nearly all that a coding agent hears is task."""
+CORRECTION_ODDS = {Label.NOTHING: 1.2, Label.TASK: 0.7}
+"""What is typed when refusing a tool call is far more often a rule."""
+
+_LASTING = [label for label in LABELS if label not in PASSING]
+_FOR_EVERYONE = re.compile(
+    r"\b(?:(?:every(?:one|body)|no ?(?:one|body)|all (?:staff|engineers|developers)|(?:our|the whole) team)"
+    r"(?: (?:on|in) (?:the|our) \w+)? (?:must|should|may|ha(?:s|ve) to|needs? to|always|never)"
+    r"|(?:team|company) (?:rule|policy|convention)|(?:alle|jeder)(?: im team)? m[uü]ss(?:en)?"
+    r"|tout le monde doit|todos deben)\b|所有人都|全員が",
+    re.I,
+)
 
 
 class BuiltinExtractor:
     exhausted = False
 
     def __init__(self, embedder: Embedder | None = None) -> None:
+        """`embedder` is used only if the head was trained on its vectors: others mean nothing to it."""
         saved = WEIGHTS.read_bytes()
         self._head = Head(saved)
-        self._embedder = embedder or LocalEmbedder()
-        self.pin = (
-            "builtin-" + hashlib.sha256(saved + f"{self._embedder.name} {KEEP}".encode()).hexdigest()[:16]
-        )
+        self._embedder = embedder if embedder and embedder.name == self._head.embedder else LocalEmbedder()
+        settings = f"{ODDS} {CORRECTION_ODDS} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
+        self.pin = "builtin-" + hashlib.sha256(saved + settings.encode()).hexdigest()[:16]
 
     @property
     def spend(self) -> Spend:
@@ -35,34 +49,30 @@ class BuiltinExtractor:
 
     def extract(self, sessions: Sequence[Unread]) -> list[Extraction]:
         said = [_said(unread) for unread in sessions]
-        labels = self._labels(list(dict.fromkeys(text for pairs in said for _, text in pairs)))
+        texts = list(dict.fromkeys(text for pairs in said for _, text in pairs))
+        chances = dict(zip(texts, self._head.chances(texts, self._embedder), strict=True))
         return [
             Extraction(
                 key=unread.key,
                 start=unread.start,
                 end=len(unread.session.turns),
                 candidates=[
-                    self._candidate(unread, turn, text, labels[text])
+                    self._candidate(unread.session, turn, text, label)
                     for turn, text in pairs
-                    if text in labels
+                    if (label := _lasting_label(chances[text], turn))
                 ],
             )
             for unread, pairs in zip(sessions, said, strict=True)
         ]
 
-    def _labels(self, texts: list[str]) -> dict[str, Label]:
-        if not texts:
-            return {}
-        rows = zip(texts, self._head.probabilities(texts, self._embedder), strict=True)
-        return {text: LABELS[1 + row[1:].argmax()] for text, row in rows if 1 - row[0] >= KEEP}
-
-    def _candidate(self, unread: Unread, turn: Turn, text: str, label: Label) -> Candidate:
+    def _candidate(self, session: Session, turn: Turn, text: str, label: Label) -> Candidate:
         return Candidate(
-            tenant=unread.session.tenant,
-            user=unread.session.user,
-            session=unread.session.id,
+            tenant=session.tenant,
+            user=session.user,
+            session=session.id,
             kind=Kind.PROCEDURE if label is Label.REQUEST else Kind(label),
             text=text,
+            scope=_level(session, text) if label is Label.PROCEDURE else Level.USER,
             evidence=[Citation(turn=turn.id, quote=text)],
             tentative=label is Label.REQUEST,
             pin=self.pin,
@@ -71,9 +81,22 @@ class BuiltinExtractor:
 
 def _said(unread: Unread) -> list[tuple[Turn, str]]:
     return [
-        (turn, sentence.text)
+        (turn, text)
         for turn in unread.session.turns[unread.start :]
         if turn.author is Author.HUMAN
-        for sentence in own_sentences(turn.text)
-        if len(sentence.text) <= MAX_TEXT and not_lasting(sentence.text) is None
+        for text in dict.fromkeys(sentence.text for sentence in own_sentences(turn.text))
+        if len(text) <= MAX_TEXT and not_lasting(text) is None
     ]
+
+
+def _lasting_label(chance: dict[Label, float], turn: Turn) -> Label | None:
+    odds = CORRECTION_ODDS if turn.correction else ODDS
+    if sum(chance[label] for label in _LASTING) < sum(chance[label] * odds[label] for label in PASSING):
+        return None
+    return max(_LASTING, key=chance.__getitem__)
+
+
+def _level(session: Session, rule: str) -> Level:
+    """A rule for everyone is proposed to the session's team, project or workspace: the first that it has."""
+    shared = (Level.TEAM, Level.PROJECT, Level.WORKSPACE) if _FOR_EVERYONE.search(rule) else ()
+    return next((level for level in shared if getattr(session, level)), Level.USER)

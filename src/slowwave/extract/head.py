@@ -1,27 +1,27 @@
-"""The built-in extractor's classifier: a linear head over a sentence's n-grams and its embedding."""
+"""The built-in extractor's classifier: linear heads over a sentence's features and its embedding."""
 
 import io
-import re
-import unicodedata
 from collections.abc import Sequence
 from enum import StrEnum
 from importlib.resources import files
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from slowwave.embedding import Embedder
+from slowwave.extract.features import features
+from slowwave.rules.sentences import normalise
 
 Scores = NDArray[np.float32]
 WEIGHTS = files("slowwave.extract") / "head.npz"
-
-# Chinese and Japanese put no spaces between words, so each of their characters is a token.
-_TOKEN = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]+|[?,:`/]")
+WORTH_EMBEDDING = 0.04
+"""A sentence whose features alone give it a smaller chance of lasting is not embedded."""
 
 
 class Label(StrEnum):
     NOTHING = "nothing"
+    TASK = "task"
+    """Talk about the technical work at hand, which often sounds like a fact or a rule."""
     FACT = "fact"
     PREFERENCE = "preference"
     PROCEDURE = "procedure"
@@ -30,16 +30,7 @@ class Label(StrEnum):
 
 
 LABELS = tuple(Label)
-
-
-def plain(sentence: str) -> str:
-    """The sentence without case or a final stop, which tell how a person types and not what they mean."""
-    return unicodedata.normalize("NFKC", sentence).lower().replace("’", "'").strip(" .!。")
-
-
-def ngrams(sentence: str) -> set[str]:
-    tokens = ["^", *_TOKEN.findall(re.sub(r"\d+", "0", plain(sentence).replace("'", ""))), "$"]
-    return {*tokens[1:-1], *map(" ".join, pairwise(tokens))}
+PASSING = (Label.NOTHING, Label.TASK)
 
 
 class Head:
@@ -49,17 +40,32 @@ class Head:
         with np.load(io.BytesIO(saved)) as arrays:
             self.embedder = str(arrays["embedder"])
             self.trained_on = str(arrays["trained_on"])
-            self.rows = {gram: row for row, gram in enumerate(str(arrays["vocabulary"]).split("\n"))}
-            self._grams, self._dense, self._bias = arrays["grams"], arrays["dense"], arrays["bias"]
+            self._rows = {name: row for row, name in enumerate(str(arrays["vocabulary"]).split("\n"))}
+            self._quick, self._quick_bias = arrays["quick"], arrays["quick_bias"]
+            self._sparse, self._dense, self._bias = arrays["sparse"], arrays["dense"], arrays["bias"]
 
-    def probabilities(self, sentences: Sequence[str], embedder: Embedder) -> Scores:
-        """One row for each of one or more sentences."""
-        scores = np.array([self._gram_scores(sentence) for sentence in sentences]) + self._bias
-        scores += embedder.embed([plain(sentence) for sentence in sentences]) @ self._dense
-        odds: Scores = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True)
+    def chances(self, sentences: Sequence[str], embedder: Embedder) -> list[dict[Label, float]]:
+        """The chance of each label, for each sentence."""
+        found = [features(sentence) for sentence in sentences]
+        chances = [_softmax(self._score(names, self._quick) + self._quick_bias) for names in found]
+        unsure = [
+            index
+            for index, chance in enumerate(chances)
+            if 1 - sum(chance[label] for label in PASSING) >= WORTH_EMBEDDING
+        ]
+        vectors = embedder.embed([normalise(sentences[index]) for index in unsure]) if unsure else []
+        for index, vector in zip(unsure, vectors, strict=True):
+            chances[index] = _softmax(
+                self._score(found[index], self._sparse) + vector @ self._dense + self._bias
+            )
+        return chances
 
-    def _gram_scores(self, sentence: str) -> Scores:
-        rows = sorted(self.rows[gram] for gram in ngrams(sentence) if gram in self.rows)
-        scores: Scores = self._grams[rows].sum(axis=0) / max(len(rows), 1) ** 0.5
+    def _score(self, names: set[str], weights: Scores) -> Scores:
+        rows = sorted(self._rows[name] for name in names if name in self._rows)
+        scores: Scores = weights[rows].sum(axis=0) / len(names) ** 0.5
         return scores
+
+
+def _softmax(scores: Scores) -> dict[Label, float]:
+    odds = np.exp(scores - scores.max())
+    return dict(zip(LABELS, (odds / odds.sum()).tolist(), strict=True))

@@ -1,0 +1,108 @@
+"""What the built-in extractor's head sees of a sentence, apart from its embedding."""
+
+import re
+from itertools import combinations, pairwise
+
+from slowwave.rules.sentences import normalise
+
+# Chinese and Japanese put no spaces between words, so each of their characters is a token.
+_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[?,:`/]")
+_CODE = re.compile(
+    r"`|\w\(\)|[a-z]_[a-z]|\b[a-z]{2,}[A-Z]|(?:[A-Z][a-z]+){2}[A-Z]|\s--?[a-z]|#\d|\w\.[a-z]{2,4}\b"
+)
+
+
+def _cue(words: str, unspaced: str = "(?!)") -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{words})\b|{unspaced}")
+
+
+# Each cue joins wordings of one meaning in English, German, French, Spanish, Chinese and Japanese,
+# so that what is learnt from one of them holds for the rest. Apostrophes are gone when they are matched.
+_CUES = {
+    "self": _cue(
+        r"i|im|ive|my|mine|myself|ich|meine?[mnrs]?|je|jai|jhabite|mon|ma|mes|yo|soy|mis?|tengo|vivo|trabajo",
+        "我(?!们)|私(?!たち)|僕|俺",
+    ),
+    "group": _cue(
+        r"we|weve|our|wir|unsere?[mnrs]?|nous|notre|nos|nuestr[oa]s?|\w{2,}[aei]mos",
+        "我们|私たち|弊社|当社|うちの|チーム",
+    ),
+    "taste": _cue(
+        r"prefer\w*|favou?r\w*|loves?|enjoy|adore|hate|dislike|detest|despise|loathe|avoid|refuse|avers\w+|fan"
+        r"|(?:i|we) (?:\w+ ){0,2}like|cant stand|bevorzug\w+|mag|liebe|hasse|lieber|liebsten|gerne?|lieblings\w+"
+        r"|préf[éè]r\w+|j?aime|naime|jadore|déteste|jévite|prefier\w+|preferimos|gustan?|encantan?|odio|evito",
+        "喜欢|讨厌|偏好|爱|习惯|好き|好み|嫌い|苦手",
+    ),
+    "standing": _cue(
+        r"always|never(?! mind)|ever|whenever|(?:every|each|any) time|from (?:now|here) on|going forward"
+        r"|in (?:the )?future|by default|as a rule|policy|convention|immer(?! noch)|stets|nie|niemals|ab (?:jetzt|sofort)"
+        r"|in zukunft|künftig|toujours(?! pas)|jamais|désormais|dorénavant|partir de (?:maintenant|ahora)|siempre|nunca"
+        r"|jamás|en adelante",
+        "永远|始终|总是|一律|每次|以后|今后|从现在|从不|禁止|一定要|必ず|常に|いつも|絶対|決して|今後|毎回|これから",
+    ),
+    "duty": _cue(
+        r"must|ha(?:s|ve) to|required?|muss|müssen|darf|dürfen|doit|doivent|faut|deben?",
+        "必须|不得|なければ|いけません|こと$",
+    ),
+    "all": _cue(
+        r"every\w*|each|all|nobody|alle|jede[mnrs]?|chaque|tous|tout le monde|cada|todos", "所有|每|全員|毎"
+    ),
+    "habit": _cue(
+        r"usually|often|generally|typically|normally|mostly|tend|daily|weekly|monthly|weekends?|years?|since"
+        r"|meistens|normalerweise|seit|souvent|dhabitude|depuis|suelo|normalmente|desde",
+        "通常|经常|一般|普段",
+    ),
+    "change": _cue(
+        r"no longer|any ?more|used to|moved|switched|migrated|quit|stopped|gave up|mehr|umgezogen|gezogen"
+        r"|ne \w+ plus|déménagé|ya no|mudé|mudado",
+        "不再|搬|改用|引っ越|やめ",
+    ),
+    "life": _cue(
+        r"live|work (?:at|as|for|in)|allerg\w+|alérgic\w|vegan\w*|veg[ae]tari\w+|végéta\w+|born|wohne|lebe|arbeite"
+        r"|jhabite|vis|travaille|vivo|trabajo",
+        "住|工作|过敏|素食|働|勤め|アレルギー|出身",
+    ),
+    "kin": _cue(
+        r"wife|husband|partner|sons?|daughters?|kids?|children|mom|mum|mother|dad|father|parents|sisters?|brothers?"
+        r"|family|frau|sohn|tochter|kinder|femme|mari|fils|fille|enfants|espos[oa]|marido|hij[oa]s?",
+        "妻|丈夫|儿子|女儿|孩子|息子|娘|子供",
+    ),
+    "reply": _cue(
+        r"answers?|repl(?:y|ies)|responses?|spelling|explanations?|antwort\w*|répon\w+|resp[uoó]\w+",
+        "回答|回复|答え|返答|返事",
+    ),
+    "pointer": _cue(
+        r"this|these|those|that|thats|it|its|them|here|there|das|dies\w*|ça|ce|cet|cette|cest|est[eo]|es[eo]",
+        "这|那|この|その|これ|それ",
+    ),
+    "moment": _cue(
+        r"now|just|still|again|already|yet|today|gerade|noch|heute|encore|aujourdhui|todavía|hoy|ahora",
+        "一下|刚|还是|今天|まだ|今日",
+    ),
+    "guess": _cue(
+        r"think|guess|wonder|maybe|perhaps|probably|seems?|suspect|assume|sure|hope|bet|might|could|would"
+        r"|glaube|denke|vielleicht|pense|crois|creo|quizás?",
+        "觉得|可能|也许|思い|かも",
+    ),
+    "wish": _cue(
+        r"lets|let us|should|shouldnt|needs?|want|wanted|(?:id|would) like|möchte|brauche|sollten?|voudrais"
+        r"|jaimerais|besoin|quiero|necesito|gustaría",
+        "帮我|需要|我想|たいです",
+    ),
+    "fault": _cue(
+        r"errors?|bugs?|fail\w*|fix\w*|broken?|crash\w*|issues?|problems?|wrong|fehler\w*|erreur|problème|problema",
+        "错|问题|失败|エラー|バグ|失敗",
+    ),
+    "you": _cue(r"you|your|youre|u"),
+}
+
+
+def features(sentence: str) -> set[str]:
+    """Words, pairs of neighbouring words, cues and pairs of cues."""
+    text = re.sub(r"\d+", "0", normalise(sentence).replace("'", ""))
+    tokens = ["^", *_TOKEN.findall(text), "$"]
+    cues = [f"<{name}>" for name, cue in _CUES.items() if cue.search(text)]
+    if _CODE.search(sentence):
+        cues.append("<code>")
+    return {*tokens[1:-1], *map(" ".join, pairwise(tokens)), *cues, *map("".join, combinations(cues, 2))}
