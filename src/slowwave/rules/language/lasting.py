@@ -1,0 +1,160 @@
+"""Whether a sentence asserts something that outlasts its conversation."""
+
+import re
+
+from slowwave.records.candidate import Reason
+from slowwave.rules.language import lexicon
+from slowwave.rules.language.patterns import Cues, either, folded, wordset
+from slowwave.rules.language.words import language_of, words
+
+_LEAD = r"(?:^|(?<=[,;:.] )|(?<=let's )|(?<=lets )|(?<=please )|(?<=just )|(?<=now )|(?<=and )|(?<=you to ))"
+PRETENCE = Cues(
+    rf"""{_LEAD}(?:pretend|imagine|suppose|supposing|assume|assuming|picture this|act (?:as|like)|play the (?:role|part))
+    (?:let's|lets|let us) (?:say|suppose|assume|imagine|pretend|play a game)|^say (?:that )?(?:i|we|my)|(?:can|could) you pretend
+    hypothetical(?:ly)?|for (?:the sake of argument|argument's sake)|thought experiment|in (?:an? )?(?:alternate|parallel|perfect|ideal) \w+
+    (?:in|for) (?:this|our|the) (?:role-? ?play|story|scenario|scene|game|exercise|fiction|simulation),? (?:i|you|we|my)
+    (?:let's|lets|we're|we are) (?:do an? )?role-? ?play\w*|^role-? ?play|(?:stay|speaking) in character|my character
+    i(?:'m| am|'ll be|'ll| will) (?:pretend|role-?play|playing the (?:role|part))\w*|^you(?: are|'re) (?:now )?an? \w+ and i
+    stell(?:en sie sich| dir) (?:mal )?vor|^angenommen|nehmen wir (?:mal )?an|tu (?:mal )?so|rollenspiel
+    ^imagin(?:ez|ons|a|emos)|supposons|fais(?:ons)? (?:comme si|semblant)|jeu de rôle|sup(?:ón|ongamos)|finge|finjamos|juego de rol""",
+    "假设|假装|假如|想象一下|扮演|仮に|だとし(?:たら|て|ま)|ふりをし|ロールプレイ|と仮定",
+)
+GAME = Cues(
+    r"(?:let's|lets|we're|we are) (?:do an? )?role-? ?play\w*|stay in character|rollenspiel", "角色扮演"
+)
+IN_EARNEST = Cues(
+    """actually|in real(?:ity| life)|for real|seriously|anyway|by the way|btw|out of character|ooc|back to
+    (?:stop|end|enough|done)(?: \\w+){0,2} (?:role-? ?play|pretend|game)\\w*|from now on|eigentlich|en fait|en realidad""",
+    "其实|実は",
+)
+JEST = Cues(r"(?:just|only|i'm|i was) (?:kidding|joking)|jk|nur spaß|je plaisante|es broma", "开玩笑|冗談")
+_IF = r"(?<!even )(?<!as )if(?! (?:you|possible|that|it's (?:ok|possible)))"
+_UNREAL = Cues(
+    rf"""what if|(?:i|we) wish (?:i|we|my)|if only|^(?:were|had|should) (?:i|we)
+    {_IF} (?:i|we|my \w+) (?:ever )?(?:were|was|had|could|did|won|got|went|became|took|bought|left|\w+[^e\W]ed)
+    {_IF} [^.;]{{1,120}}?(?:\bwould|\b(?:i|we)'d|\bmight)(?! (?:prefer|like|rather|appreciate))
+    (?:would|i'd|we'd|might)(?! (?:prefer|like|rather|appreciate)) [^.;]{{1,120}}? {_IF}
+    {_IF} (?:i|we) [^.;]{{1,120}}?\b(?:i|we)(?:'ll| will)|in case (?:i|we) (?:ever|move)
+    (?:wenn|falls) [^.;]{{1,120}}?(?:würde|wäre|hätte)n?|(?:würde|wäre|hätte)n? [^.;]{{1,120}}?wenn
+    si (?:j'|je |nous |on )(?:\w+ )?\w+(?:ais|ait|ions)|si (?:yo |me |nos )*\w+(?:[aá]ra|iera|uera|[aé]ramos|iese)|ojalá""",
+    "(?:如果|要是)我(?!问|说|让|要求|没)|もし(?!もし)",
+)
+_ASKS = re.compile(
+    either(
+        r"""(?:what|which|who|where|when|why|how)(?:'s| (?:\w+ )?(?:is|are|do|does|did|can|could|should|would|will|about)\b)
+        (?:am|are|do|did|can|could|should|would|will|have|shall)(?:n't)? (?:i|you|we|they|there)\b
+        (?:is|does|was|has)(?:n't)? (?:it|this|that|there|my|he|she)\b|i(?: wonder|'m wondering| was wondering) (?:if|whether)
+        ¿|est-ce que"""
+    )
+)
+_REMINDS = Cues(
+    r"""(?:can|could|would|will) you (?:please )?(?:always|never|remember|note|keep in mind|stop|call me|not)
+    (?:can|could|would|will) (?:you|we) [^?]{1,120}(?:from now on|going forward|in (?:the )?future|every time|by default)
+    did i (?:mention|tell you)|did you know (?:that )?(?:i|my)|(?:kannst du|könntest du) (?:bitte |mir )*immer"""
+)
+_TELLS = Cues(
+    r"""(?:(?:and|but|so|also|btw|hi|hey|well|since|because|given that|now that|as) )*(?:i|we|my|our|im)
+    as an?|being an?|always|never|ich|mein\w*|je|j|mon|ma|soy|tengo|vivo|mi""",
+    "我|私",
+)
+_PARTS = re.compile(r"(?<=[,;:、])(?!\d)|(?<= -) | (?=(?:so|but|since|because|given that) |¿)")
+_TAG_QUESTION = re.compile(r"(?:right|no|correct|isn't it|aren't i|don't i|oder|non|verdad)\W*$")
+STANDING = Cues(
+    """always|never|from now on|going forward|in (?:the )?future|every|each|whenever|by default|usually|as a rule
+    immer|nie|niemals|ab jetzt|toujours|jamais|désormais|siempre|nunca""",
+    "总是|以后|永远|每次|一律|いつも|常に|今後|必ず",
+)
+_ONCE = Cues(
+    """(?<!at )(?<!by )(?<!around )this (?:one )?time(?! (?:of|last|next|zone))|(?:just )?this once|just once|(?:just|only) for (?:today|now|tonight)
+    (?:for|in) this (?:one|answer|reply|response|message|chat|conversation|session|task|question|run|draft|email)(?: only)?
+    (?:today|tonight) only|as a one-off|diesmal|dieses (?:eine )?mal|nur heute|ausnahmsweise|cette fois|pour une fois|esta vez|solo por hoy""",
+    "这次|这一次|暂时|今回|今日だけ",
+)
+_FOR_NOW = Cues("for now|for the moment|right now|today|tonight|temporarily|erstmal|pour l'instant|por ahora")
+_POINTS = Cues(
+    r"""(?:option|choice|approach|alternative|variant|variante|opción|suggestion|proposal) (?:#|number |no\. )?(?:\d|[b-d]|a(?=\W*$)|one|two|three)
+    the (?:first|second|third|last|other|previous|former|latter|same|above) (?:one|option|approach|way|version|choice|suggestion|idea|alternative)
+    the (?:former|latter|above)|(?:like|prefer|want|use|take|with) (?:that|this|these|those|number \d|#\d)(?: ones?)?(?=\W*$| better| more| best)
+    (?:it|them|things) (?:like )?(?:that|this) way|(?:that|this|your) (?:one|option|approach|suggestion|idea)|as (?:above|before|discussed)
+    do (?:it|that|this|so)(?=\W*$| like| from now| again| every)|(?:die|das|den) (?:erste|zweite|dritte|letzte)n?(?: option| variante|(?=\W*$))
+    machen? (?:wir )?(?:das|es) (?:immer )?so|comme ça|la (?:première|deuxième|seconde|primera|segunda)(?: option| opción|(?=\W*$))|hacemos así""",
+    "第[一二三]个|(?:方案|选项) ?[一二三1-9a-d]|[这那]样做|[一二三1-9]番目|そのように|そうして",
+)
+_ANAPHOR = Cues(
+    """he|she|they|his|her|their|it(?!(?:'s| is) (?:important|essential|best|better|mandatory|crucial|our|my))
+    that|those|these|this(?= is| was| has)|er|elle|ella""",
+    "他|她|彼|それ",
+)
+_PRONOUN = Cues("it|that|this|them|those|these|him|her|there|one|das|es|ça|eso", "这|那|それ|これ")
+_VAGUE = wordset(
+    """good great nice fine cool better best awesome amazing thank sure right correct work works way thing things
+    stuff sounds looks perfect more agree make go ahead exactly nope continue done"""
+)
+
+
+def not_lasting(sentence: str) -> Reason | None:
+    """Why a sentence can be no memory by itself, if it cannot."""
+    told = asserted(sentence)
+    if not told:
+        return Reason.NOT_ASSERTED
+    if is_one_off(told):
+        return Reason.ONE_OFF
+    return Reason.NEEDS_CONTEXT if needs_context(told) else None
+
+
+def asserted(sentence: str) -> str:
+    """The sentence without what it only asks or supposes."""
+    text = folded(sentence)
+    if PRETENCE(text) or JEST(text):
+        return ""
+    if _UNREAL(text):
+        first = re.split(r",? (?:but|and|so) (?=(?:what )?if )|; ", sentence, maxsplit=1)[0]
+        return asserted(first) if first != sentence else ""
+    if not is_question(text) or _REMINDS(text):
+        return sentence
+    parts = [part.strip() for part in _PARTS.split(sentence.replace("，", ",")) if part.strip()]
+    if len(parts) < 2 or _TAG_QUESTION.match(folded(parts[-1])):
+        return ""
+    closing = parts[-1:] if re.match("since|because|given", parts[-1]) else []
+    return " ".join(part for part in parts[:-1] + closing if _TELLS.opens(folded(part)))
+
+
+def is_question(text: str) -> bool:
+    text = folded(text)
+    return (
+        "?" in text[-3:] or bool(_ASKS.match(text)) or text.rstrip("。").endswith(("吗", "ですか", "ますか"))
+    )
+
+
+def is_one_off(sentence: str) -> bool:
+    text = folded(sentence)
+    if STANDING(text):
+        return False
+    wishes = not _TELLS.opens(text) or re.search(r"\b(?:want|need|prefer|like|rather)\b", text)
+    return _ONCE(text) or (
+        _FOR_NOW(text) and bool(wishes) and not re.search(r"\b(?:i|we|my)\b.{0,20}ed\b", text)
+    )
+
+
+def needs_context(sentence: str) -> bool:
+    text = folded(sentence)
+    substance = [
+        word
+        for word in words(sentence, language_of(sentence))
+        if word.weighty and word.form not in _VAGUE and word.form not in lexicon.ADJUNCTS
+    ]
+    if _POINTS(text):
+        return len(substance) <= 5
+    if text.partition(" ")[0].removesuffix("'s") in ("he", "she"):
+        return True
+    return not substance or (
+        len(substance) == 1 and _PRONOUN(text) and not re.search(r"\b(?:i|my|we|our)\b", text)
+    )
+
+
+def refers_back(sentence: str) -> bool:
+    """Whether it speaks of something that only an earlier sentence names."""
+    text = folded(sentence)
+    return _ANAPHOR.opens(text) or bool(
+        re.search(r"\b(?:it|them|him|there|that|one)\b(?!'s| is| are| [iw])", text)
+    )

@@ -1,0 +1,37 @@
+"""A compact way to write the patterns of this package."""
+
+import re
+from functools import cached_property
+
+from slowwave.rules.sentences import plain
+
+
+def wordset(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+def either(alternatives: str) -> str:
+    """A group of alternatives that may be written over several lines."""
+    return "(?:" + "|".join(line.strip() for line in alternatives.strip().splitlines()) + ")"
+
+
+def folded(text: str) -> str:
+    return " ".join(plain(text).lower().split())
+
+
+class Cues:
+    """Whole words or phrases in folded text, and `unspaced` ones for scripts that mark no word's end."""
+
+    def __init__(self, spaced: str, unspaced: str = "") -> None:
+        self._source = rf"(?<![a-zà-ÿ0-9_]){either(spaced)}(?![a-zà-ÿ0-9_])"
+        self._source += f"|{either(unspaced)}" if unspaced else ""
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self._source)
+
+    def __call__(self, text: str) -> bool:
+        return self.pattern.search(text) is not None
+
+    def opens(self, text: str) -> bool:
+        return self.pattern.match(text) is not None

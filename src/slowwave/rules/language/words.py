@@ -1,0 +1,195 @@
+"""A statement as a row of words, each with what it is said of and whether it is denied."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
+from typing import NamedTuple
+
+from slowwave.rules.language import lexicon as lex
+from slowwave.rules.language.patterns import folded
+from slowwave.rules.meaning.vocabulary import stem
+from slowwave.rules.sentences import plain
+
+_CJK = "\u3040-\u30ff\u3400-\u9fff"
+_UNSPACED = re.compile(f"[{_CJK}]")
+_HIRAGANA = re.compile("[\u3040-\u309f]+")
+_COMPOUNDS = sorted(
+    word
+    for word in lex.RELATIONS | lex.CLAUSE_NEGATIONS | lex.THIRD_PERSONS | lex.LIGHT["cjk"] | {"喜欢", "けど"}
+    if len(word) > 1 and _UNSPACED.match(word)
+)
+_TOKEN = re.compile(
+    rf"{'|'.join(_COMPOUNDS)}|[\u30a1-\u30ff]++|[{_CJK}]|\d++(?:[.:]\d++)*+|[^\W\d_{_CJK}]++[+#]*+"
+    r"|[,;:.!?](?!\w)|[,()。、$€£¥%<>=]|(?<= )-(?= )"
+)
+_CAPITALISED = re.compile(r"(?<![A-Za-zÀ-ÿ])[a-z]?[A-ZÀ-Þ][A-Za-zÀ-ÿ]*+")
+_NAMED_SUBJECT = re.compile(
+    r"(?:^|(?<=[,.;] )|(?<= and )|(?<= but ))([A-ZÀ-Þ][a-zà-ÿ]++)(?<!ing)(?<!ly)(?: [A-Z][a-z]++)?"
+    r"(?:'s\b| (?:now |always |never |also |really )?(?:is|was|has|had|does|doesn't|said|\w{2,20}ed"
+    r"|(?:like|love|hate|prefer|live|work|use|want|need|own|eat|drive|play|speak|say|think|enjoy|dislike)s)\b)"
+)
+_VERB_FIRST = re.compile(r"(?:\w+ly|\w{3,}(?:[^aeiu]s|ed)|is|has|was|uses?|never|always|please|keep|get)")
+SPEAKER = ""
+
+
+class Word(NamedTuple):
+    stem: str
+    form: str
+    denied: bool | None
+    """None where a negation follows in its clause, and may or may not reach it."""
+    about: str
+    """The subject of its clause: `SPEAKER`, or the stem that names someone else."""
+    opener: str | None
+    """What stands before it, if it opens a phrase."""
+    clause: int
+
+    @property
+    def weighty(self) -> bool:
+        return self.stem[0].isalnum() and not _HIRAGANA.fullmatch(self.stem)
+
+    @property
+    def number(self) -> bool:
+        return self.stem[0].isdigit()
+
+
+def language_of(text: str) -> str:
+    if _UNSPACED.search(text):
+        return "cjk"
+    found = set(_TOKEN.findall(folded(text)))
+    scores = {language: len(found & light) for language, light in lex.LIGHT.items()}
+    scores["en"] += (
+        len(found & {"in", "to", "and", "for", "with", "on", "at", "not", "have"}) + text.isascii()
+    )
+    return max(scores, key=scores.__getitem__)
+
+
+def tokens(text: str) -> list[str]:
+    text = folded(text)
+    for phrase, replacement in lex.REWRITES:
+        text = phrase.sub(replacement, text)
+    found: list[str] = []
+    for token in _TOKEN.findall(text):
+        if (
+            token in lex.NUMBERS
+            and found
+            and re.fullmatch("[2-9]0", found[-1])
+            and len(lex.NUMBERS[token]) == 1
+        ):
+            found[-1] = found[-1][0] + lex.NUMBERS[token]
+        else:
+            found.append(lex.NUMBERS.get(token, token))
+    return found
+
+
+@lru_cache(maxsize=256)
+def words(text: str, language: str) -> tuple[Word, ...]:
+    named = {name.lower() for name in named_subjects(text)}
+    row: list[Word] = []
+    about, listing = SPEAKER, False
+    for index, (opener, clause) in enumerate(_clauses(tokens(text))):
+        subject = _subject(clause, named, language)
+        about = SPEAKER if subject is None and opener in (".", "!", "?") else about
+        about = about if subject is None else subject
+        listed = listing and opener in (",", "and") and subject is None and _is_item(clause, language)
+        row += _read(clause, opener, listed, language, about, index)
+        listing = bool(row and row[-1].denied)
+    return tuple(row)
+
+
+def names(text: str) -> list[str]:
+    """The words that are capitalised for another reason than opening a sentence."""
+    text = plain(text)
+    inner = (
+        match[0]
+        for match in _CAPITALISED.finditer(text)
+        if text[max(0, match.start() - 3) : match.start()].rstrip(" \"'(")[-1:]
+        not in ("", ".", "!", "?", ":")
+    )
+    return [*inner, *named_subjects(text)]
+
+
+def named_subjects(text: str) -> list[str]:
+    found = _NAMED_SUBJECT.findall(plain(text))
+    common = (lex.LIGHT["en"], lex.MANNERS, lex.NEGATIONS, lex.ADJUNCTS, lex.CLAUSE_BREAKS, ("let",))
+    return [
+        name
+        for name in found
+        if not any(name.lower() in group for group in common) and not _VERB_FIRST.fullmatch(name.lower())
+    ]
+
+
+def root(token: str, language: str) -> str:
+    if token in lex.MANNERS:
+        return lex.MANNERS[token]
+    if language == "en":
+        return stem(token)
+    return "~like" if token in ("喜欢", "好") else re.sub(r"(?<=\w{3})(?:en|st|[aeost])$", "", token)
+
+
+def is_relation(token: str) -> bool:
+    return token in lex.RELATIONS or token.removesuffix("s") in lex.RELATIONS
+
+
+def _clauses(found: list[str]) -> Iterator[tuple[str, list[str]]]:
+    opener = "."
+    for breaks, run in groupby(found, lex.CLAUSE_BREAKS.__contains__):
+        if breaks:
+            marks = list(run)
+            opener = next((mark for mark in marks if mark in lex.RESTRICTIONS), marks[-1])
+            continue
+        clause: list[str] = []
+        for token in run:
+            if token in ("i", "we") and len(clause) > 1 and clause[-1] not in ("think", "that", "say"):
+                yield opener, clause
+                opener, clause = "that", []
+            clause.append(token)
+        yield opener, clause
+
+
+def _subject(clause: list[str], named: set[str], language: str) -> str | None:
+    """Whom a clause opens with. None if it names nobody."""
+    for index, token in enumerate(clause[:5]):
+        following = clause[index + 1 : index + 4]
+        if is_relation(token) or token in named or token in lex.THIRD_PERSONS:
+            return root(token, language)
+        if token in lex.ROLES and following:
+            return root(token, language)
+        if token in lex.SELF:
+            owner = token in ("user", "我", "私", "僕") and any(map(is_relation, following[:2]))
+            if not owner or following[0] in lex.MANNERS:
+                return SPEAKER
+        elif token in lex.MANNERS or token in lex.PREPOSITIONS or token in ("is", "are", "am", "是"):
+            break
+        elif index == 0 and token not in lex.LIGHT[language] and not any(map(is_relation, following[:1])):
+            break
+    return SPEAKER if not lex.POSSESSIVES.isdisjoint(clause[:1]) else None
+
+
+def _is_item(clause: list[str], language: str) -> bool:
+    """Whether it only continues a list, as in "no meat, fish or eggs"."""
+    ordinary = (token not in lex.MANNERS and token not in lex.LIGHT[language] for token in clause)
+    return all(ordinary) and len(clause) <= (5 if "or" in clause else 2) and lex.NEGATIONS.isdisjoint(clause)
+
+
+def _read(
+    clause: list[str], opening: str, denied: bool, language: str, about: str, index: int
+) -> Iterator[Word]:
+    opener: str | None = opening
+    denied ^= sum(token in lex.CLAUSE_NEGATIONS for token in clause) % 2 == 1
+    ahead = sum(token in lex.NEGATIONS for token in clause)
+    for token in clause:
+        if token in lex.NEGATIONS or token in lex.EXCLUSIONS:
+            denied = True if token in ("nor", "neither") else not denied
+            ahead -= token in lex.NEGATIONS
+            opener = opener or (token if token in lex.EXCLUSIONS else None)
+            if token not in lex.MANNERS and token != "stopped":
+                continue
+        if token in lex.PREPOSITIONS or token in lex.ADJUNCTS:
+            opener = token if opener is None or token in lex.RESTRICTIONS else opener
+        silent = lex.LIGHT[language], lex.LIGHT["en"], lex.PREPOSITIONS, lex.CLAUSE_NEGATIONS
+        if not any(token in group for group in silent):
+            yield Word(
+                root(token, language), token, denied or (None if ahead else False), about, opener, index
+            )
+            opener = None

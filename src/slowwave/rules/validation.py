@@ -1,0 +1,230 @@
+"""Turns a candidate into a draft memory, or says why it is none."""
+
+import calendar
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from slowwave.records.candidate import MAX_TEXT, Candidate, Reason
+from slowwave.records.memory import Episode, Evidence, Hold, Kind, Memory, Status
+from slowwave.records.policy import Rule
+from slowwave.records.scope import DEFAULT_TENANT, Level, Scope
+from slowwave.records.session import Author, Session
+from slowwave.rules import answers, dates, evidence, support
+from slowwave.rules.evidence import Cited
+from slowwave.rules.language import topics
+from slowwave.rules.language.lasting import asserted, is_one_off, needs_context, not_lasting, refers_back
+from slowwave.rules.language.patterns import folded
+from slowwave.rules.redaction import MARKER, redact
+from slowwave.rules.routing import IsEditor, nobody, route
+from slowwave.rules.sentences import normalise
+
+__all__ = ["nobody", "not_lasting", "validate"]
+
+
+class _Reading(NamedTuple):
+    text: str
+    cited: list[Cited]
+    question: Cited | None = None
+    held: Hold | None = None
+    episode: Episode | None = None
+
+
+def validate(
+    candidate: Candidate,
+    session: Session,
+    *,
+    policy: Sequence[Rule] = (),
+    source: str | None = None,
+    is_editor: IsEditor = nobody,
+) -> Memory | Reason:
+    """`session` is stored and redacted. The memory has no id yet."""
+    reading = _malformed(candidate) or _read(candidate, session)
+    if isinstance(reading, Reason):
+        return reading
+    if MARKER.search(reading.text):
+        return Reason.SECRET
+    if len(reading.text) > MAX_TEXT:
+        return Reason.TOO_LONG
+    scope = scope_for(candidate.scope, session, reading.text, *(cited.text for cited in reading.cited))
+    if scope is None:
+        return Reason.NO_SUCH_SCOPE
+    return route(
+        _draft(candidate, session, reading, scope), policy=policy, source=source, is_editor=is_editor
+    )
+
+
+def scope_for(level: Level, session: Session, text: str, *quotes: str) -> Scope | None:
+    """Guarantee 3: a candidate chooses the level, and the session gives the values."""
+    tenant = session.tenant or DEFAULT_TENANT
+    if level is Level.ORGANIZATION:
+        return Scope(tenant=tenant)
+    if not (value := getattr(session, level.value)):
+        return None
+    if level is not Level.USER:
+        return Scope.model_validate({"tenant": tenant, level.value: value})
+    everywhere = not session.project or _about_the_person(folded(text), folded(" ".join(quotes)))
+    return Scope(tenant=tenant, user=value, project=None if everywhere else session.project)
+
+
+def _about_the_person(text: str, said: str) -> bool:
+    if topics.EVERYWHERE(said):
+        return True
+    return (topics.PERSON(text) or topics.HEALTH(text)) and not topics.HERE(said)
+
+
+def _malformed(candidate: Candidate) -> Reason | None:
+    if len(candidate.text) > MAX_TEXT or any(len(one.quote) > 10 * MAX_TEXT for one in candidate.evidence):
+        return Reason.TOO_LONG
+    if not candidate.text.strip():
+        return Reason.MALFORMED
+    if not any(citation.quote.strip() for citation in candidate.evidence):
+        return Reason.NO_EVIDENCE
+    return Reason.SECRET if redact(candidate.text) != candidate.text else None
+
+
+def _read(candidate: Candidate, session: Session) -> _Reading | Reason:
+    located = [evidence.locate(citation, session) for citation in candidate.evidence]
+    refusals = [result for result in located if isinstance(result, Reason)]
+    if Reason.QUOTE_NOT_FOUND in refusals:
+        return Reason.QUOTE_NOT_FOUND
+    found = sorted({cited for result in located if not isinstance(result, Reason) for cited in result})
+    own = [cited for cited in found if session.turns[cited.position].author is Author.HUMAN]
+    if not own:
+        return refusals[0] if refusals else Reason.NOT_HUMAN
+    if len({session.turns[cited.position].name for cited in own} - {None}) > 1:
+        return Reason.OTHER_SPEAKER
+    if sum(len(cited.text) for cited in own) > 2 * MAX_TEXT:
+        return Reason.TOO_LONG
+    text = " ".join(candidate.text.split())
+    if candidate.kind is Kind.EPISODE:
+        return _read_episode(text, own, [cited for cited in found if cited not in own], session)
+    reading = _read_answer(text, own, session) or _read_statement(text, own, session)
+    return refusals[0] if refusals and isinstance(reading, Reason) else reading
+
+
+def _read_statement(text: str, own: list[Cited], session: Session) -> _Reading | Reason:
+    claim = _impersonal(text, own, session)
+    relevant = _bearing_on(claim, _with_antecedents(claim, own, session))
+    if not relevant:
+        return not_lasting(_joined(own)) or Reason.UNRELATED
+    cited = [one for one in relevant if asserted(one.text) and not evidence.in_pretence(one, session)]
+    told = " ".join(asserted(one.text) for one in cited)
+    verbatim = normalise(text) == normalise(_joined(cited))
+    if not cited or not (verbatim or support.related(claim, told)):
+        return Reason.NOT_ASSERTED
+    if all(is_one_off(asserted(one.text)) for one in cited):
+        return Reason.ONE_OFF
+    if not verbatim and (reason := support.objection(claim, told, _resolved(cited, session))):
+        return reason
+    if verbatim or not support.supports(claim, told) or needs_context(text):
+        text = _joined(cited)
+    return Reason.NEEDS_CONTEXT if needs_context(text) else _Reading(text, cited)
+
+
+def _read_answer(text: str, own: list[Cited], session: Session) -> _Reading | Reason | None:
+    """None unless the text takes something from the question that the person's short answer lacks."""
+    question = evidence.preceding_question(own[0], session)
+    answer = _joined(own)
+    if question is None or len(question.text) > MAX_TEXT or not answers.is_short(answer):
+        return None
+    claim = _impersonal(text, own, session)
+    if not support.shared(claim, question.text) - support.shared(claim, answer):
+        return None
+    if is_one_off(answer):
+        return Reason.ONE_OFF
+    if evidence.in_pretence(own[0], session):
+        return Reason.NOT_ASSERTED
+    result = answers.read_answer(claim, question.text, answer)
+    if isinstance(result, Reason):
+        return result
+    wording, borrowed = result
+    return _Reading(text if wording == claim else wording, own, question, Hold.BARE_YES if borrowed else None)
+
+
+def _read_episode(text: str, own: list[Cited], account: list[Cited], session: Session) -> _Reading | Reason:
+    """The person's words give the task. What the assistant said of it is kept apart from the text."""
+    claim = _impersonal(text, own, session)
+    told = _joined(account)[:MAX_TEXT]
+    if not support.related(claim, _joined(own)):
+        return Reason.UNRELATED
+    if reason := support.objection(claim, f"{_joined(own)} {told}", _resolved(own, session)):
+        return reason
+    positions = sorted(cited.position for cited in own + account)
+    episode = Episode(turns=[session.turns[at].id for at in (positions[0], positions[-1])], account=told)
+    return _Reading(text if support.supports(claim, _joined(own)) else _joined(own), own, episode=episode)
+
+
+def _impersonal(text: str, own: list[Cited], session: Session) -> str:
+    """The text with "user" for the speaker's name, unless the sentence holds that name too."""
+    names = evidence.own_names(session.turns[own[0].position], session)
+    names -= set(re.findall(r"\w+", _joined(own).lower()))
+    return re.sub(r"\b[A-ZÀ-Þ]\w+|^\w+", lambda word: "user" if word[0].lower() in names else word[0], text)
+
+
+def _with_antecedents(claim: str, own: list[Cited], session: Session) -> list[Cited]:
+    """Adds the sentence before one that says "she" or "it", where the text draws on both."""
+    found = set(own)
+    for cited in own:
+        before = evidence.sentence_before(cited, session) if refers_back(cited.text) else None
+        if before and len(before.text) <= MAX_TEXT and (drawn := support.shared(claim, cited.text)):
+            found |= {before} if support.shared(claim, before.text) - drawn else set()
+    return sorted(found)
+
+
+def _bearing_on(claim: str, own: list[Cited]) -> list[Cited]:
+    """The sentences that the text draws on."""
+    if normalise(claim) == normalise(_joined(own)):
+        return own
+    return [cited for cited in own if support.related(claim, cited.text)]
+
+
+def _joined(cited: list[Cited]) -> str:
+    """Each sentence once, closed so that it does not run into the next."""
+    texts = list(dict.fromkeys(one.text for one in cited))
+    return " ".join([*(text + "." * text[-1].isalnum() for text in texts[:-1]), *texts[-1:]])
+
+
+def _resolved(cited: list[Cited], session: Session) -> set[str]:
+    """The parts of the dates that the sentences mean. Text that spells them out is not wrong."""
+    days = (dates.event_date(one.text, session.time_of(session.turns[one.position])) for one in cited)
+    return {
+        str(part).lower()
+        for day in days
+        if day
+        for part in (day.year, day.month, day.day, calendar.month_name[day.month])
+    }
+
+
+def _draft(candidate: Candidate, session: Session, reading: _Reading, scope: Scope) -> Memory:
+    pieces = [
+        Evidence(
+            user=session.user,
+            session=session.id,
+            turn=session.turns[cited.position].id,
+            span=(cited.sentence.start, cited.sentence.end),
+            quote=cited.text,
+            question=cited is reading.question,
+            private=scope.user is not None,
+            wording=reading.text,
+            agent=session.agent,
+            said_at=session.time_of(session.turns[cited.position]),
+            position=cited.position,
+            pin=candidate.pin,
+        )
+        for cited in filter(None, [reading.question, *reading.cited])
+    ]
+    said = [piece for piece in pieces if not piece.question]
+    return Memory(
+        kind=candidate.kind,
+        text=reading.text,
+        status=Status.TENTATIVE if candidate.tentative else Status.ACTIVE,
+        scope=scope,
+        evidence=pieces,
+        speaker=evidence.guest(session.turns[reading.cited[0].position], session),
+        pin=candidate.pin,
+        held=reading.held,
+        episode=reading.episode,
+        event_date=next(filter(None, (dates.event_date(piece.quote, piece.said_at) for piece in said)), None),
+        expires_at=dates.end_of(reading.text, said[-1].said_at) if len(said) == 1 else None,
+    )
