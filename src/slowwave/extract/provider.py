@@ -1,4 +1,4 @@
-"""LiteLLM, loaded late, and what its errors mean. Their text may quote a prompt or a key, so it stops here."""
+"""LiteLLM, loaded late, and what its errors mean. Their text may quote a prompt or key, so it stops here."""
 
 import re
 import time

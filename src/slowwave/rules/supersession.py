@@ -1,12 +1,12 @@
 """Code's checks around a judge: which pairs to ask about, and which verdicts may take effect."""
 
 from slowwave.rules.meaning import contrast
-from slowwave.rules.meaning.gist import Gist, gist
+from slowwave.rules.meaning.gist import Clause, Gist, Stance, gist
 
 NEIGHBOUR_FLOOR = 0.25
 """The lowest cosine at which one statement can replace another. A change of employer scores little more."""
 
-_PARAPHRASE = 0.72
+_RELATED, _PARAPHRASE = 0.5, 0.75
 
 
 def worth_judging(first: str, second: str, cosine: float) -> bool:
@@ -14,53 +14,89 @@ def worth_judging(first: str, second: str, cosine: float) -> bool:
     a, b = gist(first), gist(second)
     if cosine < NEIGHBOUR_FLOOR or contrast.other_subject(a, b):
         return False
-    if _contradict(a, b):
+    if _may_repeat(a, b, cosine) and may_merge(first, second):
         return True
-    if cosine >= _PARAPHRASE or (a.words == b.words and cosine >= 0.5):
-        return may_merge(first, second) or _restate_one_thing(a, b)
-    return cosine >= 0.5 and (a.change or b.change) and _restate_one_thing(a, b)
+    updated = a.change or b.change or (a.numbers and b.numbers)
+    likely = cosine >= (_RELATED if updated else _PARAPHRASE) or _contradict(a, b)
+    return likely and may_retire(first, second)
 
 
 def may_retire(first: str, second: str) -> bool:
-    """Whether the two share an attribute, or one retracts the other. Without that, no verdict retires either."""
+    """Whether the two share an attribute, or one retracts the other. Otherwise no verdict retires either."""
     a, b = gist(first), gist(second)
-    return not contrast.other_subject(a, b) and (_contradict(a, b) or _restate_one_thing(a, b))
+    if contrast.other_subject(a, b):
+        return False
+    if contrast.changed_attributes(a, b):
+        return True
+    return not _side_by_side(a, b) and (_contradict(a, b) or _restate_one_thing(a, b))
 
 
 def may_merge(first: str, second: str) -> bool:
     """Whether the two agree in numbers, names, negation, subject and the order of what they compare."""
     a, b = gist(first), gist(second)
+    wrapping = contrast.wrapping(a, b)
     return (
         a.numbers == b.numbers
-        and a.names <= b.words
-        and b.names <= a.words
-        and bool(a.affirmed) == bool(b.affirmed)
+        and a.names - wrapping <= b.words
+        and b.names - wrapping <= a.words
+        and bool(a.affirmed - wrapping) == bool(b.affirmed - wrapping)
         and not contrast.other_subject(a, b)
-        and not contrast.flipped(a, b)
+        and not contrast.flipped(a, b) - wrapping
         and not contrast.reordered(a, b)
         and not contrast.rival_choices(a, b)
         and not contrast.changed_attributes(a, b)
     )
 
 
+def _may_repeat(a: Gist, b: Gist, cosine: float) -> bool:
+    if cosine >= _PARAPHRASE or (a.attributes and a.attributes == b.attributes):
+        return True
+    wrapping = contrast.wrapping(a, b)
+    ours, theirs = a.words - wrapping, b.words - wrapping
+    if ours == theirs or contrast.same_choice(a, b):
+        return True
+    return a.wish and b.wish and cosine >= (_RELATED if ours <= theirs or theirs <= ours else 0.65)
+
+
+def _side_by_side(a: Gist, b: Gist) -> bool:
+    """They speak of two things, two cases or two past events."""
+    if contrast.other_holders(a, b) or (a.bygone and b.bygone and not (a.tally or b.tally)):
+        return True
+    brief = len(a.clauses) == len(b.clauses) == 1 and not (a.change or b.change)
+    choice = contrast.rival_choices(a, b)
+    cases = a.conditions - b.words - choice and b.conditions - a.words - choice
+    return brief and bool(
+        a.additive or b.additive or (cases and a.words - a.conditions != b.words - b.conditions)
+    )
+
+
 def _contradict(a: Gist, b: Gist) -> bool:
     """They differ on an attribute, a choice or a number, or one denies what the other says."""
-    if contrast.changed_attributes(a, b) or contrast.reordered(a, b):
+    if contrast.changed_attributes(a, b) or contrast.reordered(a, b) or contrast.hinted_change(a, b):
         return True
     if (choice := contrast.rival_choices(a, b)) and contrast.plainly_rivals(a, b, choice):
         return True
     if a.words & b.words and any(contrast.changed_quantities(a, b)):
         return True
-    flipped = contrast.flipped(a, b)
-    return bool(flipped) and any(clause.core and clause.core <= flipped for clause in a.clauses + b.clauses)
+    return any(_negates(clause, other) for one, other in contrast.both_ways(a, b) for clause in one.clauses)
+
+
+def _negates(clause: Clause, other: Gist) -> bool:
+    if clause.stance is Stance.RETRACTED and clause.words & other.affirmed & other.names:
+        return True
+    return clause.stance is not Stance.FOR and bool(clause.core) and clause.core <= other.affirmed
 
 
 def _restate_one_thing(a: Gist, b: Gist) -> bool:
     """Both give a value for the same thing, and not for one of which a person can have many."""
     shared = (a.beyond_attributes & b.beyond_attributes) - a.subject - b.subject
-    if not shared or (a.open_ended and b.open_ended):
-        return False
-    if a.change or b.change or contrast.other_names(a, b):
-        return True
     chosen = "chooses" in a.manner & b.manner
-    return (chosen or len(shared) >= 2) and 2 * len(shared) >= min(len(a.words), len(b.words))
+    if a.numbers - b.numbers and b.numbers - a.numbers and len(shared) >= 2:
+        return True
+    if a.open_ended and b.open_ended:
+        return False
+    if a.change or b.change:
+        return bool(shared or a.manner & b.manner)
+    if contrast.other_names(a, b):
+        return bool(shared)
+    return len(shared) >= (1 if chosen else 2) and 2 * len(shared) >= min(len(a.words), len(b.words))

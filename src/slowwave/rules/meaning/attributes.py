@@ -21,12 +21,21 @@ _PATTERNS = [
     (name, re.compile(r"\b" + pattern.replace("VALUE", _VALUE)))
     for name, pattern in (
         ("home", r"(?:lives?|living|resides?|residing|based|settled) in VALUE"),
-        ("home", r"(?:moved|relocated) (?:back |house )?(?:from [\w ]{1,30} )?to VALUE"),
+        ("home", r"(?:moved|relocated) (?:back |house |over |out )?to VALUE"),
+        ("home", r"(?P<value>\w+(?: \w+)?) is (?:now )?(?:where i live|(?:my |our )?(?:new )?home\b)"),
         ("home", rf"home (?:city )?is {_NOW}(?:in )?VALUE"),
         ("home", r"(?:wohne|wohnt|lebe|lebt) (?:jetzt )?in VALUE"),
+        ("home", r"(?:bin|sind) (?:\w+ )?nach (?P<value>\w+) (?:um)?gezogen"),
+        ("home", r"(?:vivo en|j'habite à|je vis à|me mudé a|j'ai déménagé à) VALUE"),
+        ("home", r"我们?(?:现在|目前|已经|最近|刚)?(?:住在|搬到了?|搬去了?)(?P<value>[^\W了]{2,8})"),
         ("employer", r"(?:works?|working|employed) (?:as an? [\w ]{1,30} )?(?:at|for|by) VALUE"),
         ("employer", rf"(?:employer is|(?:new|a) (?:job|position|role) (?:at|with)) {_NOW}VALUE"),
-        ("employer", rf"(?:{_JOBS}) at VALUE"),
+        ("employer", rf"(?:an? (?:\w+ ){{0,2}})?(?:{_JOBS}) at VALUE"),
+        ("employer", r"(?:started(?: work| working)? at|hired by|switched (?:jobs|companies) to) VALUE"),
+        ("employer", r"joined (?P<value>\w+(?: \w+)?) as\b"),
+        ("employer", r"arbeite (?:jetzt )?(?:bei|für) VALUE"),
+        ("manag", r"(?:reports?|reporting) to VALUE"),
+        ("time zone", r"in (?:the )?(?P<value>\w+) time ?zone"),
         ("job", r"(?:works?|working) (?:(?:at|for) [\w ]{1,30} )?as an? VALUE"),
         ("job", rf"(?:i|am|is) {_NOW}an? (?P<value>(?:\w+ ){{0,2}}(?:{_JOBS}))\b"),
         (
@@ -34,7 +43,10 @@ _PATTERNS = [
             r"(?:on|to|has|have|using|uses?) (?:the|an?|your) (?P<value>\w+) (?:plan|tier|subscription)\b",
         ),
         ("plan", rf"(?:plan|tier|subscription) is {_NOW}(?!to )VALUE"),
-        ("plan", r"(?:up|down)graded (?:our |my |their )?(?:plan|subscription) to VALUE"),
+        (
+            "plan",
+            r"(?:(?:up|down)graded|changed|switched) (?:our |my |their )?(?:plan|subscription) to VALUE",
+        ),
         ("nickname", r"(?:call me|be called|go(?:es)? by) (?!at |on |by |when |if |after |before )VALUE"),
         ("age", r"(?:i|am|is|turned) (?:now )?(?P<value>\d{1,3})(?: years? old| now|(?=[.,]?$))"),
         ("car", r"drives? an? VALUE"),
@@ -42,6 +54,13 @@ _PATTERNS = [
         ("", rf"(?P<name>{_OWNED}) (?:is|are|(?:has )?changed to) {_NOW}VALUE"),
     )
 ]
+_ALIAS = re.compile(r"(?<=mail) address|(?<=phone) number|job (?=title)|(?<=e)-")
+HINTS = {
+    "home": re.compile(r"\b(?:liv(?:e|es|ing)|mov(?:ed|ing)|relocat\w+|home|settled|apartment|flat)\b"),
+    "employer": re.compile(r"\b(?:joined|hired|job|employer|offer|started)\b"),
+    "plan": re.compile(r"\b(?:(?:up|down)graded|plan|tier|subscription)\b"),
+}
+"""Words that may change an attribute in a way that no pattern reads."""
 NAMED_VALUES = frozenset(
     {"home", "employer", "plan", "nickname", "manag", "doctor", "dentist", "editor", "bank"}
 )
@@ -52,4 +71,4 @@ def stated_attributes(text: str) -> Iterator[tuple[str, re.Match[str]]]:
     """Each attribute that a lower-case text gives a value, with the match, whose group `value` holds it."""
     for name, pattern in _PATTERNS:
         if match := pattern.search(text):
-            yield name or match["name"], match
+            yield name or _ALIAS.sub("", match["name"]).replace("timezone", "time zone"), match

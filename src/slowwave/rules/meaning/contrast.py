@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 
 from slowwave.rules.meaning.gist import Clause, Gist, Stance, Words
-from slowwave.rules.meaning.vocabulary import AMBIGUOUS_RIVALS, RIVALS
+from slowwave.rules.meaning.vocabulary import ACTIVITIES, AMBIGUOUS_RIVALS, FRAMING, RIVALS
 
 _ALL_RIVALS = frozenset[str]().union(*(choices for choices, _ in RIVALS))
 _PIVOTS = ("befor", "after", "than", "over", "to", "into", "then", "from")
@@ -26,6 +26,28 @@ def other_names(a: Gist, b: Gist) -> bool:
 def other_conditions(a: Gist, b: Gist) -> bool:
     """Each is limited to a case of its own, as with tabs in Go and spaces in Python."""
     return bool(a.conditions - b.words and b.conditions - a.words)
+
+
+def other_holders(a: Gist, b: Gist) -> bool:
+    return bool(a.holder - b.words and b.holder - a.words)
+
+
+def hinted_change(a: Gist, b: Gist) -> bool:
+    """One gives an attribute a value, and the other speaks of that attribute with a name of its own."""
+    return any(
+        (other.hints - other.attributes.keys()) & one.attributes.keys() and other.names - one.words
+        for one, other in both_ways(a, b)
+    )
+
+
+def wrapping(a: Gist, b: Gist) -> Words:
+    """The words in which the two may differ and still say one thing."""
+    named = (naming for choices, naming in RIVALS if a.words & b.words & choices)
+    words = frozenset[str]().union(*named)
+    if a.wish and b.wish:
+        other_activities = a.words & ACTIVITIES - b.words and b.words & ACTIVITIES - a.words
+        words |= FRAMING if other_activities else FRAMING | ACTIVITIES
+    return words
 
 
 def changed_attributes(a: Gist, b: Gist) -> list[str]:
@@ -70,6 +92,13 @@ def rival_choices(a: Gist, b: Gist) -> Words:
         if one and other and one.isdisjoint(other):
             return choices | naming
     return frozenset()
+
+
+def same_choice(a: Gist, b: Gist) -> Words:
+    """The options of a choice that both make alike, in words that can mean nothing else."""
+    shared = a.affirmed & b.affirmed
+    made = (choices for choices, _ in RIVALS if shared & choices - AMBIGUOUS_RIVALS)
+    return frozenset[str]().union(*made)
 
 
 def plainly_rivals(a: Gist, b: Gist, choice: Words) -> bool:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from functools import lru_cache
 
 from slowwave.rules.meaning import vocabulary as v
-from slowwave.rules.meaning.attributes import NAMED_VALUES, stated_attributes
+from slowwave.rules.meaning.attributes import HINTS, NAMED_VALUES, stated_attributes
 
 Words = frozenset[str]
 
@@ -17,9 +17,9 @@ _TOKEN = re.compile(
 )
 _NAME = re.compile(r"(?<=[\w,;] )[\"'(]?([A-ZÀ-Þ]\w*)")
 _LEADING_NAME = re.compile(r"([A-ZÀ-Þ]\w+)(?:'s\b| (?:now |no longer |\w+ly )?(?:is|was|\w+ed|\w+[^\Ws]s)\b)")
-_SELF = re.compile(r"\b(?:i|we)\b")
+_SELF = re.compile(r"\b(?:i|we|ich|wir)\b")
+_HOLDER = re.compile(r"(?:the|my|our) ((?:\w+ ){1,3}?)(?:is|are|has|own|runs|uses|costs|starts)\b")
 _ORDER = frozenset(["before", "after", "than", "over", "to", "into", "then", "from"])
-_VERBS = v.stems("live work run own drive speak play eat drink move deploy call take read manage lead keep")
 
 
 class Stance(Enum):
@@ -52,13 +52,20 @@ class Gist:
     numbers: Words
     subject: Words
     """Empty when the statement is about the speaker."""
+    holder: Words
+    """The thing that it describes, as in "the staging server has"."""
     attributes: dict[str, Words]
+    hints: Words
+    """The attributes that it may bear on."""
     beyond_attributes: Words
     """The words that play no part in stating an attribute."""
     order: tuple[str, ...]
     """The words in order, with those that relate two of them, such as "before"."""
     manner: Words
     """Which of "likes", "uses" and "chooses" it says."""
+    wish: bool
+    """It says what the speaker likes or asks for."""
+    additive: bool
     open_ended: bool
     change: bool
     tally: bool
@@ -75,7 +82,7 @@ def gist(text: str) -> Gist:
     words = _union(clause.words for clause in clauses)
     affirmed = _union(clause.words for clause in clauses if clause.stance is Stance.FOR)
     names = frozenset(v.stem(name.lower()) for name in _NAME.findall(text)) & words
-    attributes, spent = _attributes(plain, affirmed, words if text.islower() else names)
+    attributes, spent = _attributes(plain, affirmed, words if text == text.lower() else names)
     return Gist(
         clauses=clauses,
         words=words,
@@ -85,10 +92,14 @@ def gist(text: str) -> Gist:
         names=names,
         numbers=frozenset(filter(_is_number, tokens)),
         subject=_subject(text, plain) & words,
+        holder=_words(holder[1].split()) - _LEAD_IN if (holder := _HOLDER.match(plain)) else frozenset(),
         attributes=attributes,
+        hints=frozenset(name for name, hint in HINTS.items() if hint.search(plain)),
         beyond_attributes=words - spent,
         order=tuple(v.stem(token) for token in tokens if token in _ORDER or _is_word(token)),
         manner=_manner(tokens),
+        wish=bool(v.WISH.search(plain)),
+        additive=bool(v.ADDITIVE.search(plain)),
         open_ended=bool(v.OPEN_ENDED.search(plain) or v.OPEN_ENDED_CHINESE.search(plain)),
         change=bool(v.CHANGE.search(plain)),
         tally=bool(v.TALLY.search(plain)),
@@ -179,7 +190,7 @@ def _stance(opener: str, part: list[str], previous: Stance) -> Stance:
 def _core(part: list[str]) -> list[str]:
     """The part up to the first preposition that follows a word other than a verb."""
     for index, token in enumerate(part):
-        if token in v.PREPOSITIONS and _words(part[:index]) - _VERBS:
+        if token in v.PREPOSITIONS and _words(part[:index]) - v.VERBS:
             return part[:index]
     return part
 
@@ -198,11 +209,11 @@ def _subject(text: str, plain: str) -> Words:
     opening = _SELF.split(plain, maxsplit=1)[0]
     subject = set()
     if leading := _LEADING_NAME.match(text):
-        subject = _words([leading[1].lower()]) - _VERBS if not leading[1].endswith("ed") else set()
+        subject = _words([leading[1].lower()]) - v.VERBS if not leading[1].endswith("ed") else set()
     for word in _tokens(opening)[:5]:
         if word in v.PREPOSITIONS | v.LIKING | v.CHOOSING | v.AVERSIONS or word in ("is", "to", "own"):
             break
-        if v.stem(word) in _VERBS:
+        if v.stem(word) in v.VERBS:
             break
         subject = {*subject, *({v.stem(word)} & v.RELATIONS)}
     return frozenset(subject)
@@ -218,6 +229,8 @@ def _attributes(plain: str, affirmed: Words, names: Words) -> tuple[dict[str, Wo
         name = " ".join(map(v.stem, name.split())) if "name" in match.groupdict() else name
         if name in NAMED_VALUES:
             value = value & names or (value if name == "plan" else frozenset())
+        if name == "home" and not v.NOT_PLACES.isdisjoint(_words(tokens)):
+            continue
         denied = not (v.NEGATIONS | v.RETRACTIONS).isdisjoint(lead_in.split())
         if value and not (denied or v.UNREAL.search(lead_in) or v.BYGONE.search(lead_in)):
             owner = _words(_tokens(_SELF.split(lead_in)[-1])) - _LEAD_IN
@@ -227,5 +240,5 @@ def _attributes(plain: str, affirmed: Words, names: Words) -> tuple[dict[str, Wo
 
 
 _LEAD_IN = v.stems(
-    "new current start finally upgraded downgraded moved took accepted family happily work own"
+    "new current start finally upgraded downgraded moved took accepted family happily work own update news"
 )

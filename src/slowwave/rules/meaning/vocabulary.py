@@ -17,9 +17,9 @@ def any_of(words: str) -> re.Pattern[str]:
 
 
 _SYNONYMS = """
-    concise short shorter brief briefly terse succinct concisely
-    detailed verbose thorough lengthy elaborate
-    answer answers reply replies response responses respond
+    concise short shorter brief briefly terse succinct concisely brevity
+    detailed verbose thorough lengthy elaborate detail details
+    answer answers reply replies response responses respond answered replying responding
     allergic allergy allergies allergisch
     movie movies film films
     chart charts graph graphs plot plots
@@ -37,11 +37,25 @@ _SYNONYMS = """
     big large huge
     casual informal
     british uk
+    meeting meetings meet
+    deploy deployment deployments
+    example examples sample samples
+    flight flights fly flying plane planes
+    photo photos picture pictures
+    holiday holidays vacation vacations
+    doctor physician
+    cheap inexpensive affordable
+    quiet calm peaceful
+    simple plain
+    typescript ts
+    javascript js
+    kubernetes k8s
+    documentation docs
     spelling spellings spell
     mode theme themes
     bullet bullets bulleted
     email emails mail
-    phone telephone
+    phone telephone phoned
     postgres postgresql
     database databases db
     repo repos repository repositories
@@ -75,7 +89,24 @@ REWRITES = [
     for pattern, plain in (
         (r"\b(?:can't|cannot|won't)", "not"),
         (r"n't\b|\bdont\b|\bdoesnt\b", " not"),
-        (r"'(?:m|re|ve|ll|d|s)\b", ""),
+        (r"'ve\b", " have"),
+        (r"'(?:m|re|ll|d|s)\b", ""),
+        (
+            r"\b(?:changed (?:my|our|their) minds?|scratch that|on second thoughts?|change of plans?)\b",
+            "instead",
+        ),
+        (r"\b(?:(?:it )?turn(?:s|ed) out|after all|any day|given (?:the|a) choice|just so you know)\b", ""),
+        (r"\b(?:works?|suits?)(?: me)? (?=best|better|well)|\bgo-to\b|\bof choice\b", "prefer "),
+        (r"\b(?:am|is|i) (?:really |very |totally )?into\b|\bpassionate about\b|\bhobby of mine\b", "like"),
+        (r"\b(?:is|are) not (?:for me|my thing)\b|\b(?:annoys?|bothers?|irritates?) me\b", "dislike"),
+        (r"\b(?:leave out|cut out|stop(?= \w+ing\b))", "not"),
+        (r"\b(?:want|need)s? (?=an? )", "seek "),
+        (r"\b(i|am|is|comes?)(?: originally)? from\b", r"\1 origin"),
+        (r"\b(?:moved|relocated) from ([\w ]{1,30}?) to\b", r", stopped \1, moved to"),
+        (r"\bprior to\b", "before"),
+        (r"\b(?:tele)?phone calls?\b|\bcalling(?=\W*$)", "phone"),
+        (r"\bin[- ]depth\b", "detailed"),
+        (r"\bus (?=english|spelling)", "american "),
         (r"\b(?:by the way|for the record|from now on|going forward|keep in mind|make sure|of course)\b", ""),
         (r"\b(?:in general|as a rule|these days|at the moment|at all|a lot|to the point|not only)\b", ""),
         (r"\b(?:ha(?:ve|s) )?an? (?:\w+ )?(?:aversion|dislike|distaste) (?:to|for|of)\b", "dislike"),
@@ -90,7 +121,10 @@ REWRITES = [
         ),
         (r"\b(?:switched|moved|migrated|changed|upgraded|downgraded) (?:away |over )?from\b", ", stopped"),
         (r"\b(?:instead of|rather than|as opposed to|in place of|(?:better|more) than(?! \d))", "than"),
-        (r"\b(?:ha(?:ve|s)(?: got)?|owns?) (?=(?:an?|any|no|one|two|three|four|five|six|\d+) )", "own "),
+        (
+            r"\b(?:ha(?:ve|s)(?: already)?(?: got)?|owns?) (?=(?:an?|any|no|one|two|three|four|five|six|\d+) )",
+            "own ",
+        ),
         (r"\bbullet(?:ed)? (?:point|list)s?\b", "bullets"),
         (r"\bsci-?fi\b", "science fiction"),
         (r"\bvs code\b|\bvisual studio code\b", "vscode"),
@@ -98,7 +132,7 @@ REWRITES = [
         (r"\b(\w+)-free\b", r"\1free"),
         (r"\bonce(?= (?:a|per|every) )", "1 times"),
         (r"\btwice\b", "2 times"),
-        (r"\ban? (?=hour\b)", "1 "),
+        (r"\ban? (?=hour\b|(?:month|year|week) now\b)", "1 "),
         (r"(?<=\d) ?([ap])\.?m\b\.?", r"\1m"),
     )
 ]
@@ -123,7 +157,8 @@ RETRACTIONS = _set("stopped stop quit sold cancelled canceled dropped ditched ab
 LIKING = _set("like likes love loves enjoy enjoys adore adores dislike dislikes hate hates detest loathe")
 USING = _set("use uses using used")
 CHOOSING = _set(
-    "prefer prefers preferred preferring preference rather favor favors favour favours choose chooses pick"
+    """prefer prefers preferred preferring preference rather favor favors favour favours choose chooses pick
+    opt opts"""
 )
 PREPOSITIONS = _set("in on at for with during when while if unless except every each per from by as about")
 CLAUSE_BREAKS = _set(", ; . ! ? ( ) - but because since so although though which whereas however and")
@@ -142,10 +177,28 @@ FILLER = (
         write writes written remember note know fyi btw oh well ok okay yes yeah hey thanks thing things
         something anything kind sort type way more most better best what who where how up out far around
         approximately personally honestly possible whenever appreciate switched switch changed instead
-        presented formatted provide one ones nowadays then"""
+        presented formatted provide one ones nowadays then back everything everywhere anywhere often
+        mostly normally kindly decided sure"""
     )
 )
+FRAMING = stems(
+    """answer format result data output present display put include add find easy easier clear clearer person guy
+    take favorite style default option choice app form way time stuff content text message explain send share
+    receive come make help helpful useful nice great good ideal tend lean toward towards try seek list"""
+)
+"""Words that wrap a wish without changing what is wished for."""
+ACTIVITIES = stems(
+    "eat drink wear watch listen play read book order buy sit schedule follow drive travel stay contact code learn"
+)
+"""A wish for a thing may name what is done with it, as in "coffee" and "drinking coffee"."""
+WISH = any_of(
+    r"(?:like|love|enjoy|adore|hate|dislike|detest|want|appreciate|avoid|pick|choose|favou?r|opt)s?|prefer\w*"
+    r"|rather|please|always|never|best|better|favou?rite|should|must|than|person|stick"
+    r"|^\W*(?:do not|not|no|use|keep|give|show|be|make|write|format|respond|reply|answer|send|put|skip|run)"
+)
+ADDITIVE = any_of(r"also|too(?=\W*$)|as well|another|second|additionally|auch")
 
+VERBS = stems("live work run own drive speak play eat drink move deploy call take read manage lead keep")
 RELATIONS = stems(
     """sister brother mother father parent wife husband spouse partner girlfriend boyfriend fiance son daughter
     child baby friend colleague manager neighbor neighbour roommate cousin aunt uncle niece nephew grandma
@@ -159,26 +212,29 @@ OPEN_ENDED = any_of(
 OPEN_ENDED_CHINESE = re.compile("过敏|喜欢|讨厌")
 CHANGE = any_of(
     r"now|nowadays|currently|switched|moved|changed|upgraded|downgraded|migrated|instead|anymore|stopped"
-    r"|became|promoted|renamed|reached|replaced|rescheduled|jetzt|umgezogen"
+    r"|went (?:up|down)|increased|raised|pushed|postponed|became|promoted|renamed|reached|replaced|rescheduled|jetzt|umgezogen"
 )
-TALLY = any_of(r"so far|already|now|currently|since|total|up to|personal best|record|the (?:past|last)")
+TALLY = any_of(
+    r"so far|already|now|currently|since|total|up to|personal best|record|the (?:past|last)|have \w+"
+)
 UNREAL = any_of(
     r"if|might|may|maybe|perhaps|wish|(?:plan|hop|think|consider|want|dream|go)\w* (?:to|of|about|on)|considering"
 )
 BYGONE = any_of(
-    r"was|were|lived|worked|grew up|born|ago|yesterday|today|previous(?:ly)?|formerly|visited|went|ran"
+    r"(?:was|were)(?! \w+ing)|lived|worked|grew up|born|ago|yesterday|today|previously|formerly|visited"
+    r"|went(?! up| down)|ran"
     r"|(?<!the )last (?:night|week|weekend|month|year)|in (?:19|20)\d\d|on \d+/\d+"
 )
 
 _RIVALS = """
     tabs spaces : indent code file character
-    dark light : mode editor ui interface app
-    metric imperial : units system measurements
+    dark light : mode editor ui interface screen background
+    metric imperial : units system measurements measure
     celsius fahrenheit : temperature degrees units
-    british american australian : spelling english
-    concise detailed : answer explanation
+    british american australian : spelling english convention
+    concise detailed : answer explanation sweet
     formal casual : tone answer style language
-    window aisle : seat flight fly flying plane book sit
+    window aisle : seat flight book sit
     single double : quotes strings
     camelcase snakecase kebabcase pascalcase : names naming variable
     npm yarn pnpm bun : package manager install dependencies
@@ -193,7 +249,7 @@ _RIVALS = """
     iphone android : phone own
     manual automatic : transmission car drive
     remote remotely onsite hybrid : work fully
-    vegan vegetarian pescatarian : diet follow eat became strict
+    vegan vegetarian pescatarian : diet follow eat became strict food
     married single divorced engaged widowed : happily
     morning afternoon evening : meeting call schedule
     email phone sms slack : contact contacted reach reached
@@ -203,6 +259,20 @@ _RIVALS = """
 """
 RIVALS = [(stems(line.split(":")[0]), stems(line.split(":")[1])) for line in _RIVALS.strip().splitlines()]
 """Choices that exclude each other, with the words that only name the choice."""
+NOT_PLACES = stems(
+    """team department plan tier branch version linux ubuntu debian fedora arch windows mac macos ios android python
+    rust java kotlin swift typescript javascript ruby rails django flask fastapi react vue angular svelte node deno
+    github gitlab bitbucket git jira linear notion confluence asana trello slack teams zoom figma docker kubernetes
+    terraform aws gcp azure vercel netlify heroku cloudflare postgres mysql sqlite mongodb redis kafka snowflake
+    bigquery databricks vim neovim emacs vscode cursor chrome firefox safari gmail outlook excel stripe salesforce"""
+)
+"""What people move to without moving house."""
+REGIONS = stems(
+    """europe asia africa america usa states uk england scotland wales ireland germany france spain portugal italy
+    netherlands belgium switzerland austria poland sweden norway denmark finland greece turkey canada mexico brazil
+    argentina india china japan korea australia zealand nigeria kenya egypt california texas florida ontario"""
+)
+"""Homes that may hold the city that another statement names."""
 AMBIGUOUS_RIVALS = stems(
     """dark light british american australian single double fish manual automatic morning afternoon evening
     email phone sms slack english german french spanish portuguese italian chinese japanese dutch squash window
