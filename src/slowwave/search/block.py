@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import groupby, islice
+from itertools import chain, groupby
 
 from pydantic import Field
 
@@ -31,7 +31,8 @@ _BREAK = re.compile(r"[\n-\r\x1c-\x1e\x85\u2028\u2029]+")
 _HIDDEN = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
-_TAG = re.compile(r"[<＜﹤](?=[^\w<＜﹤]*" + r"\W?".join(BLOCK_TAG.replace("-", "")) + ")", re.IGNORECASE)
+_TAG_NAME = re.compile(r"[\W_]{0,3}".join(BLOCK_TAG.replace("-", "")), re.IGNORECASE)
+_BRACKET = re.compile("[<＜﹤]|&lt;", re.IGNORECASE)
 
 
 class Block(Record):
@@ -51,15 +52,16 @@ def build_block(
     """Each input comes best first. A memory or passage is printed whole or not at all."""
     draft = _Draft(budget)
     draft.add_runtime(runtime or "", _RUNTIME_SHARE)
-    passages = list(islice(history, max(budget, 0) // 10 + _MISSES))
-    if passages:
+    passages = iter(history)
+    if best := next(passages, None):
         draft.add_memories([*core[:3], *relevant[:1], *core[3:], *skills], _SHARE_BESIDE_HISTORY)
-        draft.add_history(passages)
+        draft.add_history(chain([best], passages))
     else:
         draft.add_memories(relevant[:1], 1)
     draft.add_memories(core, _CORE_SHARE)
     draft.add_memories(skills, _SKILL_SHARE)
     draft.add_memories(relevant, 1)
+    draft.add_memories([*core[:1], *skills], 1)
     ordered = {memory.id: memory for memory in (*relevant, *core, *skills) if memory.id in draft.lines}
     memories = list(ordered.values())
     return Block(context=draft.render(memories), memories=memories, history=draft.history)
@@ -166,9 +168,10 @@ def _day(time: Time | None) -> str:
 
 def _name(name: str) -> str:
     """A speaker's name, which cannot pass for a label or end the list of them."""
-    return re.sub(r"[\[\]<＜﹤,:]", " ", _inert(name))[:60].strip()
+    return re.sub(r"[\[\],:]", " ", _BRACKET.sub(" ", _inert(name)))[:60].strip()
 
 
 def _inert(text: str) -> str:
     """Text on one line, without hidden characters, that cannot open or close the block."""
-    return _TAG.sub("&lt;", _HIDDEN.sub("", _BREAK.sub(" ", text)))
+    line = _HIDDEN.sub("", _BREAK.sub(" ", text))
+    return _BRACKET.sub("[", line) if _TAG_NAME.search(line) else line

@@ -10,10 +10,11 @@ from slowwave.embedding import Vectors
 from slowwave.records.memory import Memory
 from slowwave.records.session import Session
 from slowwave.search.finder import best_first
-from slowwave.search.keywords import Mask, Postings, Scores, rarity
+from slowwave.search.keywords import Mask, Scores, rarity
+from slowwave.search.passage_index import Meanings, Wording
 from slowwave.search.passages import Passage, marked, passages_of
 from slowwave.search.periods import nearness
-from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor, span, without
+from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor, without
 from slowwave.search.terms import Query, terms
 from slowwave.search.vocabulary import akin, vocabulary
 
@@ -22,15 +23,15 @@ __all__ = ["History", "Passage"]
 _WEIGHTS = {
     "keywords": 2.0,  # in the passage or, for less, next to it
     "exchange": 1.5,  # keywords anywhere in the passages around it
-    "session": 1.3,  # keywords in its session
+    "session": 1.5,  # keywords in its session
     "akin": 0.3,  # words that mean much the same as the query
-    "meaning": 5.0,  # its cosine
-    "question": 3.0,  # the cosine of the question that it answers
-    "reply": 1.5,  # the cosine of what follows it
-    "speaker": 2.0,  # the query names who said it
+    "meaning": 3.0,  # its cosine
+    "question": 1.5,  # the cosine of the question that it answers
+    "reply": 0.7,  # the cosine of what follows it
+    "speaker": 2.2,  # the query names who said it
     "period": 3.3,  # the query names when it was said
     "when": 1.4,  # the query is about a time, and the passage gives one
-    "news": 0.5,  # how many of its terms had not come up before
+    "news": 0.5,  # how many of its terms had not come up before, for its length
 }
 _NEXT_TO = {0: 1.0, 1: 0.8, 2: 0.6, -1: 0.5, -2: 0.3}
 """What a keyword is worth so many passages after the one that holds it."""
@@ -39,18 +40,14 @@ _LONG_HISTORY = 200
 """From this many passages on, their words are worth embedding too."""
 _MOST_TERMS = 32
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|day|date))\b", re.IGNORECASE)
-_TELLS_WHEN = re.compile(
-    r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|since|weekend|years?|months?|(?:19|20)\d\d"
-    r"|(?:last|next|this) (?:week|night|spring|summer|autumn|fall|winter|\w+day))\b",
-    re.IGNORECASE,
-)
 
 
 class History:
     """Not safe for two threads at once: it keeps the vectors that a search hands it."""
 
     def __init__(self, sessions: Sequence[Session]) -> None:
-        self._sessions = sorted(sessions, key=lambda s: s.ended_at.timestamp() if s.ended_at else 0)
+        """Takes the sessions oldest first."""
+        self._sessions = sessions
         found = [(index, p) for index, session in enumerate(self._sessions) for p in passages_of(session)]
         self._session = np.array([index for index, _ in found], np.intp)
         self._passages = [passage for _, passage in found]
@@ -58,10 +55,10 @@ class History:
         self._names = {str(name): set(terms(name)) for name in np.unique(self._speakers)}
         long = [passage.text for passage in self._passages] if len(found) >= _LONG_HISTORY else []
         self._words = vocabulary(long, but=set().union(*self._names.values()))
-        self.texts = [f"{p.speaker}: {p.text}" if p.speaker else p.text for p in self._passages]
-        """What to embed: the passages, and for a long history its words."""
-        self.texts += self._words.values()
-        self._meanings = _Meanings(self.texts, self._speakers)
+        spoken = (f"{p.speaker}: {p.text}" if p.speaker else p.text for p in self._passages)
+        self.texts = [*self._words.values(), *spoken]
+        """What to embed, the most needed last: the words of a long history, then the passages."""
+        self._meanings = Meanings(self.texts, self._speakers)
 
     def rank(
         self,
@@ -85,23 +82,22 @@ class History:
         self, text: str, vector: Vectors, visible: Mask, lens: Lens
     ) -> tuple[dict[str, Scores], Mask]:
         """Each passage's signals, and which passages are relevant: none unless one clears the floor."""
-        query, index = Query(text), self._index
+        query, wording = Query(text), self._wording
         named = {name: parts for name, parts in self._names.items() if parts.intersection(query.terms)}
         subjects = [term for term in query.terms if not any(term in parts for parts in named.values())]
         signals, certain = self._keywords(subjects, query)
         cosines = self._meanings.passages @ lens.focus(vector)
-        if query.englishness <= 0:
-            cosines *= [lens.reads(query, passage.text) for passage in self._passages]
-        period = nearness(text, index.days)
+        cosines *= lens.reads(query.englishness, wording.englishness)
+        period = nearness(text, wording.days)
         signals |= {
             "akin": self._akin(vector),
             "meaning": cosines,
-            "question": self._shifted(cosines * index.asks, 1),
+            "question": self._shifted(cosines * wording.asks, 1),
             "reply": self._shifted(cosines, -1),
             "speaker": np.isin(self._speakers, list(named)).astype(np.float32),
             "period": period,
-            "when": index.tells_when * bool(period.any() or _ASKS_WHEN.search(text)),
-            "news": index.news,
+            "when": wording.tells_when * bool(period.any() or _ASKS_WHEN.search(text)),
+            "news": wording.news,
         }
         certain |= (period > 0.5) | (cosines >= floor(int(visible.sum())))
         if not subjects:
@@ -111,30 +107,28 @@ class History:
 
     def _keywords(self, subjects: list[str], query: Query) -> tuple[dict[str, Scores], Mask]:
         """The keyword signals, and the passages that keywords alone make relevant."""
-        index, count = self._index, len(self._passages)
-        holding = {term: len(index.passages.holding(term)) for term in subjects}
+        wording, count = self._wording, len(self._passages)
+        holding = {term: len(wording.passages.holding(term)) for term in subjects}
         held = sorted(filter(holding.get, subjects), key=holding.__getitem__)[:_MOST_TERMS]
-        matches = np.array([index.passages.scores(term) for term in held], np.float32).reshape(-1, count)
+        matches = np.array([wording.passages.scores(term) for term in held], np.float32).reshape(-1, count)
         rarities = np.array([rarity(holding[term], count) for term in held], np.float32)
         weights = rarities / (np.linalg.norm(rarities) or 1)
-        sessions = np.zeros(len(self._sessions), np.float32)
+        sessions = np.zeros(len(wording.sessions), np.float32)
         for term in held:
-            scores = index.sessions.scores(term)
-            sessions += rarity(np.count_nonzero(scores), len(scores)) * scores
+            sessions += _by_rarity(wording.sessions.scores(term))
         signals = {
             "keywords": weights @ self._spread(matches, _NEXT_TO),
             "exchange": weights @ self._spread(matches, _EXCHANGE).clip(max=1),
             "session": sessions[self._session] / (np.linalg.norm(rarities) or 1),
         }
         share = rarities @ (matches > 0) / (sum(rarity(holding[term], count) for term in subjects) or 1)
-        telling = matches[[term in query.telling for term in held]].any(axis=0)
+        telling = matches[[term in query.telling for term in held]].sum(axis=0) > 0
         return signals, by_keywords(share, telling)
 
     def _akin(self, vector: Vectors) -> Scores:
         words, scores = list(self._words), np.zeros(len(self._passages), np.float32)
         for row, excess in akin(self._meanings.words, without(vector, self._meanings.voices)).items():
-            matches = self._index.passages.scores(words[row])
-            scores += excess * rarity(np.count_nonzero(matches), len(matches)) * matches
+            scores += excess * _by_rarity(self._wording.passages.scores(words[row]))
         return np.sqrt(scores)
 
     def _spread(self, matches: Scores, worth: Mapping[int, float]) -> Scores:
@@ -145,50 +139,12 @@ class History:
 
     def _shifted(self, scores: Scores, distance: int) -> Scores:
         """For each passage, the score of the one so many before it in the same session."""
-        return np.roll(scores, distance, axis=-1) * (np.roll(self._session, distance) == self._session)
+        return np.where(np.roll(self._session, distance) == self._session, np.roll(scores, distance, -1), 0)
 
     @cached_property
-    def _index(self) -> "_Index":
-        return _Index(self._passages, self._session.tolist(), len(self._sessions))
+    def _wording(self) -> Wording:
+        return Wording(self._passages, self._session)
 
 
-class _Index:
-    """What is known of the passages before any query."""
-
-    def __init__(self, passages: Sequence[Passage], session_of: list[int], session_count: int) -> None:
-        rows = [terms(passage.text) for passage in passages]
-        sessions: list[list[str]] = [[] for _ in range(session_count)]
-        seen: set[str] = set()
-        news = []
-        for session, row in zip(session_of, rows, strict=True):
-            sessions[session] += row
-            news.append(len(set(row) - seen))
-            seen.update(row)
-        self.passages, self.sessions = Postings(rows), Postings(sessions)
-        self.news = np.log1p(news, dtype=np.float32)
-        self.asks = np.array(["?" in passage.text or "？" in passage.text for passage in passages])
-        self.tells_when = np.array([bool(_TELLS_WHEN.search(p.text)) for p in passages], np.float32)
-        self.days = np.array([p.said_at and p.said_at.date() for p in passages], "datetime64[D]")
-
-
-class _Meanings:
-    """The vectors of a history's passages and words. Those not yet embedded are zero."""
-
-    def __init__(self, texts: Sequence[str], speakers: np.ndarray) -> None:
-        self._texts, self._speakers = texts, speakers
-        self._missing = set(texts)
-        self._lens: Lens | None = None
-
-    def update(self, vectors: Mapping[str, Vectors], dimensions: int, lens: Lens) -> None:
-        if lens is self._lens and not any(text in vectors for text in self._missing):
-            return
-        self._lens, self._missing = lens, {text for text in self._texts if text not in vectors}
-        blank = np.zeros(dimensions, np.float32)
-        rows = np.array([vectors.get(text, blank) for text in self._texts], np.float32)
-        passages, words = np.split(rows, [len(self._speakers)])
-        self.passages = lens.focus(passages)
-        self.voices = span(
-            np.array([passages[self._speakers == s].mean(axis=0) for s in set(self._speakers)])
-        )
-        """What each speaker's passages have in common, such as their name."""
-        self.words = without(words, span(words.sum(axis=0, keepdims=True)))
+def _by_rarity(frequencies: Scores) -> Scores:
+    return frequencies * np.float32(rarity(int(np.count_nonzero(frequencies)), len(frequencies)))

@@ -23,13 +23,18 @@ _FOREIGN = """
     che di è io mio non sono da em eu meu minha não os qual uma een het ik mijn niet van wat
     и в во на не что как я у с по это мне меня мой моя мы где какая какой для
 """
-_SHARED = frozenset({"a", "also", "am", "an", "as", "do", "in", "is", "me", "no", "on", "so", "was", "will"})
-"""English words that are as common in other languages."""
+_SHARED = """
+    a also am an as do in is me no on so was will
+    bin comment con den die em hat im io man mit non os pour soy um van war y
+"""
 STOP_WORDS = frozenset(_ENGLISH.split())
 FOREIGN_STOP_WORDS = frozenset(_FOREIGN.split())
 """Some are English words with a subject ("war", "hat"), so they are only dropped from a foreign query."""
 
-_LEANING = dict.fromkeys(STOP_WORDS - _SHARED, 1) | dict.fromkeys(FOREIGN_STOP_WORDS, -1)
+_LEANING = (
+    dict.fromkeys(STOP_WORDS, 1) | dict.fromkeys(FOREIGN_STOP_WORDS, -1) | dict.fromkeys(_SHARED.split(), 0)
+)
+"""Words that English shares with another language tell nothing."""
 _WORD = re.compile(r"[a-z\u00df-\u052f]+|[^\W\d_]")
 
 

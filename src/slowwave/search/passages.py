@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 
-from slowwave.records.base import Record, Time, now
+from slowwave.records.base import Record, Time
 from slowwave.records.memory import Memory, Status
 from slowwave.records.session import Author, Session
 from slowwave.rules.sentences import own_sentences
@@ -14,8 +14,6 @@ _LONGEST = 800
 """In characters. The default embedder reads little further."""
 _LETTER = re.compile(r"[^\W_]")
 _QUOTE_END = 40
-_Quotes = dict[tuple[str | None, str | None], list[str]]
-"""By session and turn."""
 
 
 class Passage(Record):
@@ -44,29 +42,19 @@ def passages_of(session: Session) -> Iterator[Passage]:
 
 
 def marked(passages: Iterable[Passage], memories: Sequence[Memory]) -> Iterator[Passage]:
-    """Copies that say whether a statement in them no longer holds. Those of expired memories are left out."""
-    time = now()
-    superseded = _quotes(m for m in memories if m.status in (Status.SUPERSEDED, Status.RETIRED))
-    expired = _quotes(m for m in memories if m.status is Status.EXPIRED or (m.expires_at or time) < time)
-    for passage in passages:
-        if not _cites(expired, passage):
-            yield passage.model_copy(update={"superseded": _cites(superseded, passage)})
-
-
-def _quotes(memories: Iterable[Memory]) -> _Quotes:
-    quotes: _Quotes = defaultdict(list)
-    for memory in memories:
+    """Copies that say whether a statement in them no longer holds."""
+    quotes: defaultdict[tuple[str | None, str | None], list[str]] = defaultdict(list)
+    for memory in (memory for memory in memories if memory.status in (Status.SUPERSEDED, Status.RETIRED)):
         for piece in memory.statements:
             quotes[piece.session, piece.turn].append(" ".join(piece.quote.split()))
-    return quotes
+    for passage in passages:
+        superseded = any(_overlaps(quote, passage.text) for quote in quotes[passage.session, passage.turn])
+        yield passage.model_copy(update={"superseded": superseded})
 
 
-def _cites(quotes: _Quotes, passage: Passage) -> bool:
+def _overlaps(quote: str, text: str) -> bool:
     """A quote may run over several passages, so either end of it counts."""
-    return any(
-        quote[:_QUOTE_END] in passage.text or quote[-_QUOTE_END:] in passage.text or passage.text in quote
-        for quote in quotes.get((passage.session, passage.turn), ())
-    )
+    return quote[:_QUOTE_END] in text or quote[-_QUOTE_END:] in text or text in quote
 
 
 def _split(text: str) -> Iterator[str]:

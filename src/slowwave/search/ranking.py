@@ -10,6 +10,7 @@ from slowwave.embedding import Vectors
 from slowwave.records.memory import Memory, Relation
 from slowwave.search.finder import Finder, best_first
 from slowwave.search.keywords import Mask, Scores, rarity
+from slowwave.search.language import englishness
 from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor
 from slowwave.search.terms import Query
 
@@ -19,17 +20,21 @@ _KEYWORDS = 0.2
 """What holding every keyword of the query adds to a cosine."""
 _TELLING = 0.3
 _SHORTLIST = 20
-_TEMPERATURE = 0.08
 _FEEDBACK = 0.8
-_SAME_MATTER = 0.4
-"""The cosine from which two memories may be an old and a new value."""
+"""The weight of a hit's mean cosine with the shortlist, in which the best hits count most."""
+_TEMPERATURE = 0.15
+_SAME_MATTER = 0.25
+"""The cosine from which two memories that both hold keywords of the query may be an old and a new value."""
+_SOME_KEYWORDS = 0.2
 _AS_RELEVANT = 0.6
-"""The share of a memory's score that a later one on the same matter needs to come before it."""
+"""How much of a memory's score and keywords a later one needs to come before it."""
 
 
 class _Hit(NamedTuple):
     memory: Memory
     score: float
+    share: float
+    """How much of the query's keywords it holds."""
     vector: Vectors
 
 
@@ -43,10 +48,8 @@ def rank(
     if not hits:
         return []
     vectors = lens.focus(np.array([hit.vector for hit in hits]))
-    ordered = _later_first(hits, vectors @ vectors.T)
-    return _with_rivals(ordered[:limit], lambda id: lookup(id) if any(id in f for f in finders) else None)[
-        :limit
-    ]
+    ordered = _later_first(hits, vectors @ vectors.T)[:limit]
+    return _with_rivals(ordered, finders, lookup)[:limit]
 
 
 def _search(
@@ -65,10 +68,10 @@ def _search(
             return
         index = int(starts.searchsorted(row, "right")) - 1
         finder, at = finders[index], row - starts[index]
-        relevant = certain[row] or (scores[row] >= least and lens.reads(query, finder.texts[at]))
-        if relevant and (memory := lookup(finder.ids[at])):
+        near = scores[row] >= least and lens.reads(query.englishness, englishness(finder.texts[at]))
+        if (near or certain[row]) and (memory := lookup(finder.ids[at])):
             least = min(least, max(WEAK, float(scores[row]) / 2))
-            yield _Hit(memory, float(scores[row]), finder.vectors[at])
+            yield _Hit(memory, float(scores[row]), float(share[row]), finder.vectors[at])
 
 
 def _keywords(finders: Sequence[Finder], starts: list[int], query: Query) -> tuple[Scores, Mask]:
@@ -88,28 +91,34 @@ def _keywords(finders: Sequence[Finder], starts: list[int], query: Query) -> tup
 def _later_first(hits: Sequence[_Hit], cosines: Scores) -> list[Memory]:
     """By score and by nearness to the best hits, but each behind what was said later on the same matter."""
     scores = np.array([hit.score for hit in hits])
-    times = np.array([_last_said(hit.memory)[0] for hit in hits])
     weights = np.exp((scores - scores.max()) / _TEMPERATURE)
     order = np.argsort(-(scores + _FEEDBACK * cosines @ weights / weights.sum()), kind="stable")
-    updates = (
-        (cosines >= _SAME_MATTER) & (times > times[:, None]) & (scores >= _AS_RELEVANT * scores[:, None])
-    )
-    newest = np.where(updates.any(axis=1), np.where(updates, cosines, -1).argmax(axis=1), -1).tolist()
+    updates = _updates(hits, cosines)
     rows: dict[int, None] = {}
     for row in order.tolist():
         chain = [row]
-        while newest[chain[-1]] >= 0:
-            chain.append(newest[chain[-1]])
+        while chain[-1] in updates:
+            chain.append(updates[chain[-1]])
         rows |= dict.fromkeys(reversed(chain))
     return [hits[row].memory for row in rows]
 
 
-def _with_rivals(memories: Sequence[Memory], lookup: Lookup) -> list[Memory]:
+def _updates(hits: Sequence[_Hit], cosines: Scores) -> dict[int, int]:
+    """For each hit that has one, the most similar later hit that answers the query about as well."""
+    times, scores, shares = np.array([(_last_said(hit.memory)[0], hit.score, hit.share) for hit in hits]).T
+    later = (times > times[:, None]) & (cosines >= _SAME_MATTER) & (scores >= _AS_RELEVANT * scores[:, None])
+    later &= shares >= np.maximum(_SOME_KEYWORDS, _AS_RELEVANT * shares[:, None])
+    nearest = np.where(later, cosines, -1).argmax(axis=1)
+    return {int(row): int(nearest[row]) for row in np.flatnonzero(later.any(axis=1))}
+
+
+def _with_rivals(memories: Sequence[Memory], finders: Sequence[Finder], lookup: Lookup) -> list[Memory]:
     """Each memory behind the later ones with which it may conflict, whether or not the search found them."""
     ordered: dict[str, Memory] = {}
     for memory in memories:
         ids = [link.id for link in memory.links if link.relation is Relation.POSSIBLE_CONFLICT]
-        later = [rival for rival in map(lookup, ids) if rival and _last_said(rival) > _last_said(memory)]
+        rivals = (lookup(id) for id in ids if any(id in finder for finder in finders))
+        later = [rival for rival in rivals if rival and _last_said(rival) > _last_said(memory)]
         ordered |= {each.id: each for each in (*sorted(later, key=_last_said, reverse=True), memory)}
     return list(ordered.values())
 

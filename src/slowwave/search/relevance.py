@@ -3,11 +3,10 @@
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from slowwave.embedding import Vectors
 from slowwave.search.keywords import Mask, Scores
-from slowwave.search.language import englishness
-from slowwave.search.terms import Query
 
 _STOCK = (
     "Can you recommend some?",
@@ -37,7 +36,22 @@ _TRANSLATIONS = {
     "The soup is too salty.": "スープがしょっぱすぎます。",
     "The horse is asleep.": "Лошадь спит.",
 }
-PHRASES = (*_STOCK, *_TRANSLATIONS, *_TRANSLATIONS.values())
+_ASSORTED = (
+    "Copper conducts heat.",
+    "The jury returned at noon.",
+    "Prices rose in the third quarter.",
+    "She tuned the violin.",
+    "The server was restarted.",
+    "Glaciers carve valleys.",
+    "He missed the penalty.",
+    "The nurse changed the bandage.",
+    "Prime numbers never end.",
+    "The senate passed the bill.",
+    "My cousin knits scarves.",
+    "The novel has a sad ending.",
+)
+"""Sentences with nothing in common, whose mean is what an embedder adds to every text."""
+PHRASES = (*_STOCK, *_ASSORTED, *_TRANSLATIONS, *_TRANSLATIONS.values())
 """What to embed for a `Lens`."""
 
 WEAK = 0.17
@@ -60,8 +74,9 @@ class Lens:
         self._basis: Vectors | None = None
         self.multilingual = False
         if phrases is not None:
-            self._basis = span(phrases[: len(_STOCK)])
-            english, translated = np.split(self.focus(phrases[len(_STOCK) :]), 2)
+            stock, assorted, pairs = np.split(phrases, [len(_STOCK), len(_STOCK) + len(_ASSORTED)])
+            self._basis = span(np.vstack([stock, assorted.mean(axis=0)]))
+            english, translated = np.split(self.focus(pairs), 2)
             cosines = english @ translated.T
             self.multilingual = bool(cosines.diagonal().mean() - cosines.mean() > _TRANSLATED)
 
@@ -75,12 +90,10 @@ class Lens:
         gains: Scores = np.maximum(1 - np.square(stock).sum(axis=1), 0.02) ** -0.5
         return gains
 
-    def reads(self, query: Query, text: str) -> bool:
-        """Whether the cosine of the two means anything. To an English model all other text looks alike."""
-        if self.multilingual or query.englishness > 0:
-            return True
-        leaning = englishness(text)
-        return leaning > 0 or leaning == query.englishness == 0
+    def reads(self, query: int, texts: ArrayLike) -> Mask:
+        """By englishness, whether a cosine means anything. To an English model all other text looks alike."""
+        english: Mask = (np.asarray(texts) >= 0) if query == 0 else (np.asarray(texts) > 0) & (query == -1)
+        return english | (query > 0 or self.multilingual)
 
 
 NO_LENS = Lens()
@@ -88,7 +101,7 @@ NO_LENS = Lens()
 
 def floor(count: int) -> float:
     """The cosine that the nearest of so many unrelated texts seldom reaches."""
-    return min(WEAK + 0.02 * math.log(count), 0.35)
+    return 0.21 + 0.01 * math.log(count)
 
 
 def by_keywords(share: Scores, telling: Mask) -> Mask:
