@@ -14,9 +14,16 @@ from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.sentences import own_sentences
 from slowwave.rules.validation import not_lasting
 
-ODDS = {Label.NOTHING: 1.2, Label.TASK: 3.6}
-"""How far the lasting labels must outweigh each passing one. Nearly all that a coding agent hears is task."""
-CORRECTION_ODDS = {Label.NOTHING: 1.2, Label.TASK: 0.7}
+WORTH = {
+    Label.NOTHING: -1.1,
+    Label.TASK: -5,
+    Label.FACT: 1,
+    Label.PREFERENCE: 1,
+    Label.PROCEDURE: 0.6,
+    Label.REQUEST: 0.6,
+}
+"""What keeping a sentence of each label gains or costs. Nearly all that a coding agent hears is task."""
+WORTH_IN_CORRECTION = WORTH | {Label.TASK: -0.7, Label.PROCEDURE: 1, Label.REQUEST: 1}
 """What is typed when refusing a tool call is far more often a rule."""
 
 _LASTING = [label for label in LABELS if label not in PASSING]
@@ -37,7 +44,7 @@ class BuiltinExtractor:
         saved = WEIGHTS.read_bytes()
         self._head = Head(saved)
         self._embedder = embedder if embedder and embedder.name == self._head.embedder else LocalEmbedder()
-        settings = f"{ODDS} {CORRECTION_ODDS} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
+        settings = f"{WORTH} {WORTH_IN_CORRECTION} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
         self.pin = "builtin-" + hashlib.sha256(saved + settings.encode()).hexdigest()[:16]
 
     @property
@@ -90,10 +97,9 @@ def _said(unread: Unread) -> list[tuple[Turn, str]]:
 
 
 def _lasting_label(chance: dict[Label, float], turn: Turn) -> Label | None:
-    odds = CORRECTION_ODDS if turn.correction else ODDS
-    if sum(chance[label] for label in _LASTING) < sum(chance[label] * odds[label] for label in PASSING):
-        return None
-    return max(_LASTING, key=chance.__getitem__)
+    worth = WORTH_IN_CORRECTION if turn.correction else WORTH
+    gain = sum(chance[label] * worth[label] for label in LABELS)
+    return max(_LASTING, key=chance.__getitem__) if gain > 0 else None
 
 
 def _level(session: Session, rule: str) -> Level:

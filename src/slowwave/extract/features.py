@@ -8,6 +8,8 @@ from slowwave.rules.sentences import normalise
 # Chinese and Japanese put no spaces between words, so each of their characters is a token.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[?,:`/]")
+_MENTION = re.compile(r'"[^"]*"|`[^`]*`')
+"""Words in quotes are spoken of, not meant."""
 _CODE = re.compile(
     r"`|\w\(\)|[a-z]_[a-z]|\b[a-z]{2,}[A-Z]|(?:[A-Z][a-z]+){2}[A-Z]|\s--?[a-z]|#\d|\w\.[a-z]{2,4}\b"
 )
@@ -41,6 +43,11 @@ _CUES = {
         r"|jamás|en adelante",
         "永远|始终|总是|一律|每次|以后|今后|从现在|从不|禁止|一定要|必ず|常に|いつも|絶対|決して|今後|毎回|これから",
     ),
+    "general": _cue(
+        r"wherever|where possible|in general|generally|as you go|any(?:thing| \w+(?: \w+){0,2}) you|remember"
+        r"|grundsätzlich|generell|en général|en general",
+        "尽量|原则上|基本的に|原則",
+    ),
     "duty": _cue(
         r"must|ha(?:s|ve) to|required?|muss|müssen|darf|dürfen|doit|doivent|faut|deben?",
         "必须|不得|なければ|いけません|こと$",
@@ -49,7 +56,7 @@ _CUES = {
         r"every\w*|each|all|nobody|alle|jede[mnrs]?|chaque|tous|tout le monde|cada|todos", "所有|每|全員|毎"
     ),
     "habit": _cue(
-        r"usually|often|generally|typically|normally|mostly|tend|daily|weekly|monthly|weekends?|years?|since"
+        r"usually|often|typically|normally|mostly|tend|daily|weekly|monthly|weekends?|years?|since"
         r"|meistens|normalerweise|seit|souvent|dhabitude|depuis|suelo|normalmente|desde",
         "通常|经常|一般|普段",
     ),
@@ -94,13 +101,14 @@ _CUES = {
         r"errors?|bugs?|fail\w*|fix\w*|broken?|crash\w*|issues?|problems?|wrong|fehler\w*|erreur|problème|problema",
         "错|问题|失败|エラー|バグ|失敗",
     ),
+    "asks": re.compile(r"\?"),
     "you": _cue(r"you|your|youre|u"),
 }
 
 
 def features(sentence: str) -> set[str]:
     """Words, pairs of neighbouring words, cues and pairs of cues."""
-    text = re.sub(r"\d+", "0", normalise(sentence).replace("'", ""))
+    text = re.sub(r"\d+", "0", _MENTION.sub("`", normalise(sentence)).replace("'", ""))
     tokens = ["^", *_TOKEN.findall(text), "$"]
     cues = [f"<{name}>" for name, cue in _CUES.items() if cue.search(text)]
     if _CODE.search(sentence):
