@@ -7,6 +7,7 @@ from datetime import datetime
 
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import Found, Row, TextFormat, attempt
+from slowwave.traces.branches import ancestry
 from slowwave.traces.messages import Call, Part, distrusted, read_message
 from slowwave.traces.transcript import Transcript, clipped
 from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, dig, first, labels, objects
@@ -98,11 +99,8 @@ class _Log:
 
     def kept(self) -> Iterator[_Entry]:
         """All but the prompts that the person rewound and replaced, and what followed from them."""
-        live: dict[str, _Entry] = {}
-        id = self.leaf
-        while id in self.entries and id not in live:
-            live[id] = self.entries[id]
-            id = live[id].parent
+        parents = {id: entry.parent for id, entry in self.entries.items()}
+        live = {id: self.entries[id] for id in ancestry(self.leaf, parents)}
         replaced = {entry.parent for entry in live.values() if entry.prompt and entry.parent}
         abandoned: set[str] = set()
         for entry in self.entries.values():

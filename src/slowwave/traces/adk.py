@@ -1,0 +1,69 @@
+"""Google ADK sessions."""
+
+from slowwave.errors import Invalid
+from slowwave.records.session import Session
+from slowwave.traces.base import session_per_row
+from slowwave.traces.transcript import Transcript
+from slowwave.traces.values import (
+    Json,
+    as_name,
+    as_object,
+    as_text,
+    as_time,
+    dig,
+    do_not_remember,
+    first,
+    labels,
+    objects,
+)
+
+NAME = "google-adk"
+
+
+def _session(record: Json) -> Session | None:
+    if do_not_remember([record, record.get("state")]):
+        return None
+    if not (id := as_name(first(record, "id", "session_id", "sessionId"))):
+        raise Invalid("an ADK session has no id")
+    transcript = Transcript()
+    for position, event in _standing(objects(record.get("events"))):
+        author, role = as_text(event.get("author")).lower(), as_text(dig(event, "content", "role")).lower()
+        typed = author == "user" and role in ("", "user")
+        message = {
+            "role": "user" if typed or role == "user" else "model",
+            "parts": dig(event, "content", "parts"),
+        }
+        at = as_time(event.get("timestamp"))
+        transcript.add_message(as_name(event.get("id")) or str(position), message, at, trusted=typed)
+    state = {key: value for key, value in as_object(record.get("state")).items() if as_name(value)}
+    return transcript.session(
+        NAME,
+        id=id,
+        user=as_name(first(record, "user_id", "userId")),
+        ended_at=as_time(first(record, "last_update_time", "lastUpdateTime")),
+        metadata=labels({"app_name": first(record, "app_name", "appName")}, state),
+    )
+
+
+def _standing(events: list[Json]) -> list[tuple[int, Json]]:
+    """Events without what was rewound, the summaries, and the pieces of a streamed reply."""
+    kept: list[tuple[int, Json]] = []
+    for position, event in enumerate(events):
+        actions = as_object(event.get("actions"))
+        if rewind := first(actions, "rewind_before_invocation_id", "rewindBeforeInvocationId"):
+            starts = (
+                n for n, (_, old) in enumerate(kept) if first(old, "invocation_id", "invocationId") == rewind
+            )
+            del kept[next(starts, len(kept)) :]
+        elif not actions.get("compaction") and not event.get("partial"):
+            kept.append((position, event))
+    return kept
+
+
+def _detects(record: Json) -> bool:
+    if not isinstance(record.get("events"), list):
+        return False
+    return bool(first(record, "app_name", "appName")) or any("author" in e for e in objects(record["events"]))
+
+
+FORMAT = session_per_row(NAME, _detects, _session, personal=False)

@@ -1,0 +1,135 @@
+"""Asks Langfuse and LangSmith for the spans that started in a window, or for those of one trace."""
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any, Protocol
+
+import httpx
+
+from slowwave.errors import Invalid, NotFound
+from slowwave.records.live import LiveSettings
+from slowwave.traces import langfuse
+from slowwave.traces.api import Api, credential
+from slowwave.traces.langsmith import Runs
+from slowwave.traces.spans import Span
+from slowwave.traces.values import Json, as_name, dig, objects
+
+_FIELDS = "core,basic,io,metadata,trace_context"
+_SELECTS = [
+    *("ID", "NAME", "RUN_TYPE", "START_TIME", "END_TIME", "TRACE_ID", "THREAD_ID", "DOTTED_ORDER"),
+    *("EXTRA", "METADATA", "TAGS", "INPUTS", "OUTPUTS"),
+]
+_WIDEST_WINDOW = timedelta(days=400)
+
+
+class Service(Protocol):
+    def rows(self, start: datetime, end: datetime, trace: str | None = None) -> Iterator[Any]: ...
+
+    def spans_in(self, row: object) -> Iterator[Span]: ...
+
+
+def connect(settings: LiveSettings) -> httpx.Client:
+    if settings.service == "langfuse":
+        keys = credential(settings.public_key_env), credential(settings.key_env or "LANGFUSE_SECRET_KEY")
+        return httpx.Client(base_url=str(settings.url or "https://cloud.langfuse.com"), auth=keys, timeout=60)
+    url = (
+        str(settings.url or "https://api.smith.langchain.com")
+        .rstrip("/")
+        .removesuffix("/v1")
+        .removesuffix("/api")
+    )
+    headers = {"x-api-key": credential(settings.key_env or "LANGSMITH_API_KEY")}
+    return httpx.Client(base_url=url, headers=headers, timeout=60)
+
+
+class Langfuse:
+    def __init__(self, api: Api, settings: LiveSettings) -> None:
+        self._api, self._settings = api, settings
+
+    def spans_in(self, row: object) -> Iterator[Span]:
+        return langfuse.spans_in(row)
+
+    def rows(self, start: datetime, end: datetime, trace: str | None = None) -> Iterator[Any]:
+        try:
+            yield from self._observations(start, end, trace)
+        except NotFound:
+            yield from self._traces(start, end)
+
+    def _observations(self, start: datetime, end: datetime, trace: str | None) -> Iterator[Any]:
+        query = {
+            "fields": _FIELDS,
+            "fromStartTime": start.isoformat(),
+            "toStartTime": end.isoformat(),
+            "traceId": trace,
+            "environment": self._settings.environments or None,
+        }
+
+        def ask(size: int, cursor: object) -> Any:
+            return self._api.call(
+                "api/public/v2/observations", params={**query, "limit": size, "cursor": cursor}
+            )
+
+        for page in self._api.pages(ask, lambda page: dig(page, "meta", "cursor")):
+            yield from self._api.rows(page, "data")
+
+    def _traces(self, start: datetime, end: datetime) -> Iterator[Any]:
+        """Self-hosted installs before version 4 have only the older endpoints, which number their pages."""
+        windows = {
+            "traces": ("fromTimestamp", "toTimestamp"),
+            "observations": ("fromStartTime", "toStartTime"),
+        }
+        for path, (lower, upper) in windows.items():
+            query = {lower: start.isoformat(), upper: end.isoformat(), "limit": 50}
+            number, rows = 0, [None]
+            while rows:
+                page = self._api.call(f"api/public/{path}", params={**query, "page": (number := number + 1)})
+                yield from (rows := self._api.rows(page, "data"))
+                rows = [] if dig(page, "meta", "totalPages") == number else rows
+
+
+class LangSmith:
+    def __init__(self, api: Api, settings: LiveSettings) -> None:
+        self._api, self._settings = api, settings
+
+    def spans_in(self, row: object) -> Iterator[Span]:
+        return Runs().spans_in(row)
+
+    def rows(self, start: datetime, end: datetime, trace: str | None = None) -> Iterator[Any]:
+        project = self._project
+        try:
+            while start < end:
+                bound = min(end, start + _WIDEST_WINDOW)
+                query = {"min_start_time": start.isoformat(), "max_start_time": bound.isoformat()}
+                yield from self._runs(
+                    {**query, "project_ids": [project], "trace_id": trace, "selects": _SELECTS}
+                )
+                start = bound
+        except NotFound:
+            yield from self._older_runs(
+                {"session": [project], "start_time": start.isoformat(), "trace": trace}
+            )
+
+    def _runs(self, query: Json) -> Iterator[Any]:
+        def ask(size: int, cursor: object) -> Any:
+            return self._api.call("api/v2/runs/query", body={**query, "page_size": size, "cursor": cursor})
+
+        for page in self._api.pages(ask, lambda page: page.get("next_cursor")):
+            yield from self._api.rows(page, "items")
+
+    def _older_runs(self, query: Json) -> Iterator[Any]:
+        """Self-hosted installs may have only the first version of the API."""
+
+        def ask(size: int, cursor: object) -> Any:
+            return self._api.call("api/v1/runs/query", body={**query, "limit": size, "cursor": cursor})
+
+        for page in self._api.pages(ask, lambda page: dig(page, "cursors", "next")):
+            yield from self._api.rows(page, "runs")
+
+    @cached_property
+    def _project(self) -> str:
+        name = self._settings.project
+        for project in objects(self._api.call("api/v1/sessions", params={"name": name, "limit": 1})):
+            if project.get("name") == name and (id := as_name(project.get("id"))):
+                return id
+        raise Invalid(f"LangSmith has no project named {name!r} for this key")

@@ -1,0 +1,170 @@
+"""Turns the spans of traces into sessions: each request once, and only the outermost as the person's."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from datetime import UTC, datetime
+
+from slowwave.errors import Invalid
+from slowwave.records.session import Author, Session
+from slowwave.traces import limits
+from slowwave.traces.base import Found, Row, attempt, problem
+from slowwave.traces.messages import Part, distrusted
+from slowwave.traces.spans import Kind, Message, Span
+from slowwave.traces.transcript import Transcript
+
+Trace = list[Span]
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+def read_spans(format: str, rows: Iterable[Row], spans_in: Callable[[object], Iterable[Span]]) -> Found:
+    spans: list[Span] = []
+    for row in rows:
+        try:
+            spans += spans_in(row.value)
+        except Invalid as error:
+            yield problem(str(error), row.line)
+        if len(spans) > limits.SPANS:
+            raise Invalid(f"the file holds more than {limits.SPANS:,} spans, which is the limit; split it")
+    yield from sessions_of(format, traces_of(spans))
+
+
+def traces_of(spans: Iterable[Span]) -> list[Trace]:
+    """Traces and their spans in order of start. Of a span that is given twice, the later copy counts."""
+    traces: dict[str, dict[str, Span]] = defaultdict(dict)
+    for span in spans:
+        traces[span.trace][span.id] = span
+    ordered = [sorted(trace.values(), key=_start) for trace in traces.values()]
+    return sorted(ordered, key=lambda trace: _start(trace[0]))
+
+
+def sessions_of(format: str, traces: list[Trace], *, history: bool = True) -> Found:
+    """Without `history`, what a request repeats of earlier ones is left to their own traces."""
+    threads: dict[tuple[str | None, str], list[Trace]] = defaultdict(list)
+    for trace in traces:
+        outermost = sorted(trace, key=lambda span: bool(span.parent))
+        user = next((span.user for span in outermost if span.user), None)
+        session = next((span.session for span in outermost if span.session), trace[0].trace)
+        if len({span.user for span in trace if span.user and span.request}) > 1:
+            yield problem("a trace holds the requests of more than one user, so it was not read")
+        else:
+            threads[user, session].append(trace)
+    said: dict[str | None, set[str]] = defaultdict(set)
+    for (user, id), thread in threads.items():
+        yield from attempt(None, _Thread(said[user], history).session, format, id, user, thread)
+
+
+def _start(span: Span) -> datetime:
+    return span.start or _UNDATED
+
+
+class _Thread:
+    def __init__(self, said: set[str], history: bool) -> None:
+        self._transcript = Transcript()
+        self._said = said
+        """Every text that this user's earlier traces showed."""
+        self._history = history
+        self._shown: set[str] = set()
+        self._arguments: set[str] = set()
+
+    def session(self, format: str, id: str, user: str | None, traces: list[Trace]) -> Session | None:
+        for trace in traces:
+            self._add_trace(trace)
+        spans = [span for trace in traces for span in trace]
+        if any(span.private for span in spans) or not any(
+            s.request or s.reply or s.kind is Kind.MODEL for s in spans
+        ):
+            return None
+        metadata: dict[str, str] = {}
+        for span in sorted(spans, key=lambda span: bool(span.parent)):
+            if len(metadata) < limits.LABELS:
+                metadata = span.metadata | metadata
+        return self._transcript.session(format, id=id, user=user, metadata=metadata)
+
+    def _add_trace(self, trace: Trace) -> None:
+        self._shown = set()
+        entry, outer = _entry(trace)
+        if entry:
+            self._add_request(entry, outer)
+        has_tools = any(span.kind is Kind.TOOL and span.reply for span in trace)
+        for span in sorted(trace, key=lambda span: span.kind is Kind.STEP):
+            self._transcript.add_calls(span.calls)
+            self._arguments.update(text for call in span.calls for text in call.arguments)
+            self._arguments.update(span.values if span.kind is Kind.TOOL else ())
+            for side, messages in (
+                ("in", span.request if span.kind is Kind.MODEL else []),
+                ("out", span.reply),
+            ):
+                for n, message in enumerate(messages):
+                    parts = [p for p in message if self._is_new(p, span, side, has_tools)]
+                    self._add(f"{span.id}/{side}-{n}", distrusted(parts), span)
+
+    def _is_new(self, part: Part, span: Span, side: str, has_tools: bool) -> bool:
+        if span.kind is Kind.TOOL:
+            return True
+        if side == "out" and span.kind is Kind.MODEL:
+            return part.text.strip() not in self._shown
+        if part.author is Author.TOOL and (has_tools or not self._transcript.tool_of(part)):
+            return False
+        return part.text.strip() not in self._said
+
+    def _add_request(self, entry: Span, outer: list[str]) -> None:
+        """The messages after the last reply are new. Of several sent to a model, the person wrote the last."""
+        replies = [n for n, message in enumerate(entry.request) if not _is_prompt(message)]
+        new = replies[-1] + 1 if replies else 0
+        typed = [
+            n for n, message in enumerate(entry.request) if any(p.author is Author.HUMAN for p in message)
+        ]
+        opening = not self._transcript.turns
+        self._transcript.add_calls(entry.calls)
+        for n, message in enumerate(entry.request):
+            if n < new:
+                parts = [part for part in message if part.text.strip() not in self._said]
+                trusted = opening and self._history
+            else:
+                parts = [p for p in message if p.author is Author.HUMAN or p.text.strip() not in self._said]
+                trusted = entry.kind is not Kind.MODEL or n in typed[-1:]
+            trusted = trusted and not any(self._is_relayed(part, outer) for part in parts)
+            id = entry.trace if n >= new and n in typed[-1:] and trusted else f"{entry.id}/in-{n}"
+            self._add(id, parts if trusted else distrusted(parts), entry)
+
+    def _is_relayed(self, part: Part, outer: list[str]) -> bool:
+        """Whether a model passed this text on, or a template was filled with the request's values."""
+        text = part.text.strip()
+        if part.author is not Author.HUMAN or text in outer:
+            return False
+        return text in self._arguments or any(len(value) > 3 and value in text for value in outer)
+
+    def _add(self, id: str, parts: list[Part], span: Span) -> None:
+        self._transcript.add(id, parts, span.start)
+        for seen in (self._shown, self._said):
+            seen.update(part.text.strip() for part in parts)
+
+
+def _is_prompt(message: Message) -> bool:
+    authors = {part.author for part in message}
+    return Author.HUMAN in authors or authors == {Author.INJECTED}
+
+
+def _entry(trace: Trace) -> tuple[Span | None, list[str]]:
+    """The first outermost span with a request that no tool made, and the input of the spans around it."""
+    by_id = {span.id: span for span in trace}
+    arguments: set[str] = set()
+    for span in trace:
+        if span.kind is Kind.TOOL:
+            arguments.update(span.values)
+        if span.request:
+            above = list(_ancestors(span, by_id))
+            if any(ancestor.kind in (Kind.TOOL, Kind.AUXILIARY) for ancestor in above):
+                continue
+            entry = next((ancestor for ancestor in reversed(above) if ancestor.request), span)
+            if any(part.text.strip() in arguments for part in entry.request[-1]):
+                return None, []
+            return entry, [value for ancestor in _ancestors(entry, by_id) for value in ancestor.values]
+    return None, []
+
+
+def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
+    for _ in range(limits.NESTING):
+        if span.parent not in by_id:
+            return
+        yield (span := by_id[span.parent])
