@@ -4,20 +4,21 @@ from itertools import product
 
 from slowwave.records.extraction import Verdict
 from slowwave.rules.meaning import contrast
-from slowwave.rules.meaning.gist import Clause, Gist, Stance, gist
-from slowwave.rules.meaning.vocabulary import FRAMING, REGIONS, VERBS, stems
+from slowwave.rules.meaning.gist import Clause, Gist, Stance, Words, gist
+from slowwave.rules.meaning.vocabulary import ACTIVITIES, FRAMING, REGIONS, RELATIONS, VERBS, stems
 from slowwave.rules.supersession import may_merge, may_retire
 
 _CHANGING = FRAMING | stems(
     "move migrate upgrade downgrade went increase raise push postpone reschedule new job"
 )
 """Words that tell of a change, and not of what changed."""
+_CALENDAR = stems("monday january")
 
 
 def judge(first: str, second: str, cosine: float) -> Verdict:
     """How two statements of one scope relate. Their order means nothing."""
     a, b = gist(first), gist(second)
-    if may_merge(first, second) and _say_the_same(a, b):
+    if may_merge(first, second) and _say_the_same(a, b, cosine):
         return Verdict.SAME
     if not may_retire(first, second):
         return Verdict.UNRELATED
@@ -26,41 +27,45 @@ def judge(first: str, second: str, cosine: float) -> Verdict:
     return Verdict.UNSURE if _plausibly_conflict(a, b, cosine) else Verdict.UNRELATED
 
 
-def _say_the_same(a: Gist, b: Gist) -> bool:
+def _say_the_same(a: Gist, b: Gist, cosine: float) -> bool:
     if a.attributes and a.attributes == b.attributes and a.beyond_attributes == b.beyond_attributes:
-        return a.words == b.words or a.names == b.names or not (a.wish or b.wish)
-    choice = contrast.same_choice(a, b)
-    if (a.unreal, a.bygone) != (b.unreal, b.bygone) or (not choice and _other_attitudes(a, b)):
+        return True
+    if (a.unreal, a.bygone, a.subject & RELATIONS) != (b.unreal, b.bygone, b.subject & RELATIONS):
         return False
-    if a.numbers and _counts(a) != _counts(b):
+    if _other_attitudes(a, b) or _counts(a) != _counts(b):
         return False
     wrapping = contrast.wrapping(a, b)
-    if (a.affirmed ^ b.affirmed | (a.denied ^ b.denied) - choice) <= wrapping:
-        return bool(a.words & b.words - wrapping) or bool(a.words) and a.words == b.words
-    return _rank_alike(a, b, (a.words ^ b.words) - wrapping)
+    extra = (a.affirmed ^ b.affirmed | (a.denied ^ b.denied) - contrast.same_choice(a, b)) - wrapping
+    if not (a.words & b.words - wrapping):
+        return bool(a.words) and a.words == b.words and not extra
+    return not extra or _adds_little(a, b, extra, cosine)
 
 
 def _counts(statement: Gist) -> set[tuple[str, str]]:
     return {quantity for clause in statement.clauses for quantity in clause.quantities}
 
 
-def _rank_alike(a: Gist, b: Gist, extra: frozenset[str]) -> bool:
-    """Both put one thing above another, and one adds a word that neither narrows the case nor qualifies them."""
-    ranked = all(any(clause.stance is Stance.OUTRANKED for clause in one.clauses) for one in (a, b))
-    shared = a.affirmed & b.affirmed and a.denied & b.denied
-    return bool(ranked and shared) and len(extra) == 1 and extra.isdisjoint(a.conditions | b.conditions)
+def _adds_little(a: Gist, b: Gist, extra: Words, cosine: float) -> bool:
+    """The two differ by one word, which neither narrows the case, qualifies a thing nor makes a clause."""
+    narrowing = a.conditions | b.conditions | a.modifiers | b.modifiers
+    if len(extra) > 1 or extra & narrowing or any(clause.words == extra for clause in a.clauses + b.clauses):
+        return False
+    rank_alike = a.affirmed & b.affirmed and a.denied & b.denied
+    return a.wish and b.wish and cosine >= (0.6 if rank_alike else 0.82)
 
 
 def _other_attitudes(a: Gist, b: Gist) -> bool:
-    """People use what they dislike, and like what they neither use nor have."""
-    if a.manner == b.manner == {"uses"}:
+    """People use what they dislike, and like what they neither use nor have. A choice is shown either way."""
+    if a.wish == b.wish or (
+        a.manner == b.manner and a.words == b.words and (a.manner or a.words & ACTIVITIES)
+    ):
         return False
-    return a.wish != b.wish
+    return not contrast.same_choice(a, b) or "we" in a.manner | b.manner
 
 
 def _surely_conflict(a: Gist, b: Gist, cosine: float) -> bool:
     if changed := contrast.changed_attributes(a, b):
-        return changed != ["home"] or _moved_house(a, b, cosine)
+        return any(_displaces(a, b, attribute) for attribute in changed)
     if a.subject != b.subject:
         return False
     return (
@@ -71,12 +76,17 @@ def _surely_conflict(a: Gist, b: Gist, cosine: float) -> bool:
     )
 
 
-def _moved_house(a: Gist, b: Gist, cosine: float) -> bool:
-    """Berlin and Germany are one home, and two moves that are little alike may not be to places at all."""
-    if all("move" in one.words and "live" not in one.words for one in (a, b)):
-        return cosine >= 0.4
-    in_region = [not REGIONS.isdisjoint(one.attributes["home"]) for one in (a, b)]
-    return a.change or b.change or in_region[0] == in_region[1]
+def _displaces(a: Gist, b: Gist, attribute: str) -> bool:
+    """Berlin and Germany are one home, what "we" moved to may be a tool, and a person can be two things."""
+    if attribute == "job":
+        return a.change or b.change or "work" in a.words & b.words
+    if attribute != "home":
+        return True
+    if all("we" in one.manner and "move" in one.words for one in (a, b)):
+        return False
+    return (
+        a.change or b.change or bool(REGIONS & a.attributes["home"]) == bool(REGIONS & b.attributes["home"])
+    )
 
 
 def _choose_differently(a: Gist, b: Gist) -> bool:
@@ -87,8 +97,8 @@ def _choose_differently(a: Gist, b: Gist) -> bool:
         return False
     if a.affirmed & b.denied and a.denied & b.affirmed:
         return True
-    appointments = "own" in a.words & b.words and not (a.change or b.change)
-    return bool(choice) and not appointments and contrast.plainly_rivals(a, b, choice)
+    two_dates = choice & _CALENDAR and not (a.change or b.change or (a.holder and b.holder))
+    return bool(choice) and not two_dates and contrast.plainly_rivals(a, b, choice)
 
 
 def _swap_one_thing(a: Gist, b: Gist, cosine: float) -> bool:
@@ -128,13 +138,13 @@ def _denies(a: Gist, b: Gist) -> bool:
         return False
     for denial, claim in product(a.clauses, b.clauses):
         denied = denial.words - _CHANGING
-        if claim.stance is not Stance.FOR or not denied:
+        if claim.stance is not Stance.FOR or denial.stance is Stance.FOR or denied <= a.affirmed:
             continue
         wordings = (claim.words - _CHANGING, claim.core - _CHANGING)
         if denial.stance is Stance.RETRACTED and any(denied in (words, words - VERBS) for words in wordings):
             return True
-        if denied == b.affirmed - _CHANGING:
-            if denial.stance is Stance.AGAINST and a.conditions - _CHANGING <= b.words:
+        if denied <= b.affirmed and b.affirmed - denied - _CHANGING <= a.affirmed:
+            if denial.stance is not Stance.OUTRANKED and a.conditions - _CHANGING <= b.words:
                 return True
             if denial.stance is Stance.OUTRANKED and not b.denied and "likes" not in b.manner:
                 return True

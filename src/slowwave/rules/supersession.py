@@ -37,8 +37,7 @@ def may_merge(first: str, second: str) -> bool:
     wrapping = contrast.wrapping(a, b)
     return (
         a.numbers == b.numbers
-        and a.names - wrapping <= b.words
-        and b.names - wrapping <= a.words
+        and (a.names | b.names) & (a.words ^ b.words) <= wrapping | contrast.same_choice(a, b)
         and bool(a.affirmed - wrapping) == bool(b.affirmed - wrapping)
         and not contrast.other_subject(a, b)
         and not contrast.flipped(a, b) - wrapping
@@ -59,15 +58,18 @@ def _may_repeat(a: Gist, b: Gist, cosine: float) -> bool:
 
 
 def _side_by_side(a: Gist, b: Gist) -> bool:
-    """They speak of two things, two cases or two past events."""
+    """They speak of two things, two cases or two past events, or one only adds to the other."""
     if contrast.other_holders(a, b) or (a.bygone and b.bygone and not (a.tally or b.tally)):
         return True
-    brief = len(a.clauses) == len(b.clauses) == 1 and not (a.change or b.change)
+    if not (a.affirmed or b.affirmed):
+        return not contrast.reordered(a, b) and a.numbers == b.numbers
+    if len(a.clauses) > 1 or len(b.clauses) > 1 or a.change or b.change:
+        return False
     choice = contrast.rival_choices(a, b)
-    cases = a.conditions - b.words - choice and b.conditions - a.words - choice
-    return brief and bool(
-        a.additive or b.additive or (cases and a.words - a.conditions != b.words - b.conditions)
-    )
+    cases = [one.conditions - other.words - choice for one, other in contrast.both_ways(a, b)]
+    differ = choice or a.numbers != b.numbers or a.words - a.conditions != b.words - b.conditions
+    excepted = any(case and not one.affirmed for one, case in zip((a, b), cases, strict=True))
+    return bool(a.additive or b.additive or a.unreal != b.unreal or excepted or (all(cases) and differ))
 
 
 def _contradict(a: Gist, b: Gist) -> bool:

@@ -22,7 +22,7 @@ _PATTERNS = [
     for name, pattern in (
         ("home", r"(?:lives?|living|resides?|residing|based|settled) in VALUE"),
         ("home", r"(?:moved|relocated) (?:back |house |over |out )?to VALUE"),
-        ("home", r"(?P<value>\w+(?: \w+)?) is (?:now )?(?:where i live|(?:my |our )?(?:new )?home\b)"),
+        ("home", r"(?P<value>\w+(?: \w+)?) is (?:now |still )?(?:where i live|(?:my |our )?(?:new )?home\b)"),
         ("home", rf"home (?:city )?is {_NOW}(?:in )?VALUE"),
         ("home", r"(?:wohne|wohnt|lebe|lebt) (?:jetzt )?in VALUE"),
         ("home", r"(?:bin|sind) (?:\w+ )?nach (?P<value>\w+) (?:um)?gezogen"),
@@ -34,6 +34,7 @@ _PATTERNS = [
         ("employer", r"(?:started(?: work| working)? at|hired by|switched (?:jobs|companies) to) VALUE"),
         ("employer", r"joined (?P<value>\w+(?: \w+)?) as\b"),
         ("employer", r"arbeite (?:jetzt )?(?:bei|für) VALUE"),
+        ("job", r"(?:was |got )?promoted to (?:an? )?VALUE"),
         ("manag", r"(?:reports?|reporting) to VALUE"),
         ("time zone", r"in (?:the )?(?P<value>\w+) time ?zone"),
         ("job", r"(?:works?|working) (?:(?:at|for) [\w ]{1,30} )?as an? VALUE"),

@@ -42,7 +42,8 @@ def hinted_change(a: Gist, b: Gist) -> bool:
 
 def wrapping(a: Gist, b: Gist) -> Words:
     """The words in which the two may differ and still say one thing."""
-    named = (naming for choices, naming in RIVALS if a.words & b.words & choices)
+    shared = a.words & b.words & _ALL_RIVALS
+    named = (naming for choices, naming in RIVALS if shared & choices) if shared else ()
     words = frozenset[str]().union(*named)
     if a.wish and b.wish:
         other_activities = a.words & ACTIVITIES - b.words and b.words & ACTIVITIES - a.words
@@ -97,7 +98,13 @@ def rival_choices(a: Gist, b: Gist) -> Words:
 def same_choice(a: Gist, b: Gist) -> Words:
     """The options of a choice that both make alike, in words that can mean nothing else."""
     shared = a.affirmed & b.affirmed
-    made = (choices for choices, _ in RIVALS if shared & choices - AMBIGUOUS_RIVALS)
+    if shared.isdisjoint(_ALL_RIVALS):
+        return frozenset()
+    made = (
+        choices
+        for choices, naming in RIVALS
+        if shared & choices and (shared & naming or shared & choices - AMBIGUOUS_RIVALS)
+    )
     return frozenset[str]().union(*made)
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
+from itertools import pairwise
 
 from slowwave.rules.meaning import vocabulary as v
 from slowwave.rules.meaning.attributes import HINTS, NAMED_VALUES, stated_attributes
@@ -18,6 +19,7 @@ _TOKEN = re.compile(
 _NAME = re.compile(r"(?<=[\w,;] )[\"'(]?([A-ZÀ-Þ]\w*)")
 _LEADING_NAME = re.compile(r"([A-ZÀ-Þ]\w+)(?:'s\b| (?:now |no longer |\w+ly )?(?:is|was|\w+ed|\w+[^\Ws]s)\b)")
 _SELF = re.compile(r"\b(?:i|we|ich|wir)\b")
+_PREAMBLE = re.compile(r"^[\w ]{1,30}: (?=(?:I|[Ww]e|[Mm]y|[Oo]ur)\b)|(?:(?<=\b[DM]r)|(?<=\bMs)|(?<=\bSt))\.")
 _HOLDER = re.compile(r"(?:the|my|our) ((?:\w+ ){1,3}?)(?:is|are|has|own|runs|uses|costs|starts)\b")
 _ORDER = frozenset(["before", "after", "than", "over", "to", "into", "then", "from"])
 
@@ -48,6 +50,8 @@ class Gist:
     affirmed: Words
     denied: Words
     conditions: Words
+    modifiers: Words
+    """The words that stand right before another, as "iced" does in "iced coffee"."""
     names: Words
     numbers: Words
     subject: Words
@@ -62,7 +66,7 @@ class Gist:
     order: tuple[str, ...]
     """The words in order, with those that relate two of them, such as "before"."""
     manner: Words
-    """Which of "likes", "uses" and "chooses" it says."""
+    """Which of "likes", "uses", "chooses" and "we" it says."""
     wish: bool
     """It says what the speaker likes or asks for."""
     additive: bool
@@ -76,6 +80,7 @@ class Gist:
 @lru_cache(maxsize=4096)
 def gist(text: str) -> Gist:
     text = " ".join(text.replace("’", "'").replace("—", " - ").split())
+    text = _PREAMBLE.sub("", text)
     plain = _plain(text)
     tokens = _tokens(plain)
     clauses = tuple(_clauses(tokens))
@@ -89,9 +94,10 @@ def gist(text: str) -> Gist:
         affirmed=affirmed,
         denied=words - affirmed,
         conditions=_union(clause.words - clause.core for clause in clauses),
+        modifiers=_words(word for word, after in pairwise(tokens) if _is_word(after) or after == "or"),
         names=names,
         numbers=frozenset(filter(_is_number, tokens)),
-        subject=_subject(text, plain) & words,
+        subject=_subject(text, plain) & words - _union(attributes.values()),
         holder=_words(holder[1].split()) - _LEAD_IN if (holder := _HOLDER.match(plain)) else frozenset(),
         attributes=attributes,
         hints=frozenset(name for name, hint in HINTS.items() if hint.search(plain)),
@@ -140,7 +146,7 @@ def _words(tokens: Iterable[str]) -> Words:
 
 
 def _manner(tokens: list[str]) -> Words:
-    manners = (("likes", v.LIKING), ("uses", v.USING), ("chooses", v.CHOOSING))
+    manners = (("likes", v.LIKING), ("uses", v.USING), ("chooses", v.CHOOSING), ("we", {"we", "our"}))
     return frozenset(manner for manner, cues in manners if not cues.isdisjoint(tokens))
 
 
@@ -229,16 +235,33 @@ def _attributes(plain: str, affirmed: Words, names: Words) -> tuple[dict[str, Wo
         name = " ".join(map(v.stem, name.split())) if "name" in match.groupdict() else name
         if name in NAMED_VALUES:
             value = value & names or (value if name == "plan" else frozenset())
-        if name == "home" and not v.NOT_PLACES.isdisjoint(_words(tokens)):
-            continue
-        denied = not (v.NEGATIONS | v.RETRACTIONS).isdisjoint(lead_in.split())
-        if value and not (denied or v.UNREAL.search(lead_in) or v.BYGONE.search(lead_in)):
-            owner = _words(_tokens(_SELF.split(lead_in)[-1])) - _LEAD_IN
+        if value and _holds_now(name, lead_in, _words(tokens)):
+            owner = (
+                _words(_tokens(_SELF.split(lead_in)[-1]))
+                - _LEAD_IN
+                - (_CUSTOMER if name == "plan" else set())
+            )
             attributes.setdefault(" ".join([*sorted(owner), name]), value)
             spent |= _words(_tokens(match[0]))
     return attributes, spent
 
 
+def _holds_now(name: str, lead_in: str, value: Words) -> bool:
+    if name == "home" and value & v.NOT_PLACES:
+        return False
+    if name == "employer" and value & _WORKPLACES:
+        return False
+    if name in ("employer", "job", "car") and v.ADDITIVE.search(lead_in):
+        return False
+    wished = name != "nickname" and not (v.LIKING | v.CHOOSING | {"will", "should"}).isdisjoint(
+        lead_in.split()
+    )
+    denied = not (v.NEGATIONS | v.RETRACTIONS).isdisjoint(lead_in.split())
+    return not (wished or denied or v.UNREAL.search(lead_in) or v.BYGONE.search(lead_in))
+
+
+_CUSTOMER = v.stems("company team account organization workspace")
+_WORKPLACES = v.stems("office team campus site branch desk project")
 _LEAD_IN = v.stems(
     "new current start finally upgraded downgraded moved took accepted family happily work own update news"
 )

@@ -37,6 +37,7 @@ _SYNONYMS = """
     big large huge
     casual informal
     british uk
+    explain explanation explanations
     meeting meetings meet
     deploy deployment deployments
     example examples sample samples
@@ -103,15 +104,23 @@ REWRITES = [
         (r"\b(?:want|need)s? (?=an? )", "seek "),
         (r"\b(i|am|is|comes?)(?: originally)? from\b", r"\1 origin"),
         (r"\b(?:moved|relocated) from ([\w ]{1,30}?) to\b", r", stopped \1, moved to"),
+        (r"\b(?:like|love|hate)s? my (?=\w+\W*$)", "like own "),
         (r"\bprior to\b", "before"),
+        (r"\b(?:take|pick|choose)s?(?= [\w ]{1,30} over\b)", "prefer"),
+        (r"\bwork(s|ing)? from home\b|\bwfh\b", "work remotely"),
+        (r"\bany more(?=\W*$)", "anymore"),
+        (r"\bbeats?(?= \w+ for me)", "than"),
         (r"\b(?:tele)?phone calls?\b|\bcalling(?=\W*$)", "phone"),
         (r"\bin[- ]depth\b", "detailed"),
         (r"\bus (?=english|spelling)", "american "),
         (r"\b(?:by the way|for the record|from now on|going forward|keep in mind|make sure|of course)\b", ""),
-        (r"\b(?:in general|as a rule|these days|at the moment|at all|a lot|to the point|not only)\b", ""),
+        (
+            r"\b(?:in general|as a rule|these days|at the moment|at all|a lot|to[ -]the[ -]point|not only)\b",
+            "",
+        ),
         (r"\b(?:ha(?:ve|s) )?an? (?:\w+ )?(?:aversion|dislike|distaste) (?:to|for|of)\b", "dislike"),
         (r"\b(?:ha(?:ve|s) )?an? (?:\w+ )?preference for\b", "prefer"),
-        (r"\bha(?:ve|s) an? ((?:\w+ ){1,3}allergy)", r"\1"),
+        (r"\bha(?:ve|s) an? ((?:\w+ ){1,3}(?:allergy|intolerance))", r"\1"),
         (r"\b(?:an? )?(?:big |huge )?fan of\b|\b(?:fond of|keen on|live without)\b", "like"),
         (r"\bnot (?:stand|bear|care for)\b|\b(?:stays?|steers?) (?:away from|clear of)\b", "dislike"),
         (r"\bnot mind\b", "tolerate"),
@@ -158,7 +167,7 @@ LIKING = _set("like likes love loves enjoy enjoys adore adores dislike dislikes 
 USING = _set("use uses using used")
 CHOOSING = _set(
     """prefer prefers preferred preferring preference rather favor favors favour favours choose chooses pick
-    opt opts"""
+    opt opts want wants"""
 )
 PREPOSITIONS = _set("in on at for with during when while if unless except every each per from by as about")
 CLAUSE_BREAKS = _set(", ; . ! ? ( ) - but because since so although though which whereas however and")
@@ -184,7 +193,8 @@ FILLER = (
 FRAMING = stems(
     """answer format result data output present display put include add find easy easier clear clearer person guy
     take favorite style default option choice app form way time stuff content text message explain send share
-    receive come make help helpful useful nice great good ideal tend lean toward towards try seek list"""
+    receive come make help helpful useful nice great good ideal tend lean toward towards try seek list set
+    deliver treat method approach manner version lot bit feel think believe look going"""
 )
 """Words that wrap a wish without changing what is wished for."""
 ACTIVITIES = stems(
@@ -194,7 +204,7 @@ ACTIVITIES = stems(
 WISH = any_of(
     r"(?:like|love|enjoy|adore|hate|dislike|detest|want|appreciate|avoid|pick|choose|favou?r|opt)s?|prefer\w*"
     r"|rather|please|always|never|best|better|favou?rite|should|must|than|person|stick"
-    r"|^\W*(?:do not|not|no|use|keep|give|show|be|make|write|format|respond|reply|answer|send|put|skip|run)"
+    r"|^\W*(?:do not|not|no|use|keep|give|show|explain|schedule|book|walk|set|tell|be|make|write|format|respond|reply|answer|send|put|skip|run)"
 )
 ADDITIVE = any_of(r"also|too(?=\W*$)|as well|another|second|additionally|auch")
 
@@ -218,7 +228,7 @@ TALLY = any_of(
     r"so far|already|now|currently|since|total|up to|personal best|record|the (?:past|last)|have \w+"
 )
 UNREAL = any_of(
-    r"if|might|may|maybe|perhaps|wish|(?:plan|hop|think|consider|want|dream|go)\w* (?:to|of|about|on)|considering"
+    r"if|might|(?<!\b[io]n )may(?! \d|\W*$)|maybe|perhaps|wish|(?:planning|plans? to|hop\w+ to|think\w* (?:of|about)|wants? to|dream\w* of|going to)|considering"
 )
 BYGONE = any_of(
     r"(?:was|were)(?! \w+ing)|lived|worked|grew up|born|ago|yesterday|today|previously|formerly|visited"
