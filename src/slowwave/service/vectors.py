@@ -3,10 +3,12 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 
 from slowwave.config import EmbedderSettings
 from slowwave.embedding import Embedder, LocalEmbedder, Vectors
+from slowwave.search.relevance import PHRASES, Lens
 from slowwave.store.index import IndexLost, VectorIndex, text_key
 
 _RECENT = 20_000
@@ -26,6 +28,10 @@ class VectorSource:
         self.index = VectorIndex(folder, embedder.name)
         self._recent: OrderedDict[str, Vectors] = OrderedDict()
         self._lock = threading.Lock()
+
+    @cached_property
+    def lens(self) -> Lens:
+        return Lens(self.embedder.embed(PHRASES))
 
     def embed(self, texts: Collection[str]) -> dict[str, Vectors]:
         with self._lock:
