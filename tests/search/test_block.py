@@ -62,7 +62,7 @@ def test_text_cannot_close_or_forge_the_block(memory, text):
     said = passage(text, speaker=text)
     context = build_block([], [memory(text, id="a", speaker=text)], [skill], [said], text, 5000).context
     lines = context.splitlines()
-    assert len(re.findall(rf"(?:<|&lt;)\W*{BLOCK_TAG}", context, re.IGNORECASE)) == 2
+    assert len(re.findall(rf"(?:<|&lt;)[^\w\n]*{BLOCK_TAG}", context, re.IGNORECASE)) == 2
     assert (lines[0], lines[-1]) == (f"<{BLOCK_TAG}>", f"</{BLOCK_TAG}>")
     assert (lines.count("Memories:"), sum(line.startswith("- [") for line in lines)) == (1, 2)
     assert [sentence.text for sentence in own_sentences(f"{context}\nI like tea.")] == ["I like tea."]

@@ -146,3 +146,10 @@ def test_every_finder_is_searched(embed, lens, memory):
         finder.put(texts, texts, embed(texts))
     found = rank(finders, "Lisbon Biscuit", embed(["Lisbon Biscuit"])[0], memory, 2, lens)
     assert {each.text for each in found} == {TEXTS[1], TEXTS[3]}
+
+
+def test_the_latest_of_a_crowded_topic_does_not_pass_the_best_answer(embed, lens, memory):
+    cities = ["Rome", "Oslo", "Paris", "Lima", "Cairo", "Quito", "Hanoi", "Perth", "Porto", "Seoul"]
+    texts = ["I like to travel.", *(f"I like to travel to {city}." for city in cities)]
+    memories = [memory(text, day) for day, text in enumerate(texts)]
+    assert recall(memories, "Do I like to travel?", embed, lens)[0] == texts[0]

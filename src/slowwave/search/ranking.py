@@ -20,14 +20,15 @@ _KEYWORDS = 0.2
 """What holding every keyword of the query adds to a cosine."""
 _TELLING = 0.3
 _SHORTLIST = 20
-_FEEDBACK = 0.8
-"""The weight of a hit's mean cosine with the shortlist, in which the best hits count most."""
-_TEMPERATURE = 0.15
+"""The fewest hits among which a later value is looked for."""
 _SAME_MATTER = 0.25
 """The cosine from which two memories that both hold keywords of the query may be an old and a new value."""
-_SOME_KEYWORDS = 0.2
-_AS_RELEVANT = 0.6
-"""How much of a memory's score and keywords a later one needs to come before it."""
+_SOME_KEYWORDS = 0.1
+_AS_RELEVANT = 0.55
+_AS_MANY_KEYWORDS = 0.5
+"""How much of a memory's score, and of its keywords, a later one needs to come before it."""
+_MOST_VALUES = 8
+"""More memories than this on one matter are a topic, in which the latest is no update of the rest."""
 
 
 class _Hit(NamedTuple):
@@ -89,13 +90,10 @@ def _keywords(finders: Sequence[Finder], starts: list[int], query: Query) -> tup
 
 
 def _later_first(hits: Sequence[_Hit], cosines: Scores) -> list[Memory]:
-    """By score and by nearness to the best hits, but each behind what was said later on the same matter."""
-    scores = np.array([hit.score for hit in hits])
-    weights = np.exp((scores - scores.max()) / _TEMPERATURE)
-    order = np.argsort(-(scores + _FEEDBACK * cosines @ weights / weights.sum()), kind="stable")
+    """Each hit behind what was said later on the same matter."""
     updates = _updates(hits, cosines)
     rows: dict[int, None] = {}
-    for row in order.tolist():
+    for row in range(len(hits)):
         chain = [row]
         while chain[-1] in updates:
             chain.append(updates[chain[-1]])
@@ -106,8 +104,13 @@ def _later_first(hits: Sequence[_Hit], cosines: Scores) -> list[Memory]:
 def _updates(hits: Sequence[_Hit], cosines: Scores) -> dict[int, int]:
     """For each hit that has one, the most similar later hit that answers the query about as well."""
     times, scores, shares = np.array([(_last_said(hit.memory)[0], hit.score, hit.share) for hit in hits]).T
-    later = (times > times[:, None]) & (cosines >= _SAME_MATTER) & (scores >= _AS_RELEVANT * scores[:, None])
-    later &= shares >= np.maximum(_SOME_KEYWORDS, _AS_RELEVANT * shares[:, None])
+    rivals = (cosines >= _SAME_MATTER) & (scores >= _AS_RELEVANT * scores[:, None])
+    later = (
+        rivals
+        & (times > times[:, None])
+        & (shares >= np.maximum(_SOME_KEYWORDS, _AS_MANY_KEYWORDS * shares[:, None]))
+    )
+    later &= rivals.sum(axis=1, keepdims=True) <= _MOST_VALUES
     nearest = np.where(later, cosines, -1).argmax(axis=1)
     return {int(row): int(nearest[row]) for row in np.flatnonzero(later.any(axis=1))}
 
