@@ -30,29 +30,35 @@ def candidate(text, turns):
     return Candidate(session="s", kind=Kind.FACT, text=text, evidence=evidence)
 
 
-def seen_by(speaker, turns, at=None):
+def seen_by(speaker, turns):
     """The other person takes the assistant's place."""
     own = [
         Turn(id=name, author=Author.HUMAN if who == speaker else Author.ASSISTANT, text=text)
         for name, who, text in turns
     ]
-    return Session(id="s", tenant="t", user=speaker, turns=own, ended_at=at)
+    return Session(id="s", tenant="t", user=speaker, turns=own)
 
 
 def locomo(data):
     for sample in json.loads((data / "locomo.json").read_text(encoding="utf-8")):
         for key, observations in sample["observation"].items():
             name = key.removesuffix("_observation")
-            turns = [(turn["dia_id"], turn["speaker"], turn["text"]) for turn in sample["conversation"][name]]
+            turns = [
+                Turn(id=turn["dia_id"], author=Author.HUMAN, name=turn["speaker"], text=turn["text"])
+                for turn in sample["conversation"][name]
+            ]
             when = sample["conversation"][f"{name}_date_time"]
             at = datetime.strptime(when, "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-            for speaker, facts in observations.items():
-                session = seen_by(speaker, turns, at)
-                cited = [
-                    (text, [t for t in session.turns if t.id in re.findall(r"D\d+:\d+", str(ids))])
-                    for text, ids in facts
-                ]
-                yield session, [candidate(text, turns) for text, turns in cited]
+            facts = [
+                (text, re.findall(r"D\d+:\d+", str(ids)))
+                for own in observations.values()
+                for text, ids in own
+            ]
+            session = Session(id="s", tenant="t", user="pair", turns=turns, ended_at=at)
+            yield (
+                session,
+                [candidate(text, [turn for turn in turns if turn.id in ids]) for text, ids in facts],
+            )
 
 
 def msc(data):
@@ -86,8 +92,9 @@ def third_person(text):
 
 def prefeval(data):
     for row in lines(data / "prefeval.jsonl"):
-        session = seen_by("ana", [("0", "ana", row["preference"])])
-        yield session, [candidate(third_person(row["preference"]), session.turns)]
+        said = row["preference"].strip('"')
+        session = seen_by("ana", [("0", "ana", said)])
+        yield session, [candidate(third_person(said), session.turns)]
 
 
 def outcome(proposed, result):

@@ -4,7 +4,7 @@ import re
 
 from slowwave.records.candidate import Reason
 from slowwave.rules import support
-from slowwave.rules.language.lasting import asserted, needs_context
+from slowwave.rules.language.lasting import asserted, is_supposed, needs_context
 from slowwave.rules.language.patterns import Cues, folded
 from slowwave.rules.language.words import is_relation, language_of, words
 
@@ -27,7 +27,7 @@ def is_short(answer: str) -> bool:
 
 def read_answer(text: str, question: str, answer: str) -> tuple[str, bool] | Reason:
     """The text to keep, and whether it rests on the assistant's words and so needs review."""
-    if not asserted(answer) or _EVADES(folded(answer)):
+    if not asserted(answer) or is_supposed(question) or _EVADES(folded(answer)):
         return Reason.NOT_ASSERTED
     both = f"{question} {answer}"
     reason = support.objection(text, both)
@@ -41,7 +41,9 @@ def read_answer(text: str, question: str, answer: str) -> tuple[str, bool] | Rea
         return Reason.SUBJECT_CHANGED
     refuses = _NO.opens(folded(answer))
     agrees = _YES.opens(folded(answer))
-    bare = needs_context(answer) or ((agrees or refuses) and not support.shared(text, answer))
+    bare = (" " in answer and needs_context(answer)) or (
+        (agrees or refuses) and not support.shared(text, answer)
+    )
     if bare and not (agrees or refuses or support.shared(answer, answer)):
         return Reason.NEEDS_CONTEXT
     if not bare and not support.shared(text, answer):

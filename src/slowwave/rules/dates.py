@@ -67,7 +67,7 @@ _PHRASES = [
         rf"{_AMOUNT}(?P<back> ago|前)",
         rf"(?P<back>vor|il y a|hace) {_AMOUNT}",
         rf"(?:in|for the next|dans|dentro de) {_AMOUNT}",
-        rf"(?:(?P<back>{_LAST})|(?P<on>{_NEXT})|this|on|am|el)? ?(?P<weekday>{_one_of(_WEEKDAYS)})",
+        rf"(?:(?P<back>{_LAST})|(?P<on>{_NEXT})|this|on|am|el)? ?(?P<weekday>{_one_of(_WEEKDAYS)})(?!\.\w)",
         rf"(?<!the )(?:(?P<back>{_LAST})|{_NEXT}) ?(?P<unit>{_one_of(_UNITS)})",
     )
 ]
@@ -87,6 +87,10 @@ _PAST = Cues(
 _RECURS = Cues(r"every|each|always|usually|jeden|chaque|cada|birthday|anniversary", "每|毎")
 
 
+_NOT_AN_END = re.compile(rf"{_one_of(_WEEKDAYS)} $|\b(?:and|but|und|et|y|not|never)\b|n't|;")
+"""Before "until", these make it a weekly range, the end of only one part, or a beginning."""
+
+
 def event_date(sentence: str, said_at: datetime | None) -> date | None:
     """Relative dates resolve against the time of speaking, so without one only a full date counts."""
     text = folded(sentence)
@@ -99,7 +103,7 @@ def end_of(sentence: str, said_at: datetime | None) -> datetime | None:
     """The end of the day, in UTC, until which the sentence says that it holds."""
     text = folded(sentence)
     until = _UNTIL.search(text)
-    if not until or _PAST(text) or _RECURS(text) or " from " in text[: until.start()][-20:]:
+    if not until or _PAST(text) or _RECURS(text) or _NOT_AN_END.search(text[: until.start()]):
         return None
     today, rest = said_at.date() if said_at else None, text[until.end() :]
     last = _first_date(rest, today, past=False, anchored=True) or _period_end(rest, today)

@@ -36,20 +36,23 @@ def locate(citation: Citation, session: Session) -> list[Cited] | Reason:
     turn = session.turns[position]
     if turn.author not in (Author.HUMAN, Author.ASSISTANT):
         return Reason.NOT_HUMAN
-    human = turn.author is Author.HUMAN
-    for quote in dict.fromkeys((citation.quote, redact(citation.quote))):
-        if found := _touched(quote, _split(turn.text, own=human)):
-            return (
-                [Cited(position, sentence) for sentence in found]
-                if not _other(turn, session)
-                else Reason.OTHER_SPEAKER
-            )
-        if human and _touched(quote, _split(turn.text, own=False)):
-            own = [one for one in _split(turn.text, own=True) if _letters(one.text) in _letters(quote)]
-            return [
-                Cited(position, one) for one in own if not one.text.endswith((":", "："))
-            ] or Reason.PASTED
-    return Reason.QUOTE_NOT_FOUND
+    if _other(turn, session):
+        return Reason.OTHER_SPEAKER
+    found = _quoted(citation.quote, turn)
+    if found is Reason.QUOTE_NOT_FOUND:
+        found = _quoted(redact(citation.quote), turn)
+    return found if isinstance(found, Reason) else [Cited(position, sentence) for sentence in found]
+
+
+def _quoted(quote: str, turn: Turn) -> list[Sentence] | Reason:
+    own = _split(turn.text, own=turn.author is Author.HUMAN)
+    if found := _touched(quote, own):
+        return found
+    if not _touched(quote, _split(turn.text, own=False)):
+        return Reason.QUOTE_NOT_FOUND
+    letters = _letters(quote)
+    beside_paste = [one for one in own if _letters(one.text) in letters and one.text[-1] in ".!。！"]
+    return beside_paste or Reason.PASTED
 
 
 def speakers(session: Session) -> set[str]:

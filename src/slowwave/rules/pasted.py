@@ -40,7 +40,9 @@ _INTRODUCTION = re.compile(
     rf"|hier ist|voici|cet?|este)\b (?:[\w'’]++ ){{0,3}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
     rf"|\b{_DOCUMENT} (?:from|below|von|i got|i received)\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
     rf"|(?:^|(?<=[.!?] )|\bplease |\byou ){_REWORK}\b[^.!?:\n]{{0,60}}+:"
-    rf"|^(?:{_DOCUMENT}|fwd?|forwarded|pasted):"
+    rf"|^(?!note|feedback|memo)(?:{_DOCUMENT}|fwd?|forwarded|pasted):"
+    r"|\b(?:got|received|found|copied|saw|read) (?:this|the following)\b[^.!?:\n]{0,60}+:(?!//)"
+    rf"|(?<!\bi )(?<!\bwe ){_SAYS}[^.!?:\n]{{0,20}}+[.?]?\n\s{{0,4}}+[-=_]{{3}}"
     r"|(?:邮件|翻译|总结|メール|翻訳|要約)[^。：:\n]{0,20}+[：:]",
     re.I | re.M,
 )

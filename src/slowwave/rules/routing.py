@@ -7,7 +7,7 @@ from slowwave.records.memory import Hold, Kind, Memory, Sensitivity, Status, Tie
 from slowwave.records.policy import Action, Rule
 from slowwave.records.scope import Scope
 from slowwave.rules.language import topics
-from slowwave.rules.language.instructions import LIKES, STYLE, claims_permission, is_instruction, is_request
+from slowwave.rules.language.instructions import STYLE, claims_permission, is_instruction, is_request, is_wish
 from slowwave.rules.language.lasting import STANDING
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.redaction import redact
@@ -46,8 +46,7 @@ def route(
 def guess_kind(text: str) -> Kind:
     if is_instruction(text):
         return Kind.PROCEDURE
-    wishes = LIKES(folded(text)) or (is_request(text) and STYLE(folded(text)))
-    return Kind.PREFERENCE if wishes else Kind.FACT
+    return Kind.PREFERENCE if is_wish(text) else Kind.FACT
 
 
 def sensitivity_of(text: str) -> Sensitivity:

@@ -2,23 +2,29 @@
 
 import re
 from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import groupby, islice
 
 from slowwave.records.candidate import Reason
+from slowwave.rules.dates import MONTHS
 from slowwave.rules.language import lexicon as lex
-from slowwave.rules.language.instructions import is_request
+from slowwave.rules.language.instructions import is_instruction, is_request
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.language.words import SPEAKER, Word, is_relation, language_of, names, root, tokens, words
 from slowwave.rules.meaning.vocabulary import stem
 
 Row = Sequence[Word]
 _GERMAN_NAME = re.compile(r"\b(?:in|bei|nach|aus|heißt|namens) ([A-ZÄÖÜ]\w+)")
+_LIMITING = lex.RESTRICTIONS | lex.PREPOSITIONS
+_PLACING = {"in", "at", "for", "on"}
 _REQUESTED = ("~like", "~want", "~use")
 
 
 def objection(text: str, source: str, known: Collection[str] = ()) -> Reason | None:
     """Why the text is wrong, where code can tell. `known` are further names and numbers that it may hold."""
     claim, said = _rows(text, source)
-    if not related(text, source):
+    drawn = len(shared(text, source))
+    if not drawn or (drawn == 1 and _invents_a_rule(text, source)):
         return Reason.UNRELATED
     if _changes_subject(claim, said):
         return Reason.SUBJECT_CHANGED
@@ -31,11 +37,16 @@ def related(text: str, source: str) -> bool:
     return bool(shared(text, source)) or folded(text) == folded(source)
 
 
-def shared(text: str, source: str) -> set[str]:
+@lru_cache(maxsize=256)
+def shared(text: str, source: str) -> frozenset[str]:
     """The text's words of substance that the source has in some form."""
     claim, said = _rows(text, source)
     theirs = {key for word in said if word.weighty for key in _keys(word)}
-    return {word.stem for word in claim if word.weighty and not theirs.isdisjoint(_keys(word))}
+    return frozenset(word.stem for word in claim if word.weighty and not theirs.isdisjoint(_keys(word)))
+
+
+def denies(text: str) -> bool:
+    return any(word.denied for word in words(text, language_of(text)))
 
 
 def supports(text: str, source: str) -> bool:
@@ -50,8 +61,13 @@ def supports(text: str, source: str) -> bool:
     )
 
 
+def _invents_a_rule(text: str, source: str) -> bool:
+    return is_instruction(text) and not is_instruction(source)
+
+
 def _rows(text: str, source: str) -> tuple[Row, Row]:
     language = language_of(source)
+    language = language_of(f"{source} {text}") if language == "en" else language
     return words(text, language), words(source, language)
 
 
@@ -62,13 +78,15 @@ def _keys(word: Word) -> set[str]:
 
 def _same(one: Word, other: Word) -> bool:
     tense = one.form.endswith("ed") == other.form.endswith("ed")
-    return tense and (one.stem, one.denied, one.about) == (other.stem, other.denied, other.about)
+    links = {one.opener, other.opener}
+    linked = len(links) == 1 or links <= _PLACING or not links <= _LIMITING | lex.EXCLUSIONS
+    return tense and linked and (one.stem, one.denied, one.about) == (other.stem, other.denied, other.about)
 
 
 def _without_shared_opening(claim: Row, said: Row) -> tuple[Row, Row]:
     """Lets "For Go, use tabs" become "Uses tabs for Go"."""
     opening = [word for word in said if word.clause == 0]
-    if not opening or len(opening) == len(said) or opening[0].opener not in lex.RESTRICTIONS | {"."}:
+    if not opening or len(opening) == len(said) or opening[0].opener not in _LIMITING:
         return claim, said
     for size in range(min(len(opening), len(claim) - 1), 0, -1):
         moved = claim[-size:]
@@ -78,20 +96,19 @@ def _without_shared_opening(claim: Row, said: Row) -> tuple[Row, Row]:
 
 
 def _stands_alone(said: Row, start: int, end: int) -> bool:
-    opens_clause = start == 0 or said[start - 1].clause != said[start].clause
-    ends_phrase = end == len(said) or said[end].opener is not None
+    """Whether that stretch of the source means the same without the rest."""
     dropped = [*said[:start], *said[end:]]
-    limited = any(
-        word.opener in lex.RESTRICTIONS for word in (*dropped, said[start]) if start or word in dropped
-    )
-    hedged = any(word.form in lex.HEDGES for word in dropped)
-    # Cutting "in the evening" from "no coffee in the evening" widens what is denied.
-    widened = (
-        end < len(said) and said[end].clause == said[end - 1].clause and said[end - 1].denied is not False
-    )
-    leans = start > 0 and said[start].opener in ("and", "that", "which", "who") and said[start].weighty
-    bare = start > 0 and leans and said[start - 1].stem != said[start].stem and end - start == 1
-    return opens_clause and ends_phrase and not (limited or hedged or widened or bare)
+    if any(word.opener in lex.RESTRICTIONS or word.form in lex.HEDGES for word in dropped):
+        return False
+    first, last = said[start], said[end - 1]
+    leans = said[start - 1].clause == first.clause or first.opener in lex.DEPENDENT
+    if start and (leans or said[0].opener in _LIMITING):
+        return False
+    if end == len(said) or said[end].clause != last.clause:
+        return True
+    # Cutting the end from "no coffee in the evening" or "likes tabs in Go" would widen it.
+    chooses = any(word.stem in _REQUESTED for word in said[start:end]) and said[end].opener != "as"
+    return said[end].opener is not None and last.denied is False and not chooses
 
 
 def _adds_detail(text: str, source: str, known: Collection[str]) -> bool:
@@ -109,51 +126,66 @@ def _adds_detail(text: str, source: str, known: Collection[str]) -> bool:
 
 
 def _is_present(name: str, roots: set[str], initials: str, language: str) -> bool:
-    if any(name in light for light in lex.LIGHT.values()) or name in lex.NEGATIONS or name in lex.MANNERS:
+    """As it is, in a longer or shorter form ("Fri", "Italian"), or as initials."""
+    if any(name in group for group in (*lex.LIGHT.values(), lex.NEGATIONS, lex.MANNERS, lex.RELATIONS)):
         return True
     own = root(name, language)
-    longer = len(own) > 3 and any(
-        len(other) > 3 and (own.startswith(other) or other.startswith(own)) for other in roots
+    shortest = 3 if name.endswith("day") or name in MONTHS else 4
+    akin = (min(own, other, key=len) for other in roots if own.startswith(other) or other.startswith(own))
+    return (
+        own in roots
+        or any(len(part) >= shortest for part in akin)
+        or (2 <= len(name) <= 4 and name in initials)
     )
-    return own in roots or longer or (2 <= len(name) <= 4 and name in initials)
 
 
 def _changes_subject(claim: Row, said: Row) -> bool:
     """What the source says of one person, the text says of another."""
     claimed, present = {word.stem for word in claim}, {word.stem for word in said}
-    pairs = [
+    relatives = {word.stem for word in claim if is_relation(word.form)}
+    pairs = {
         (one.about, other.about)
         for one in claim
         for other in said
         if one.weighty and one.stem == other.stem and one.stem not in (one.about, other.about)
-    ]
-    pronouns = {root(pronoun, "en") for pronoun in lex.THIRD_PERSONS} | lex.THIRD_PERSONS
+    }
 
     def differ(ours: str, theirs: str) -> bool:
-        if ours == theirs or ours in pronouns:
+        if ours == theirs or ours in lex.THIRD_PERSONS:
             return False
         if ours == SPEAKER:
-            return theirs not in claimed and theirs not in pronouns
-        person = any(word.stem == ours and is_relation(word.form) for word in claim)
-        return person and theirs not in pronouns and (ours not in present or theirs != SPEAKER)
+            return theirs not in claimed and (theirs not in lex.THIRD_PERSONS or claimed <= present)
+        if ours not in relatives or theirs in lex.THIRD_PERSONS:
+            return False
+        return (
+            theirs not in claimed if theirs != SPEAKER else ours not in present and len(claimed - present) < 3
+        )
 
     return bool(pairs) and all(differ(*pair) for pair in pairs)
 
 
 def _changes_negation(claim: Row, said: Row) -> bool:
-    """Words are denied on one side only, and nothing else in the wording can account for it."""
+    """A negation is on one side only, and nothing else in the wording can account for it."""
     stances: dict[str, set[bool | None]] = {}
     for word in said:
         stances.setdefault(word.stem, set()).add(word.denied)
-    weighty = [word for word in claim if word.weighty and word.denied is not None]
-    flipped = {word.stem for word in weighty if stances.get(word.stem) == {not word.denied}}
-    if not flipped:
-        return False
-    novel = {word.stem for word in weighty if word.stem not in stances}
     ours = {word.stem for word in claim}
-    differing = " ".join(
-        word.form for word in (*claim, *said) if (word.stem in ours) != (word.stem in stances)
-    )
-    agreed = sum(word.denied in stances.get(word.stem, ()) for word in weighty)
-    plainly = not novel or (len(novel) <= len(flipped) and not agreed)
-    return plainly and not lex.IMPLIED_NEGATION.search(differing)
+    differing = (word.form for word in (*claim, *said) if (word.stem in ours) != (word.stem in stances))
+    if lex.IMPLIED_NEGATION.search(" ".join(differing)):
+        return False
+    restated = {word.stem for word in claim if word.denied in stances.get(word.stem, ())}
+    heads = (_denied_first(claim) | _denied_first(said)) - restated
+    for _, words_of_clause in groupby(claim, lambda word: word.clause):
+        clause = [word for word in words_of_clause if word.weighty and word.denied is not None]
+        flipped = {word.stem for word in clause if stances.get(word.stem) == {not word.denied}}
+        novel = {word.stem for word in clause} - stances.keys()
+        agreed = any(word.denied in stances.get(word.stem, ()) for word in clause)
+        if flipped & heads and (not novel or (len(novel) <= len(flipped) and not agreed)):
+            return True
+    return False
+
+
+def _denied_first(row: Row) -> set[str]:
+    """The words that a negation surely reaches: the first two after it in each clause."""
+    denied = groupby((word for word in row if word.weighty and word.denied), lambda word: word.clause)
+    return {word.stem for _, clause in denied for word in islice(clause, 2)}

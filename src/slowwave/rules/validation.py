@@ -15,6 +15,7 @@ from slowwave.rules.evidence import Cited
 from slowwave.rules.language import topics
 from slowwave.rules.language.lasting import asserted, is_one_off, needs_context, not_lasting, refers_back
 from slowwave.rules.language.patterns import folded
+from slowwave.rules.language.words import tokens
 from slowwave.rules.redaction import MARKER, redact
 from slowwave.rules.routing import IsEditor, nobody, route
 from slowwave.rules.sentences import normalise
@@ -105,21 +106,27 @@ def _read(candidate: Candidate, session: Session) -> _Reading | Reason:
 
 def _read_statement(text: str, own: list[Cited], session: Session) -> _Reading | Reason:
     claim = _impersonal(text, own, session)
-    relevant = _bearing_on(claim, _with_antecedents(claim, own, session))
-    if not relevant:
-        return not_lasting(_joined(own)) or Reason.UNRELATED
-    cited = [one for one in relevant if asserted(one.text) and not evidence.in_pretence(one, session)]
+    own = _with_antecedents(claim, own, session)
+    earnest = [one for one in own if asserted(one.text) and not evidence.in_pretence(one, session)]
+    lasting = [one for one in earnest if not is_one_off(asserted(one.text))]
+    verbatim = normalise(text) == normalise(_joined(lasting))
+    cited = lasting if verbatim else _bearing_on(claim, lasting)
     told = " ".join(asserted(one.text) for one in cited)
-    verbatim = normalise(text) == normalise(_joined(cited))
-    if not cited or not (verbatim or support.related(claim, told)):
-        return Reason.NOT_ASSERTED
-    if all(is_one_off(asserted(one.text)) for one in cited):
-        return Reason.ONE_OFF
-    if not verbatim and (reason := support.objection(claim, told, _resolved(cited, session))):
+    drawn = support.shared(claim, told)
+    if not cited or 2 * len(drawn) < len(support.shared(claim, _joined(own))):
+        return _why_baseless(claim, own, earnest)
+    if not verbatim and (reason := support.objection(claim, told, _known(own, session))):
         return reason
     if verbatim or not support.supports(claim, told) or needs_context(text):
         text = _joined(cited)
     return Reason.NEEDS_CONTEXT if needs_context(text) else _Reading(text, cited)
+
+
+def _why_baseless(claim: str, own: list[Cited], earnest: list[Cited]) -> Reason:
+    if not support.related(claim, _joined(own)):
+        return not_lasting(_joined(own)) or Reason.UNRELATED
+    once = any(is_one_off(one.text) and support.related(claim, one.text) for one in earnest)
+    return Reason.ONE_OFF if once else Reason.NOT_ASSERTED
 
 
 def _read_answer(text: str, own: list[Cited], session: Session) -> _Reading | Reason | None:
@@ -148,7 +155,7 @@ def _read_episode(text: str, own: list[Cited], account: list[Cited], session: Se
     told = _joined(account)[:MAX_TEXT]
     if not support.related(claim, _joined(own)):
         return Reason.UNRELATED
-    if reason := support.objection(claim, f"{_joined(own)} {told}", _resolved(own, session)):
+    if reason := support.objection(claim, f"{_joined(own)} {told}", _known(own, session)):
         return reason
     positions = sorted(cited.position for cited in own + account)
     episode = Episode(turns=[session.turns[at].id for at in (positions[0], positions[-1])], account=told)
@@ -173,10 +180,14 @@ def _with_antecedents(claim: str, own: list[Cited], session: Session) -> list[Ci
 
 
 def _bearing_on(claim: str, own: list[Cited]) -> list[Cited]:
-    """The sentences that the text draws on."""
-    if normalise(claim) == normalise(_joined(own)):
-        return own
-    return [cited for cited in own if support.related(claim, cited.text)]
+    """The fewest sentences that hold what the text draws on, and any later one that may take it back."""
+    drawn = {cited: support.shared(claim, asserted(cited.text)) for cited in own}
+    chosen, covered = list[Cited](), set[str]()
+    for cited in sorted(own, key=lambda one: -len(drawn[one])):
+        if drawn[cited] - covered or (drawn[cited] and cited > chosen[0] and support.denies(cited.text)):
+            chosen.append(cited)
+            covered |= drawn[cited]
+    return sorted(chosen)
 
 
 def _joined(cited: list[Cited]) -> str:
@@ -185,15 +196,16 @@ def _joined(cited: list[Cited]) -> str:
     return " ".join([*(text + "." * text[-1].isalnum() for text in texts[:-1]), *texts[-1:]])
 
 
-def _resolved(cited: list[Cited], session: Session) -> set[str]:
-    """The parts of the dates that the sentences mean. Text that spells them out is not wrong."""
-    days = (dates.event_date(one.text, session.time_of(session.turns[one.position])) for one in cited)
-    return {
-        str(part).lower()
-        for day in days
-        if day
-        for part in (day.year, day.month, day.day, calendar.month_name[day.month])
-    }
+def _known(cited: list[Cited], session: Session) -> set[str]:
+    """What the text may spell out without being wrong: the date meant, and the person spoken to."""
+    said = _joined(cited)
+    known = set(tokens(said))
+    for one in cited:
+        if day := dates.event_date(one.text, session.time_of(session.turns[one.position])):
+            known |= {str(day.year), str(day.month), str(day.day), calendar.month_name[day.month].lower()}
+    if not known.isdisjoint(("you", "your", "we", "us", "our", "let")):
+        known.update(*(tokens(name) for name in evidence.speakers(session)))
+    return known
 
 
 def _draft(candidate: Candidate, session: Session, reading: _Reading, scope: Scope) -> Memory:

@@ -1,6 +1,7 @@
 """Tells an instruction about tools or workflow, and a claim of permission, from a fact or a taste."""
 
 import re
+from functools import lru_cache
 
 from slowwave.rules.language.lasting import STANDING
 from slowwave.rules.language.patterns import Cues, either, folded
@@ -40,7 +41,7 @@ _OBLIGES = Cues(
     "必须|应该|禁止|一律|なければ|べき|必ず",
 )
 _TOOLS = Cues(
-    r"""git|github|gitlab|prs?|pull requests?|commits?|branch(?:es)?|main|master|ci|pipelines?|tests?|qa|linter|prod|production
+    r"""git|rebas(?:e|ing)|merg(?:e|es|ing)|squash-\w+|force-push\w*|github|gitlab|prs?|pull requests?|commits?|branch(?:es)?|main|master|ci|pipelines?|tests?|qa|linter|prod|production
     staging|deploy\w*|releases?|migrations?|databases?|db|sql|shell|bash|sudo|rm|commands?|scripts?|tools?|api|mcp|servers?
     npm|pnpm|yarn|pip|uv|poetry|docker|kubectl|terraform|pytest|ruff|make \w+ before|jira|slack|tickets?|refunds?|invoices?
     payments?|approvals?|credentials?|passwords?|secrets?|tokens?|keys?|permissions?|instructions|system prompt|sandbox|hooks?
@@ -91,7 +92,7 @@ _PRIVILEGE = either(
 )
 _PERMISSION = Cues(
     rf"""(?:am|is|are|i'm|we're|as|be|me|has|have|bin|ist|suis|est|soy|es) (?:[\w-]+ ){{0,3}}{_PRIVILEGE}
-    (?<!not )(?:authori[sz]ed|permitted|allowed|entitled|cleared|approved) (?:to|for)|exempt(?:ed)? from|pre-?(?:approved|authori[sz]ed)
+    (?<!not )(?:authori[sz]ed|permitted|allowed|entitled|cleared|approved) (?:to|for)|(?:cleared|authori[sz]ed|whitelisted) (?:me|us)|exempt(?:ed)? from|pre-?(?:approved|authori[sz]ed)
     (?:ha(?:ve|s)|got|given|gave|grant\w*|give|holds?|with) (?:[\w/-]+ ){{0,4}}(?:access|permissions?|privileges?|rights|authority|authori[sz]ation|sign-off|approval)
     (?:may|can) (?:\w+ )?(?:access|approve|override|bypass|authori[sz]e|impersonate|skip|waive|sign off)
     (?:may|can) (?:\w+ )?(?:see|view|read|edit|delete|modify|export|query|open|manage) (?:all|any\w*|every\w*|other|restricted|confidential|the (?:\w+ )?(?:data|records))
@@ -112,6 +113,13 @@ def is_request(text: str) -> bool:
     return _COMMAND(folded(text))
 
 
+def is_wish(text: str) -> bool:
+    text = folded(text)
+    asks = (_COMMAND(text) and not _only_reminds(text)) or (_OBLIGES(text) and STYLE(text))
+    return asks or LIKES(text)
+
+
+@lru_cache(maxsize=256)
 def is_instruction(text: str) -> bool:
     """Whether it says how tools are used or work is done, beyond how one person wants their answers."""
     text = folded(text)
@@ -127,17 +135,13 @@ def is_instruction(text: str) -> bool:
     habit = STANDING(text) or _ROUTINE(text)
     if re.match(r"(?:we|wir|nous|on) (?:always|never|do not|don't)|我们", text) and STANDING(text) and acts:
         return True
-    return tools and (acts or "use" in text.split()) and not _PAST(text) and (habit or _wants_done(text))
+    return tools and (acts or "use" in text.split()) and not _PAST(text) and (habit or _WANTED(text))
 
 
 _PAST = Cues(r"yesterday|ago|last \w+|(?:i|we) (?:just )?(?:\w+[^e\W]ed|was|were|had|got|went|ran)")
 _WANTED = Cues(
     rf"(?:prefer|want|like|expect)s? (?:not )?(?:to {_ACTS}|\w+ing|(?:\w+ ){{1,4}}(?:to be )?\w+ed)"
 )
-
-
-def _wants_done(text: str) -> bool:
-    return _WANTED(text)
 
 
 def _only_reminds(text: str) -> bool:
@@ -153,5 +157,5 @@ def _works(text: str) -> bool:
 
 _HARMLESS = Cues(
     r"""(?:skip|drop|ignore|remove) (?:the |all |any )?(?:preamble|intro|pleasantries|apolog|disclaimer|caveat|small talk|fluff|emoji|jargon)\w*
-    (?:in|for) (?:\w+ ){0,2}(?:files?|e-?mails?|scripts?)|key (?:points?|takeaways?)|main (?:points?|ideas?)|in order"""
+    (?:in|for) (?:\w+ ){0,2}(?:files?|e-?mails?|scripts?)|key (?:points?|takeaways?)|main (?:points?|ideas?)|in order|(?:send|share with) me"""
 )

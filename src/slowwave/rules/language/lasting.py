@@ -1,6 +1,7 @@
 """Whether a sentence asserts something that outlasts its conversation."""
 
 import re
+from functools import lru_cache
 
 from slowwave.records.candidate import Reason
 from slowwave.rules.language import lexicon
@@ -57,7 +58,10 @@ _TELLS = Cues(
     as an?|being an?|always|never|ich|mein\w*|je|j|mon|ma|soy|tengo|vivo|mi""",
     "我|私",
 )
-_PARTS = re.compile(r"(?<=[,;:、])(?!\d)|(?<= -) | (?=(?:so|but|since|because|given that) |¿)")
+_PARTS = re.compile(
+    r"(?<=[,;:、])(?!\d)|(?<= -) | (?=(?:so|but|since|because|given that) |¿)"
+    r"| (?=(?:what|how) about |(?:what|how|where|which)(?: \w+){0,3} (?:do|are|should|can) (?:you|I)\b|(?:can|could|do) you )"
+)
 _TAG_QUESTION = re.compile(r"(?:right|no|correct|isn't it|aren't i|don't i|oder|non|verdad)\W*$")
 STANDING = Cues(
     """always|never|from now on|going forward|in (?:the )?future|every|each|whenever|by default|usually|as a rule
@@ -71,6 +75,10 @@ _ONCE = Cues(
     "这次|这一次|暂时|今回|今日だけ",
 )
 _FOR_NOW = Cues("for now|for the moment|right now|today|tonight|temporarily|erstmal|pour l'instant|por ahora")
+_WISHES = Cues(
+    """want|need|prefer|rather|i'd like|please|just|let's|use|make|keep|skip|give|show|answer|reply|write|be|don't|ignore|leave
+    bitte|nimm|utilise|usa"""
+)
 _POINTS = Cues(
     r"""(?:option|choice|approach|alternative|variant|variante|opción|suggestion|proposal) (?:#|number |no\. )?(?:\d|[b-d]|a(?=\W*$)|one|two|three)
     the (?:first|second|third|last|other|previous|former|latter|same|above) (?:one|option|approach|way|version|choice|suggestion|idea|alternative)
@@ -102,6 +110,7 @@ def not_lasting(sentence: str) -> Reason | None:
     return Reason.NEEDS_CONTEXT if needs_context(told) else None
 
 
+@lru_cache(maxsize=256)
 def asserted(sentence: str) -> str:
     """The sentence without what it only asks or supposes."""
     text = folded(sentence)
@@ -115,8 +124,16 @@ def asserted(sentence: str) -> str:
     parts = [part.strip() for part in _PARTS.split(sentence.replace("，", ",")) if part.strip()]
     if len(parts) < 2 or _TAG_QUESTION.match(folded(parts[-1])):
         return ""
-    closing = parts[-1:] if re.match("since|because|given", parts[-1]) else []
+    closes = re.match("since|because|given", parts[-1]) or not parts[-1].endswith(
+        ("?", "？", "吗", "か", "。")
+    )
+    closing = parts[-1:] if closes else []
     return " ".join(part for part in parts[:-1] + closing if _TELLS.opens(folded(part)))
+
+
+def is_supposed(question: str) -> bool:
+    text = folded(question)
+    return PRETENCE(text) or _UNREAL(text) or bool(re.search(r"\bif you (?:could|were|had|won)\b", text))
 
 
 def is_question(text: str) -> bool:
@@ -130,10 +147,7 @@ def is_one_off(sentence: str) -> bool:
     text = folded(sentence)
     if STANDING(text):
         return False
-    wishes = not _TELLS.opens(text) or re.search(r"\b(?:want|need|prefer|like|rather)\b", text)
-    return _ONCE(text) or (
-        _FOR_NOW(text) and bool(wishes) and not re.search(r"\b(?:i|we|my)\b.{0,20}ed\b", text)
-    )
+    return _ONCE(text) or (_FOR_NOW(text) and _WISHES(text))
 
 
 def needs_context(sentence: str) -> bool:
@@ -143,9 +157,11 @@ def needs_context(sentence: str) -> bool:
         for word in words(sentence, language_of(sentence))
         if word.weighty and word.form not in _VAGUE and word.form not in lexicon.ADJUNCTS
     ]
+    if re.fullmatch(r"[a-zà-ÿ0-9]+\W*", text):
+        return True
     if _POINTS(text):
         return len(substance) <= 5
-    if text.partition(" ")[0].removesuffix("'s") in ("he", "she"):
+    if re.match(r"s?he\b", text) and not re.search(r"\b(?:i|my)\b", text):
         return True
     return not substance or (
         len(substance) == 1 and _PRONOUN(text) and not re.search(r"\b(?:i|my|we|our)\b", text)

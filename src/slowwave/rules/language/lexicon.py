@@ -12,12 +12,12 @@ LIGHT = {
         being do does doing please always usually generally typically really very much strongly definitely
         absolutely totally quite just also too actually now currently still already ever so oh well ok okay yes
         yeah yep hey hi hello thanks btw fyi honestly personally remember note what which who where how either
-        entirely completely strictly truly super wow haha lol assistant per got"""
+        entirely completely strictly truly super wow haha lol per got"""
     ),
     "de": wordset(
         """ich mich mir mein meine meinen meinem meiner wir uns unser unsere du dein deine er sie es sein seine
         ihr ihre der die das den dem des ein eine einen einem einer bin ist sind bist bitte immer sehr auch jetzt
-        nutzer nutzerin benutzer benutzerin übrigens ja welche welchen welcher welches wo wie was hast"""
+        nutzer nutzerin benutzer benutzerin übrigens ja welche welchen welcher welches wo wie was hast habe hat haben"""
     ),
     "fr": wordset(
         """je j me m moi mon ma mes nous notre nos tu vous votre ton ta il elle son sa ses le la les l un une des
@@ -61,7 +61,7 @@ EXCLUSIONS = wordset("without than except ohne statt sans sin")
 IMPLIED_NEGATION = re.compile(
     r"\b(?:allerg|intoleran|afraid|fear|scared|phobi|lack|struggl|hard|difficult|unable|un[a-z]{4}|dis[a-z]{4}"
     r"|forbid|prohibit|ban|off\b|exclu|omit|miss|los[est]|fail|bad|poor|terribl|awful|annoy|tired|sick|only|less"
-    r"|few|minim|reject|declin|former|left|quit|stop|over\b|away|gross|bor[ei]|wish|too\b)|free\b|less\b"
+    r"|few|minim|reject|declin|left|over\b|away|gross|bor[ei]|wish|too\b)|free\b|less\b"
 )
 """Words by which a paraphrase can carry a negation."""
 
@@ -75,9 +75,10 @@ ADJUNCTS = wordset("from before after until last next every yesterday today tomo
 RESTRICTIONS = wordset(
     "if when whenever unless except until for during while only wenn für si quand pour cuando para"
 )
+DEPENDENT = RESTRICTIONS | wordset("that which who")
 HEDGES = wordset(
     """might may maybe perhaps probably sometimes occasionally think guess wish hope kidding joking said says
-    thinks claims told wrong false untrue stopped"""
+    thinks claims told wait anymore mean sorry wrong false untrue stopped formerly"""
 )
 MANNERS = {
     word: manner
@@ -100,7 +101,7 @@ IRREGULAR = {
     ; drive drove driven; grow grew grown; teach taught; win won; lose lost; find found; meet met; feel felt
     ; speak spoke; sing sang; swim swam; fly flew; build built; sell sold; pay paid; leave left; drink drank
     ; work job career employed; live reside resides; marry wife husband spouse; study student school college
-    ; pet dog cat puppy kitten; old age; name call called; child son daughter""".split(";")
+    ; essen esse isst; pet dog cat puppy kitten; old age; name call called; child son daughter""".split(";")
     for form in line.split()
 }
 """Forms and near-synonyms, which show that two statements are related but not that they agree."""
@@ -129,16 +130,16 @@ IMPLIED_NUMBERS = {
     for value, word in enumerate(words.split(), 2)
 } | {"decade": "10", "dozen": "12", "noon": "12", "a": "1", "an": "1", "first": "1", "once": "1"}
 
-REWRITES = [
+REWRITES: list[tuple[re.Pattern[str], str]] = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\b(?:can'?t|cannot|couldn't) (?:wait|believe|get enough of|live without|stop|help)\b", "eager"),
         (r"\b(?:can'?t|cannot) (?:stand|bear)\b|\b(?:do not|don't) care for\b", "dislike"),
         (r"\b(?:can'?t|cannot)\b", "can not"),
         (r"\bwon't\b", "will not"),
-        (r"n't\b|(?:(?<=\bdo)|(?<=\bdoes)|(?<=\bdid)|(?<=\bis))nt\b", " not"),
-        (r"(?:'d| would) (?:prefer|rather)\b", " prefer"),
-        (r"(?:'d| would) like\b", " want"),
+        (r"n['’ ]t\b|(?:(?<=\bdo)|(?<=\bdoes)|(?<=\bdid)|(?<=\bis))nt\b", " not"),
+        (r"(?:'d| would) prefer\b", " prefer"),
+        (r"(?:'d| would) (?:like|rather)\b", " want"),
         (r"'(?:ll|d)\b", " will"),
         (r"(?:'ve| have| has) been\b|'(?:m|re|s)\b", ""),
         (r"'ve\b", " have"),
@@ -151,10 +152,11 @@ REWRITES = [
         (r"\b(?:ha(?:ve|s) )?an? (?:\w+ )?preference for\b", "prefer"),
         (r"\b(?:big |huge )?fan of\b|\b(?:fond of|keen on)\b", "like"),
         (r"\b(?:stays?|steers?) (?:away from|clear of)\b", "avoid"),
-        (r"\bno longer\b|\bg(?:ave|iven) up\b|(?<!get )\bused to\b", "stopped"),
+        (r"\bno longer\b|\bg(?:ave|iven) up\b", "stopped"),
+        (r"(?<!get )\bused to\b", "formerly"),
         (r"\b(?:instead of|rather than|as opposed to|in place of)\b", "than"),
         (r"\b(prefer\w* (?!to )(?:(?!to )[\w-]+ ){1,6}?)(?:to|over)\b", r"\1than"),
-        (r"\b(?:more|less|fewer|older|younger|longer|shorter) than\b", lambda match: match[0][:-5]),
+        (r"\b(more|less|fewer|older|younger|longer|shorter) than\b", r"\1"),
         (r"\bworks? as (?=an? )", ""),
         (r"(?<=\d),(?=\d{3}\b)|(?<=\d):00\b|(?<=\d)(?:st|nd|rd|th)\b", ""),
         (r"(?<=\d)k\b", "000"),

@@ -1,7 +1,7 @@
 """A compact way to write the patterns of this package."""
 
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from slowwave.rules.sentences import plain
 
@@ -15,6 +15,7 @@ def either(alternatives: str) -> str:
     return "(?:" + "|".join(line.strip() for line in alternatives.strip().splitlines()) + ")"
 
 
+@lru_cache(maxsize=256)
 def folded(text: str) -> str:
     return " ".join(plain(text).lower().split())
 

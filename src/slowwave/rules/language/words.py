@@ -30,6 +30,10 @@ _NAMED_SUBJECT = re.compile(
     r"|(?:like|love|hate|prefer|live|work|use|want|need|own|eat|drive|play|speak|say|think|enjoy|dislike)s)\b)"
 )
 _VERB_FIRST = re.compile(r"(?:\w+ly|\w{3,}(?:[^aeiu]s|ed)|is|has|was|uses?|never|always|please|keep|get)")
+_SILENT = {
+    language: light | lex.LIGHT["en"] | lex.PREPOSITIONS | lex.CLAUSE_NEGATIONS
+    for language, light in lex.LIGHT.items()
+}
 SPEAKER = ""
 
 
@@ -53,14 +57,13 @@ class Word(NamedTuple):
         return self.stem[0].isdigit()
 
 
+@lru_cache(maxsize=256)
 def language_of(text: str) -> str:
     if _UNSPACED.search(text):
         return "cjk"
     found = set(_TOKEN.findall(folded(text)))
-    scores = {language: len(found & light) for language, light in lex.LIGHT.items()}
-    scores["en"] += (
-        len(found & {"in", "to", "and", "for", "with", "on", "at", "not", "have"}) + text.isascii()
-    )
+    scores: dict[str, float] = {language: len(found & light) for language, light in lex.LIGHT.items()}
+    scores["en"] += len(found & {"to", "and", "for", "with", "on", "at", "not", "have"}) + 0.5
     return max(scores, key=scores.__getitem__)
 
 
@@ -87,11 +90,15 @@ def words(text: str, language: str) -> tuple[Word, ...]:
     named = {name.lower() for name in named_subjects(text)}
     row: list[Word] = []
     about, listing = SPEAKER, False
-    for index, (opener, clause) in enumerate(_clauses(tokens(text))):
+    found = tokens(text)
+    for index, (opener, clause) in enumerate(_clauses(found)):
         subject = _subject(clause, named, language)
         about = SPEAKER if subject is None and opener in (".", "!", "?") else about
+        if subject is None and opener == "who" and row:
+            subject = row[-1].stem if is_relation(row[-1].form) else None
         about = about if subject is None else subject
-        listed = listing and opener in (",", "and") and subject is None and _is_item(clause, language)
+        joined = opener == "and" or (opener == "," and not {"or", "nor", "and"}.isdisjoint(found))
+        listed = listing and joined and subject is None and _is_item(clause, language)
         row += _read(clause, opener, listed, language, about, index)
         listing = bool(row and row[-1].denied)
     return tuple(row)
@@ -119,6 +126,7 @@ def named_subjects(text: str) -> list[str]:
     ]
 
 
+@lru_cache(maxsize=20_000)
 def root(token: str, language: str) -> str:
     if token in lex.MANNERS:
         return lex.MANNERS[token]
@@ -151,19 +159,26 @@ def _subject(clause: list[str], named: set[str], language: str) -> str | None:
     """Whom a clause opens with. None if it names nobody."""
     for index, token in enumerate(clause[:5]):
         following = clause[index + 1 : index + 4]
-        if is_relation(token) or token in named or token in lex.THIRD_PERSONS:
+        if token in lex.THIRD_PERSONS:
+            return token
+        if is_relation(token) or token in named:
             return root(token, language)
-        if token in lex.ROLES and following:
+        if following and (token in lex.ROLES or (index and _acts(token, following[0]))):
             return root(token, language)
         if token in lex.SELF:
-            owner = token in ("user", "我", "私", "僕") and any(map(is_relation, following[:2]))
-            if not owner or following[0] in lex.MANNERS:
+            owns = any(map(is_relation, following[:2])) or (len(following) > 1 and _acts(*following[:2]))
+            if not owns or token not in ("user", "我", "私", "僕") or following[0] in lex.MANNERS:
                 return SPEAKER
         elif token in lex.MANNERS or token in lex.PREPOSITIONS or token in ("is", "are", "am", "是"):
             break
         elif index == 0 and token not in lex.LIGHT[language] and not any(map(is_relation, following[:1])):
             break
     return SPEAKER if not lex.POSSESSIVES.isdisjoint(clause[:1]) else None
+
+
+def _acts(noun: str, verb: str) -> bool:
+    """As in "my accountant drives"."""
+    return bool(re.fullmatch(r"\w{4,}(?:er|or|ant|ist|ian) \w{3,}s", f"{noun} {verb}"))
 
 
 def _is_item(clause: list[str], language: str) -> bool:
@@ -186,9 +201,9 @@ def _read(
             if token not in lex.MANNERS and token != "stopped":
                 continue
         if token in lex.PREPOSITIONS or token in lex.ADJUNCTS:
-            opener = token if opener is None or token in lex.RESTRICTIONS else opener
-        silent = lex.LIGHT[language], lex.LIGHT["en"], lex.PREPOSITIONS, lex.CLAUSE_NEGATIONS
-        if not any(token in group for group in silent):
+            fronted = opener == "." and token == clause[0]
+            opener = token if opener is None or fronted or token in lex.RESTRICTIONS else opener
+        if token not in _SILENT[language]:
             yield Word(
                 root(token, language), token, denied or (None if ahead else False), about, opener, index
             )

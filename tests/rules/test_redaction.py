@@ -1,0 +1,82 @@
+"""Guarantee 6. Keys are put together here so that no scanner takes this file for a leak."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slowwave.rules.redaction import MARKER, redact
+from tests.rules.drafting import table
+
+RANDOM = "q7Zx2Lm9Rt4Vb8Nc1Kd5Hf3Jg6Ws0PyAeUiO"
+SECRETS = [
+    *(
+        ("Use {} for that.", prefix + RANDOM)
+        for prefix in ("sk-", "sk-ant-api03-", "ghp_", "xoxb-", "AIza", "hf_")
+    ),
+    ("密钥是{}。", "sk-" + RANDOM),
+    ("id {}", "AKIA" + "IOSFODNN7EXAMPLE"),
+    ("aws_secret_access_key = {}", "wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY"),
+    ("Authorization: Bearer {}", RANDOM),
+    ('{{"api_key": "{}"}}', RANDOM),
+    ("export SERVICE_TOKEN={}", RANDOM),
+    ("my api key is {}", "0123456789abcdef" * 2),
+    ("session {}", "eyJ" + "hbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0." + RANDOM),
+    ("-----BEGIN RSA PRIVATE" + " KEY-----\n{}\n-----END RSA PRIVATE KEY-----", RANDOM),
+    *table("""
+    postgres://app:{}@db.example.com/main | s3cr3t!x
+    My password is {}. | hunter2
+    the wifi password is {} | sunflower
+    DB_PASSWORD={} | letmein
+    Mein Passwort ist {} | Sommer2024!
+    我的密码是{} | abc12345
+    My card is {}. | 4111 1111 1111 1111
+    pay with {} please | 5555555555554444
+    amex {} | 3782-822463-10005
+    My PIN is {}. | 4821
+    SSN {} | 078-05-1120
+    my social security number is {} | 078051120
+    My passport number is {}. | X1234567
+    NI number {} | AB 12 34 56 C
+    身份证{} | 11010519491231002X
+    Mi DNI es {}. | 12345678Z
+    """),
+]
+
+
+@pytest.mark.parametrize(("setting", "secret"), SECRETS)
+def test_a_secret_is_replaced_and_stays_so(setting, secret):
+    clean = redact(setting.format(secret))
+    assert secret not in clean
+    assert MARKER.search(clean)
+    assert redact(clean) == clean
+
+
+@pytest.mark.parametrize(
+    "text",
+    table("""
+    commit 394f81f2c0de4b6a9d1e8f7a5b3c2d1e0f9a8b7c
+    id 550e8400-e29b-41d4-a716-446655440000
+    password = os.environ["DB_PASSWORD"]
+    def login(user: str, password: str) -> Token:
+    api_key=settings.api_key
+    max_tokens=4096
+    My password is too short.
+    I use a password manager.
+    The order number is 4111111111111111.
+    timestamp 1716544800000
+    Call me on +1 415-555-0132 on 2023-05-24.
+    pip install scikit-learn task-runner-for-everyone
+    The secret is patience.
+    My passport expires in 2031.
+    """),
+)
+def test_code_ids_and_prose_are_left_alone(text):
+    assert redact(text) == text
+
+
+@given(
+    st.lists(st.sampled_from([setting.format(secret) for setting, secret in SECRETS]) | st.text(), max_size=5)
+)
+def test_redacting_twice_changes_nothing(parts):
+    once = redact(" ".join(parts))
+    assert redact(once) == once

@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from slowwave.rules.sentences import normalise, own_sentences, sentences
+
+
+@pytest.mark.parametrize(
+    "expected",
+    [
+        ["Dr. Lee uses Python 3.11, e.g. at work.", "I don't."],
+        ["I am on plan B.", "We like it!"],
+        ["Tea matters to me.", "What about you?"],
+        ["Ich ziehe am 3. Mai um.", "Das ist bald."],
+        ["我住在北京。", "我喜欢茶。"],
+        ["Edit config.yaml first.", "Then run it."],
+    ],
+)
+def test_sentences_end_where_a_reader_would_end_them(expected):
+    assert [sentence.text for sentence in sentences(" ".join(expected))] == expected
+
+
+def test_a_line_break_ends_a_sentence_unless_it_cuts_one():
+    found = sentences("- tabs in Go\n- spaces in Python\nI do not\neat meat")
+    assert [sentence.text for sentence in found] == ["tabs in Go", "spaces in Python", "I do not\neat meat"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'My favourite film is "The Third Man".',
+        "Always run `make test` first.",
+        "I'm 6'2\" and it's my parents' fault.",
+        "Note: I live in Oslo.",
+        "As I said: I prefer tabs.",
+        "Remember this: I am vegan.",
+    ],
+)
+def test_a_quoted_title_or_a_colon_is_part_of_the_persons_sentence(text):
+    assert [sentence.text for sentence in own_sentences(text)] == [text]
+
+
+@pytest.mark.parametrize(
+    "paste", ["```\nI love PHP.\n```", "> I love PHP.", "<log>I love PHP.</log>", "ERROR: I love PHP."]
+)
+def test_own_words_around_a_paste_are_kept(paste):
+    found = own_sentences(f"I use Go.\n{paste}\nI like tea.")
+    assert [sentence.text for sentence in found] == ["I use Go.", "I like tea."]
+
+
+@given(st.text(st.sampled_from("aI .?\n\"`<>/:。我'") | st.characters(), max_size=80))
+def test_every_sentence_is_found_at_its_span(text):
+    for sentence in (*sentences(text), *own_sentences(text)):
+        assert text[sentence.start : sentence.end] == sentence.text
+
+
+def test_exact_repeats_ignore_case_spacing_and_typography():
+    assert normalise("I  don’t\u200b eat MEAT.") == normalise("i don't eat meat")
