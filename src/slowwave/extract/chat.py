@@ -126,8 +126,7 @@ class Chat:
 
 
 def prompt_tokens(task: Task[Reply], text: str) -> int:
-    """A count that errs high, as some providers charge for the schema."""
-    return count_tokens(task.prompt + _REMINDER + text) + len(str(task.schema)) // 3
+    return task.tokens + count_tokens(_REMINDER + text)
 
 
 def _content(response: Any) -> str:

@@ -9,6 +9,7 @@ from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
 from slowwave.records.extraction import Unread
 from slowwave.records.memory import Kind
 from slowwave.records.session import Author, Turn
+from slowwave.rules.language.lasting import asserted
 from slowwave.rules.sentences import own_sentences, sentences
 
 LAYOUT = 1
@@ -19,6 +20,11 @@ _SHORT_ANSWER, _BARE_ANSWER = 12, 4
 _ASSISTANT_TAIL = 600
 _MOST_CITATIONS = 50
 _FIRST_PERSON = re.compile(r"\b(?:i|my|we|our)\b", re.I)
+_PLEASANTRY = re.compile(
+    r"(?i:(?:(?:hi|hey|hello|oh|wow|aw+|haha|thanks|thank you|congrats|(?:that|this|it)(?:['’]s| is| sounds| looks)"
+    r"|sounds|so much|so|really|great|cool|awesome|amazing|nice|wonderful|fantastic|lovely)\b[ ,!.-]*+)++)"
+    r"(?:(?<=, )[A-Z][a-z]+[!.]|(?<=Hey )[A-Z][a-z]+[!.])?"
+)
 _NO_SUCH_LINE = Citation(turn="(no such line)", quote="(a line that was not shown)")
 
 
@@ -48,14 +54,20 @@ def lines_of(unread: Unread) -> list[Line]:
 
 def _turn_lines(unread: Unread, position: int, turn: Turn, asker: Turn | None) -> Iterator[Line]:
     pieces = (
-        sentence.text[at : at + MAX_TEXT]
-        for sentence in own_sentences(turn.text)
-        for at in range(0, len(sentence.text), MAX_TEXT)
+        sentence[at : at + MAX_TEXT]
+        for sentence in _telling([sentence.text for sentence in own_sentences(turn.text)])
+        for at in range(0, len(sentence), MAX_TEXT)
     )
     for index, text in enumerate(pieces):
         asked = _questions(asker, text) if asker and index == 0 else []
         questions = tuple(Line(unread, position, asker, question) for question in asked if asker)
         yield Line(unread, position, turn, text, questions)
+
+
+def _telling(said: list[str]) -> list[str]:
+    """A turn without its pleasantries and pure questions, which validation would reject, if more is left."""
+    idle = (_PLEASANTRY.fullmatch(text) or (_is_question(text) and not asserted(text)) for text in said)
+    return [text for text, is_idle in zip(said, idle, strict=True) if not is_idle] or said
 
 
 def _questions(asker: Turn, answer: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The two things that a model is asked: each a prompt, a schema and a record that checks the reply."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
 from typing import Any, Generic, Literal, TypeVar, get_args
 
@@ -10,6 +11,7 @@ from slowwave.extract.provider import BadReply
 from slowwave.records.base import Record
 from slowwave.records.extraction import Verdict
 from slowwave.records.scope import Level
+from slowwave.search.tokens import count_tokens
 
 Label = Literal["fact", "preference", "procedure", "request"]
 Reply = TypeVar("Reply", bound=Record)
@@ -41,6 +43,11 @@ class Task(Generic[Reply]):
     prompt: str
     schema: dict[str, Any]
     reply: type[Reply]
+
+    @cached_property
+    def tokens(self) -> int:
+        """Some providers charge for the schema too."""
+        return count_tokens(self.prompt) + len(str(self.schema)) // 3
 
     def read(self, content: str) -> Reply:
         """The reply's JSON object, which a model without a JSON mode may wrap in thoughts or a fence."""

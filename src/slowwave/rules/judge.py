@@ -143,7 +143,8 @@ def _denies(a: Gist, b: Gist) -> bool:
         wordings = (claim.words - _CHANGING, claim.core - _CHANGING)
         if denial.stance is Stance.RETRACTED and any(denied in (words, words - VERBS) for words in wordings):
             return True
-        if denied <= b.affirmed and b.affirmed - denied - _CHANGING <= a.affirmed:
+        rest = b.affirmed - denied - _CHANGING
+        if denied <= b.affirmed and rest <= a.affirmed and not (rest and b.open_ended):
             if denial.stance is not Stance.OUTRANKED and a.conditions - _CHANGING <= b.words:
                 return True
             if denial.stance is Stance.OUTRANKED and not b.denied and "likes" not in b.manner:

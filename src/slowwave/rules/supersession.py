@@ -6,7 +6,9 @@ from slowwave.rules.meaning.gist import Clause, Gist, Stance, gist
 NEIGHBOUR_FLOOR = 0.25
 """The lowest cosine at which one statement can replace another. A change of employer scores little more."""
 
-_RELATED, _PARAPHRASE = 0.5, 0.75
+_RELATED, _PARAPHRASE, _NEAR_COPY = 0.5, 0.75, 0.9
+_SHORT = 4
+"""In words that carry meaning."""
 
 
 def worth_judging(first: str, second: str, cosine: float) -> bool:
@@ -16,9 +18,7 @@ def worth_judging(first: str, second: str, cosine: float) -> bool:
         return False
     if _may_repeat(a, b, cosine) and may_merge(first, second):
         return True
-    updated = a.change or b.change or (a.numbers and b.numbers)
-    likely = cosine >= (_RELATED if updated else _PARAPHRASE) or _contradict(a, b)
-    return likely and may_retire(first, second)
+    return (_may_update(a, b, cosine) or _contradict(a, b)) and may_retire(first, second)
 
 
 def may_retire(first: str, second: str) -> bool:
@@ -48,13 +48,29 @@ def may_merge(first: str, second: str) -> bool:
 
 
 def _may_repeat(a: Gist, b: Gist, cosine: float) -> bool:
-    if cosine >= _PARAPHRASE or (a.attributes and a.attributes == b.attributes):
+    """Short statements can repeat each other in wholly other words. Long ones that do share most of theirs."""
+    if cosine >= _NEAR_COPY or (a.attributes and a.attributes == b.attributes):
         return True
-    wrapping = contrast.wrapping(a, b)
-    ours, theirs = a.words - wrapping, b.words - wrapping
-    if ours == theirs or contrast.same_choice(a, b):
+    aside = contrast.wrapping(a, b) | a.subject | b.subject
+    ours, theirs = a.words - aside, b.words - aside
+    longest = max(len(ours), len(theirs))
+    if longest > _SHORT:
+        return ours == theirs or (cosine >= 0.65 and len(ours & theirs) >= 0.6 * longest)
+    if ours == theirs or contrast.same_choice(a, b) or cosine >= _PARAPHRASE:
         return True
-    return a.wish and b.wish and cosine >= (_RELATED if ours <= theirs or theirs <= ours else 0.65)
+    return a.wish and b.wish and cosine >= (0.45 if ours <= theirs or theirs <= ours else 0.65)
+
+
+def _may_update(a: Gist, b: Gist, cosine: float) -> bool:
+    """A new value needs a cue, unless the rest is much the same."""
+    if a.numbers and b.numbers and a.numbers != b.numbers:
+        return cosine >= _RELATED
+    ours, theirs = (one.words - a.subject - b.subject for one in (a, b))
+    shared, shortest = len(ours & theirs), min(len(ours), len(theirs))
+    if a.change or b.change:
+        return cosine >= _RELATED and (shared >= 3 or 2 * shared >= shortest or len(ours | theirs) <= _SHORT)
+    alike = 2 * shared >= max(len(ours), len(theirs)) or (shared >= 3 and bool(a.numbers or b.numbers))
+    return cosine >= (_RELATED if contrast.other_names(a, b) else 0.65) and alike
 
 
 def _side_by_side(a: Gist, b: Gist) -> bool:
@@ -86,7 +102,11 @@ def _contradict(a: Gist, b: Gist) -> bool:
 def _negates(clause: Clause, other: Gist) -> bool:
     if clause.stance is Stance.RETRACTED and clause.words & other.affirmed & other.names:
         return True
-    return clause.stance is not Stance.FOR and bool(clause.core) and clause.core <= other.affirmed
+    return (
+        clause.stance is not Stance.FOR
+        and bool(clause.core - other.subject)
+        and clause.core <= other.affirmed
+    )
 
 
 def _restate_one_thing(a: Gist, b: Gist) -> bool:

@@ -17,7 +17,9 @@ _TOKEN = re.compile(
     r"|[^\W\d_][^\W\u3040-\u30ff\u4e00-\u9fff]*[+#]*|[,;.!?()]|(?<= )-(?= )"
 )
 _NAME = re.compile(r"(?<=[\w,;] )[\"'(]?([A-ZÀ-Þ]\w*)")
-_LEADING_NAME = re.compile(r"([A-ZÀ-Þ]\w+)(?:'s\b| (?:now |no longer |\w+ly )?(?:is|was|\w+ed|\w+[^\Ws]s)\b)")
+_LEADING_NAME = re.compile(
+    r"([A-ZÀ-Þ]\w+)(?:'s\b| (?:now |no longer |\w+ly )?(?:is|was|ha[sd]|went|took|felt|made|got|\w+ed|\w+[^\Ws]s)\b)"
+)
 _SELF = re.compile(r"\b(?:i|we|ich|wir)\b")
 _PREAMBLE = re.compile(r"^[\w ]{1,30}: (?=(?:I|[Ww]e|[Mm]y|[Oo]ur)\b)|(?:(?<=\b[DM]r)|(?<=\bMs)|(?<=\bSt))\.")
 _HOLDER = re.compile(r"(?:the|my|our) ((?:\w+ ){1,3}?)(?:is|are|has|own|runs|uses|costs|starts)\b")

@@ -106,6 +106,7 @@ REWRITES = [
         (r"\b(?:moved|relocated) from ([\w ]{1,30}?) to\b", r", stopped \1, moved to"),
         (r"\b(?:like|love|hate)s? my (?=\w+\W*$)", "like own "),
         (r"\bprior to\b", "before"),
+        (r"\bnot-so-", "un"),
         (r"\b(?:take|pick|choose)s?(?= [\w ]{1,30} over\b)", "prefer"),
         (r"\bwork(s|ing)? from home\b|\bwfh\b", "work remotely"),
         (r"\bany more(?=\W*$)", "anymore"),
