@@ -1,9 +1,19 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+from slowwave.home import Home
+from slowwave.launch import stop_owner
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=60,
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 
@@ -14,3 +24,35 @@ def shared_data():
     if not path.is_dir():
         pytest.skip("../shared/data is absent")
     return path
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test has a data directory of its own, and any background owner of it is stopped afterwards."""
+    home = Home(tmp_path_factory.mktemp("home", numbered=True) / "data")
+    monkeypatch.setenv("SLOWWAVE_HOME", str(home.path))
+    for name in ("SLOWWAVE_URL", "SLOWWAVE_KEY", "PREFECT_API_URL"):
+        monkeypatch.delenv(name, raising=False)
+    yield home
+    stop_owner(home)
+
+
+@pytest.fixture
+def world(home, tmp_path):
+    """An owner in this process. Commands and clients of this test find it."""
+    from slowwave.server.process import serving
+    from tests.world import World
+
+    with serving(home, consolidate=lambda: None) as server:
+        world = World(server, tmp_path)
+        yield world
+        for client in world.clients:
+            client.close()
+
+
+@pytest.fixture
+def model():
+    from tests.scripted_model import ScriptedModel
+
+    with ScriptedModel() as model:
+        yield model

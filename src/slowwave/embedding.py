@@ -47,7 +47,11 @@ def _load() -> "TextEmbedding":
 
     if all(model["model"] != DEFAULT_MODEL for model in TextEmbedding.list_supported_models()):
         TextEmbedding.add_custom_model(
-            DEFAULT_MODEL, PoolingType.MEAN, normalization=True, sources=ModelSource(hf=DEFAULT_MODEL), dim=384
+            DEFAULT_MODEL,
+            PoolingType.MEAN,
+            normalization=True,
+            sources=ModelSource(hf=DEFAULT_MODEL),
+            dim=384,
         )
     try:
         return TextEmbedding(DEFAULT_MODEL, cache_dir=str(user_cache_path("slowwave") / "models"), threads=1)

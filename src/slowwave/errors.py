@@ -33,6 +33,10 @@ class TooLarge(SlowwaveError):
     http_status = 413
 
 
+class TooMany(SlowwaveError):
+    http_status = 429
+
+
 class Unavailable(SlowwaveError):
     """The owner, the disk or a service cannot be used just now."""
 
@@ -41,3 +45,7 @@ class Unavailable(SlowwaveError):
 
 class ModelUnusable(Unavailable):
     """No call to this model can succeed, as with a wrong key or name, so the run stops."""
+
+
+class Usage(Invalid):
+    """A command's options do not fit together."""

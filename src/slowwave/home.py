@@ -31,6 +31,9 @@ class Home:
         self.log = self.path / "owner.log"
         self.address_file = self.path / "owner.json"
 
+    def __str__(self) -> str:
+        return str(self.path)
+
     def create(self) -> None:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

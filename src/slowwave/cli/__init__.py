@@ -1,1 +1,24 @@
-"""The command line."""
+"""The command line. Commands only translate: every rule runs in the owner."""
+
+import json
+import os
+import sys
+
+from slowwave.errors import SlowwaveError, Usage
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    from slowwave.cli.commands import app
+
+    try:
+        app(arguments)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except (SlowwaveError, OSError) as error:
+        from slowwave.cli.output import warn
+
+        warn(f"Error: {error}")
+        if "--json" in arguments:
+            print(json.dumps({"error": str(error)}))
+        sys.exit(2 if isinstance(error, Usage) else 1)

@@ -1,9 +1,9 @@
 """What a worker needs of an extractor."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
-from slowwave.records.extraction import Extraction, Spend, Unread
+from slowwave.records.extraction import Extraction, Pair, Spend, Unread, Verdict
 
 
 class Extractor(Protocol):
@@ -25,3 +25,11 @@ class Extractor(Protocol):
 
     def estimate(self, sessions: Sequence[Unread]) -> Spend:
         """What `extract` would spend, found without a call."""
+
+
+@runtime_checkable
+class Judge(Protocol):
+    """An extractor that brings its own judge. For any other, the owner's built-in judge decides."""
+
+    def judge(self, pairs: Sequence[Pair]) -> dict[str, Verdict]:
+        """Verdicts by pair id, for the pairs that could be judged."""

@@ -25,7 +25,7 @@ Name = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, defer_build=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
 
 class Strict(Record):

@@ -149,7 +149,8 @@ class Event(Record):
     reason: str | None = None
     text: str | None = None
     """The text of this version, where a person set it."""
-    skill: Skill | None = None
+    support: int = 0
+    """How many sessions supported the memory then."""
 
 
 class Memory(Record):

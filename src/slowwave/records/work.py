@@ -111,6 +111,8 @@ class Mark(Record):
     id: str
     files: list[str] = Field(default_factory=list)
     """A hash of the path, size and time of each file that was read whole."""
+    busy: dict[str, float] = Field(default_factory=dict)
+    """By a hash of its path, since when a file has never been found idle."""
     watermark: Time | None = None
 
 

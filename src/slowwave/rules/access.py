@@ -73,6 +73,13 @@ def require(
         raise Denied(f"{caller.principal} has no right to {right} in {scope}.")
 
 
+def require_standing(caller: Caller) -> None:
+    """Lists are filtered item by item. A caller who could see none is told so, and not shown an empty one."""
+    granted = any(allows(caller, Right.LIST, grant.scope) for grant in caller.grants)
+    if not granted:
+        require(caller, Right.LIST)
+
+
 def may_delegate(caller: Caller, grant: Grant) -> bool:
     """An admin gives away nothing wider, higher or longer than a grant of their own."""
     if not allows(caller, Right.GRANT, grant.scope, grant.ceiling):

@@ -17,8 +17,8 @@ from slowwave.service.owner import Owner
 from slowwave.service.shelves import Past
 from slowwave.store.tables import SESSIONS, TRANSCRIPTS
 
-EMBEDDED_AT_ONCE = 1000
-"""A search waits for this many new passages, newest first. The rest are found by keyword until indexed."""
+EMBEDDED_AT_ONCE = 8000
+"""A search waits for this many new passages and words, newest first. The rest are found by keyword until indexed."""
 
 
 def warm_history(owner: Owner, id: str) -> None:
@@ -26,7 +26,11 @@ def warm_history(owner: Owner, id: str) -> None:
         shelf = owner.shelves[id]
         past, version = shelf.past, shelf.past_version
     past = past or _load(owner, id)
-    missing = [text for text in dict.fromkeys(past.history.texts) if text not in past.vectors] if not past.whole else []
+    missing = (
+        [text for text in dict.fromkeys(past.history.texts) if text not in past.vectors]
+        if not past.whole
+        else []
+    )
     found = owner.vectors.indexed(id + HISTORY, missing)
     unindexed = [text for text in missing if text not in found]
     found |= owner.vectors.embed(unindexed[-EMBEDDED_AT_ONCE:])
@@ -57,6 +61,7 @@ def search_history(
         past.vectors,
         memories,
         lambda session: session.project in (None, context.project) and past.received[session.id] > oldest,
+        op.owner.vectors.lens,
     )
     reads_all = allows(op.caller, Right.RECALL, context, Sensitivity.RESTRICTED)
     for passage in passages:

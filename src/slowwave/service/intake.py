@@ -214,7 +214,9 @@ class _Merge:
             turns.append(graveyard.scrub(progress.shelf, progress.id, turn))
             progress.scrubbed |= turns[-1] is not turn
         if silenced:
-            self._silenced.append(Tombstone(id=progress.id, shelf=progress.shelf, hashes=[*buried, *silenced]))
+            self._silenced.append(
+                Tombstone(id=progress.id, shelf=progress.shelf, hashes=[*buried, *silenced])
+            )
         progress.scrubbed |= bool(buried or silenced)
         return turns
 

@@ -2,7 +2,7 @@
 
 from slowwave.records.base import now
 from slowwave.records.memory import Link, Memory, Relation, Status
-from slowwave.rules.timeline import PUBLISHED, can_retire, derive_status, is_current, moment
+from slowwave.rules.timeline import PUBLISHED, can_retire, derive_status, is_current, later_wins, moment
 from slowwave.service.operation import Operation
 from slowwave.service.shelves import Shelf
 
@@ -45,10 +45,6 @@ def open_conflicts(shelf: Shelf, memory: Memory) -> list[Memory]:
     return [other for other in others if other.id in disputed and is_current(other, at)]
 
 
-def _is_rival(memory: Memory, other: Memory) -> bool:
-    return any(link.id == other.id and link.said for link in memory.links)
-
-
 def _derive(shelf: Shelf, memory: Memory) -> None:
     memory.links = [_with_times(link, shelf.memories.get(link.id), memory) for link in memory.links]
     if memory.status in PUBLISHED:
@@ -57,16 +53,26 @@ def _derive(shelf: Shelf, memory: Memory) -> None:
 
 def _with_times(link: Link, rival: Memory | None, memory: Memory) -> Link:
     said = []
-    if rival and link.relation is Relation.REPLACES and rival.status in PUBLISHED and can_retire(rival, memory):
+    if (
+        rival
+        and link.relation is Relation.REPLACES
+        and rival.status in PUBLISHED
+        and can_retire(rival, memory)
+    ):
         said = [moment(piece) for piece in rival.statements]
     return link if said == link.said else Link(id=link.id, relation=link.relation, said=said)
 
 
-def retire(op: Operation, memory: Memory, reason: str | None) -> None:
-    """Takes a memory out of use. What it had replaced stays replaced."""
+def seal(op: Operation, memory: Memory) -> None:
+    """Keeps what a departing memory alone had replaced from coming back: it stopped being true."""
     for other in linked(op.shelf_of(memory.scope), memory):
-        if other.status is Status.SUPERSEDED and _is_rival(other, memory) and memory.status is Status.ACTIVE:
-            other.status = Status.RETIRED
+        rest = other.model_copy(update={"links": [link for link in other.links if link.id != memory.id]})
+        if other.status is Status.SUPERSEDED and not later_wins(rest):
+            other.status, other.valid_until = Status.RETIRED, other.valid_until or now()
+
+
+def retire(op: Operation, memory: Memory, reason: str | None) -> None:
+    seal(op, memory)
     memory.status, memory.valid_until = Status.RETIRED, memory.valid_until or now()
     memory.version += 1
     op.log(memory, "retired", reason)

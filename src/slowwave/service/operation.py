@@ -8,6 +8,7 @@ from slowwave.records.access import Caller, Principal, PrincipalKind
 from slowwave.records.memory import Event, Memory
 from slowwave.records.scope import Scope
 from slowwave.rules.access import may_see
+from slowwave.rules.redaction import redact
 from slowwave.service.outbox import HISTORY
 from slowwave.service.shelves import Shelf
 from slowwave.store.record import Database
@@ -53,9 +54,8 @@ class Operation:
 
     def save(self, memory: Memory) -> None:
         memory.id = memory.id or token_hex(6)
-        shelf = self.shelf_of(memory.scope)
-        shelf.put(memory)
-        self.db.put(MEMORIES, memory, shelf=shelf.id, tenant=memory.scope.tenant)
+        self.shelf_of(memory.scope).put(memory)
+        self.db.put_memory(memory)
         self.note(memory.scope.tenant, memory.id)
 
     def index(self, memory: Memory) -> None:
@@ -75,7 +75,8 @@ class Operation:
 
     def log(self, memory: Memory, action: str, reason: str | None = None) -> None:
         """Adds the caller's act to a memory's timeline."""
-        event = Event(action=action, actor=str(self.caller.principal), version=memory.version, reason=reason)
+        event = Event(action=action, actor=str(self.caller.principal), version=memory.version)
+        event.reason, event.support = reason and redact(reason), memory.support
         memory.events.append(event)
 
     def words_changed(self, shelf: str, *, removed: bool = False) -> None:

@@ -66,7 +66,9 @@ class Outbox:
         present = vectors.index.keys(shelves)
         indexed = {shelf for shelf, _ in present}
         wanted = {
-            (shelf, text_key(text)): text for shelf in shelves for text in self._texts(shelf, shelf in indexed)
+            (shelf, text_key(text)): text
+            for shelf in shelves
+            for text in self._texts(shelf, shelf in indexed)
         }
         surplus: dict[str, list[str]] = {}
         for shelf, key in present - wanted.keys():

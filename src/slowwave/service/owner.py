@@ -34,8 +34,8 @@ class Owner:
         self.outbox = Outbox(self)
         self.keyring = Keyring(self.db)
         self.leases = Leases()
-        self.used: dict[str, set[str]] = {}
-        """By shelf, the memories whose use in a recall has yet to be recorded."""
+        self.used: set[str] = set()
+        """The memories whose use in a recall has yet to be recorded."""
         self.on_post: Callable[[], None] = lambda: None
         self._head: tuple[int, str] | None = None
 

@@ -47,7 +47,9 @@ def check(owner: Owner, candidate: Candidate, progress: Progress, session: Sessi
     def is_editor(scope: Scope) -> bool:
         return not progress.from_customer and owner.keyring.is_editor(str(progress.user), scope)
 
-    draft = validate(candidate, session, policy=owner.config.policy, source=progress.source, is_editor=is_editor)
+    draft = validate(
+        candidate, session, policy=owner.config.policy, source=progress.source, is_editor=is_editor
+    )
     if isinstance(draft, Memory):
         draft.from_customer = progress.from_customer
     return Checked(candidate, progress, draft)
@@ -73,7 +75,10 @@ def conclude(op: Operation, checked: Checked, verdicts: Mapping[str, Verdict] | 
     kept = candidate.model_copy(update=update | {"session": progress.session if progress else "unknown"})
     id = op.db.digest("rejection", kept.model_dump_json(), checked.draft)[:12]
     shelf = op.db.shelf(tenant, user)
-    op.db.put(REJECTIONS, Rejection(id=id, shelf=shelf, tenant=tenant, user=user, candidate=kept, reason=checked.draft))
+    op.db.put(
+        REJECTIONS,
+        Rejection(id=id, shelf=shelf, tenant=tenant, user=user, candidate=kept, reason=checked.draft),
+    )
     op.note(tenant, id)
     return Result(outcome=Outcome.REJECTED, reason=checked.draft, id=id)
 
@@ -101,6 +106,8 @@ def propose(owner: Owner, caller: Caller, proposals: Proposals) -> Results:
 
 
 def _parse(caller: Caller, record: Any) -> Candidate | Result:
+    if not isinstance(record, dict):
+        return Result(outcome=Outcome.REJECTED, reason=Reason.MALFORMED, detail="it is not a JSON object")
     try:
         candidate = Candidate.model_validate(record)
     except ValidationError as error:
@@ -124,7 +131,9 @@ def _check_all(owner: Owner, caller: Caller, candidates: list[Candidate]) -> lis
                 checked.append(check(owner, candidate, progress, transcripts[progress.id].session))
             case []:
                 unowned = any(progress.user is None for progress in stored)
-                checked.append(Checked(candidate, None, Reason.NO_OWNER if unowned else Reason.UNKNOWN_SESSION))
+                checked.append(
+                    Checked(candidate, None, Reason.NO_OWNER if unowned else Reason.UNKNOWN_SESSION)
+                )
             case _:
                 checked.append(Checked(candidate, None, Reason.AMBIGUOUS_SESSION))
     return checked

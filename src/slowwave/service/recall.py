@@ -91,6 +91,7 @@ def _prepare(owner: Owner, caller: Caller, context: Scope, query: str, history: 
         owner.warm(owner.db.shelf(context.tenant, user))
     if history:
         warm_history(owner, owner.db.shelf(context.tenant, context.user))
+    _ = owner.vectors.lens  # Its phrases are embedded here, outside the lock.
     vector: Vectors = owner.vectors.embedder.embed([query])[0]
     return vector
 
@@ -98,7 +99,9 @@ def _prepare(owner: Owner, caller: Caller, context: Scope, query: str, history: 
 class _Search:
     def __init__(self, op: Operation, context: Scope, request: RecallRequest) -> None:
         self._op, self._context, self._request, self._now = op, context, request, now()
-        self._shelves = [op.shelf(op.db.shelf(context.tenant, user)) for user in dict.fromkeys((context.user, None))]
+        self._shelves = [
+            op.shelf(op.db.shelf(context.tenant, user)) for user in dict.fromkeys((context.user, None))
+        ]
         self._withheld: set[str] = set()
 
     def answer(self, query: str, vector: Vectors | None) -> Recalled:
@@ -109,7 +112,8 @@ class _Search:
         history: Any = ()
         if vector is not None:
             finders = [op.owner.finder(shelf) for shelf in self._shelves]
-            relevant = rank(finders, query, vector, self._lookup, max(10, int(budget * _RELEVANT_A_TOKEN)))
+            limit = max(10, int(budget * _RELEVANT_A_TOKEN))
+            relevant = rank(finders, query, vector, self._lookup, limit, op.owner.vectors.lens)
             if request.history:
                 history = search_history(op, self._context, query, vector, request.as_of)
         core = [memory for memory in standing if memory.tier is Tier.CORE]
@@ -167,8 +171,7 @@ class _Search:
         self._op.note(self._context.tenant, *(memory.id for memory in memories))
         for memory in memories if self._request.as_of is None else ():
             if memory.stale or memory.used_at is None or (self._now - memory.used_at).days:
-                shelf = self._shelves[0 if memory.scope.user else -1]
-                self._op.owner.used.setdefault(shelf.id, set()).add(memory.id)
+                self._op.owner.used.add(memory.id)
 
     def _why_empty(self, too_long: bool) -> str:
         if too_long:
@@ -180,7 +183,9 @@ class _Search:
         readable = [m for m in islice(own, 5000) if self._holds(m) and may(self._op.caller, Right.RECALL, m)]
         projects = sorted({memory.scope.project for memory in readable if memory.scope.project})
         if projects and context.project not in projects:
-            asked = f"the project {context.project!r} matches none" if context.project else "no project was given"
+            asked = (
+                f"the project {context.project!r} matches none" if context.project else "no project was given"
+            )
             return f"Nothing matched. This user has memories in the projects {projects[:10]}, and {asked}."
         if context.user and not readable:
             return f"User {context.user!r} has no active memories in tenant {context.tenant!r}."

@@ -51,7 +51,10 @@ def settle(op: Operation, draft: Memory, verdicts: Mapping[str, Verdict] | None 
 
 def relations(op: Operation, draft: Memory, verdicts: Mapping[str, Verdict] | None = None) -> Related:
     return [
-        (other, (verdicts and verdicts.get(_pair(op, draft, other).id)) or judge(draft.text, other.text, cosine))
+        (
+            other,
+            (verdicts and verdicts.get(_pair(op, draft, other).id)) or judge(draft.text, other.text, cosine),
+        )
         for other, cosine in _neighbours(op, draft)
     ]
 
@@ -78,10 +81,17 @@ def open_pairs(op: Operation, drafts: Sequence[Memory]) -> list[Pair]:
     for draft in drafts:
         finder, batch = earlier.setdefault((draft.scope, draft.speaker, _audience(op, draft)), (Finder(), {}))
         wording = normalise(draft.text)
-        if draft.kind is Kind.EPISODE or draft.status is Status.TENTATIVE or wording in batch or _twin(op, draft):
+        if (
+            draft.kind is Kind.EPISODE
+            or draft.status is Status.TENTATIVE
+            or wording in batch
+            or _twin(op, draft)
+        ):
             continue
         vector = op.owner.vectors.embed([draft.text])[draft.text]
-        near = ((batch[id], cosine) for id, cosine in islice(finder.neighbours(vector, NEIGHBOUR_FLOOR), NEAREST))
+        near = (
+            (batch[id], cosine) for id, cosine in islice(finder.neighbours(vector, NEIGHBOUR_FLOOR), NEAREST)
+        )
         for other, cosine in (*_neighbours(op, draft), *near):
             # Guarantee 3: a proposal is its speaker's private text until it is approved.
             shareable = other.status not in PROPOSED or _audience(op, other) == _audience(op, draft)

@@ -61,14 +61,17 @@ class Graveyard:
         """Whether nothing said at this time may be stored."""
         return any(_covers(span, at) for shelf in shelves for span in self._spans.get(shelf, ()))
 
-    def scrub(self, shelf: str, session: str, turn: Turn) -> Turn:
-        """The turn with its forgotten sentences blanked. Other sentences keep their place."""
+    def scrub(self, shelf: str, session: str, turn: Turn, stored: Collection[str] = ()) -> Turn:
+        """The turn with its forgotten sentences blanked. Other sentences keep their place.
+
+        `stored` names tombstones newer than the turn's intake, which apply whatever its date.
+        """
         if shelf not in self._with_sentences or turn.author is Author.TOOL:
             return turn
         text = turn.text
         for start, end, sentence in sentences(text):
             stone = self.stones.get(sentence_id(self._database, shelf, sentence))
-            if stone and (session in stone.hashes or _covers(stone, turn.at)):
+            if stone and (session in stone.hashes or _covers(stone, turn.at) or stone.id in stored):
                 text = text[:start] + " " * (end - start) + text[end:]
         return turn if text == turn.text else turn.model_copy(update={"text": text})
 

@@ -96,7 +96,9 @@ class VectorIndex:
                 return None
             from lancedb.expr import col
 
-            return table.search().where(col("shelf").isin(list(shelves))).select(columns).limit(None).to_arrow()
+            return (
+                table.search().where(col("shelf").isin(list(shelves))).select(columns).limit(None).to_arrow()
+            )
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

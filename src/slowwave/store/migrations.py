@@ -14,8 +14,9 @@ MIGRATIONS = [
     CREATE TABLE tombstones (id VARCHAR PRIMARY KEY, shelf VARCHAR, body VARCHAR);
     CREATE TABLE rejections (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, "at" TIMESTAMP,
         body VARCHAR);
-    CREATE TABLE memories (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, kind VARCHAR,
-        status VARCHAR, support INTEGER, from_customer BOOLEAN, recorded_at TIMESTAMP, body VARCHAR);
+    CREATE TABLE memories (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, project VARCHAR,
+        kind VARCHAR, status VARCHAR, support INTEGER, from_customer BOOLEAN, recorded_at TIMESTAMP,
+        body VARCHAR);
     CREATE TABLE verdicts (id VARCHAR PRIMARY KEY, shelf VARCHAR, body VARCHAR);
     CREATE TABLE keys (id VARCHAR PRIMARY KEY, body VARCHAR);
     CREATE TABLE grants (id VARCHAR PRIMARY KEY, body VARCHAR);

@@ -11,8 +11,9 @@ from typing import Any
 import duckdb
 
 from slowwave.errors import Unavailable
+from slowwave.records.memory import Memory
 from slowwave.store.migrations import migrate
-from slowwave.store.tables import T, Table
+from slowwave.store.tables import MEMORIES, T, Table
 
 SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -100,6 +101,11 @@ class Database:
 
     def put(self, table: Table[T], record: T, **columns: Any) -> None:
         self._unwritten.setdefault(table, {})[record.id] = (record, columns)  # type: ignore[attr-defined]
+
+    def put_memory(self, memory: Memory) -> None:
+        scope = memory.scope
+        shelf = self.shelf(scope.tenant, scope.user)
+        self.put(MEMORIES, memory, shelf=shelf, tenant=scope.tenant, project=scope.project)
 
     def delete(self, table: Table[T], id: str) -> None:
         self._unwritten.setdefault(table, {})[id] = None

@@ -39,7 +39,7 @@ TRANSCRIPTS = Table("transcripts", Transcript, ("shelf",))
 TOMBSTONES = Table("tombstones", Tombstone, ("shelf",))
 REJECTIONS = Table("rejections", Rejection, ("shelf", "tenant", "at"))
 MEMORIES = Table("memories", Memory, ("kind", "status", "support", "from_customer", "recorded_at"))
-"""It also has the columns `shelf` and `tenant`, which follow from the scope."""
+"""It also has the columns `shelf`, `tenant` and `project`, which follow from the scope."""
 VERDICTS = Table("verdicts", Judged, ("shelf",))
 KEYS = Table("keys", StoredKey)
 GRANTS = Table("grants", Grant)

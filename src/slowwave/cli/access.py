@@ -1,0 +1,157 @@
+"""Commands for keys and grants."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from cyclopts import App, Parameter
+
+from slowwave.cli.options import Common, Sensitivity, given, project_of, time_of
+from slowwave.cli.output import minute, say, scope_of, table, warn
+from slowwave.client import Json, segment
+from slowwave.errors import Usage
+
+keys = App(name="keys")
+grants = App(name="grants")
+
+
+@Parameter(name="*")
+@dataclass
+class Holder:
+    user: str | None = None
+    """Acts as this person."""
+    agent: str | None = None
+    """A harness, which acts for the tenant's users."""
+    reviewer: str | None = None
+    """Has only what grants give, in any number of tenants."""
+    worker: str | None = None
+    """Runs the pipeline and nothing else."""
+    operator: str | None = None
+    """Administers every tenant."""
+
+
+@keys.command(name="create")
+def create_key(
+    *,
+    holder: Holder | None = None,
+    sensitivity: Sensitivity = "internal",
+    expires: str | None = None,
+    common: Common | None = None,
+) -> None:
+    """Make a key. It is shown once, and only its hash is stored.
+
+    Parameters
+    ----------
+    sensitivity
+        The highest level that it reads. A person reads all of their own.
+    expires
+        A date, or a span such as 90d.
+    """
+    common = common or Common()
+    named = [{"kind": kind, "name": name} for kind, name in given(**vars(holder or Holder())).items()]
+    if len(named) != 1:
+        raise Usage("Give one of --user, --agent, --reviewer, --worker and --operator.")
+    key = common.client.post(
+        "/keys", given(principal=named[0], sensitivity=sensitivity, expires_at=time_of(expires))
+    )
+    common.report(key, lambda _: say(key["key"]))
+    if not common.json:
+        warn(f"Key {key['id']} for {_name(key)}. It is not shown again.")
+
+
+@keys.command(name="list")
+def list_keys(*, common: Common | None = None) -> None:
+    """List keys."""
+    common = common or Common()
+    listed = [key for key in common.client.get("/keys")["keys"] if common.tenant in (None, key["tenant"])]
+    rows = ((key["id"], key["tenant"] or "-", _name(key), key["ceiling"], _lifetime(key)) for key in listed)
+    common.report({"keys": listed}, lambda _: table(rows, "There are no keys."))
+
+
+@keys.command(name="revoke")
+def revoke_key(id: str, /, *, common: Common | None = None) -> None:
+    """Revoke a key, by its id."""
+    common = common or Common()
+    common.report(
+        common.client.request("DELETE", f"/keys/{segment(id)}"), lambda key: say(f"Revoked {key['id']}.")
+    )
+
+
+@grants.command(name="add")
+def add_grant(
+    principal: str,
+    role: Literal["viewer", "user", "editor", "admin"],
+    /,
+    *,
+    user: str | None = None,
+    project: str | None = None,
+    case: str | None = None,
+    agent: str | None = None,
+    team: str | None = None,
+    workspace: str | None = None,
+    private: bool = False,
+    sensitivity: Sensitivity = "internal",
+    expires: str | None = None,
+    common: Common | None = None,
+) -> None:
+    """Give a role in a scope. With no scope option, the scope is the whole tenant.
+
+    Parameters
+    ----------
+    principal
+        Who gets it: user:NAME, agent:NAME or reviewer:NAME.
+    role
+        A viewer lists, a user also recalls, an editor also writes and reviews, an admin also grants.
+    user
+        The scope is this user's own memories.
+    private
+        It also reaches each user's own memories inside the scope.
+    sensitivity
+        The highest level that it reaches.
+    expires
+        A date, or a span such as 90d.
+    """
+    common = common or Common()
+    kind, _, name = principal.partition(":")
+    if kind not in ("user", "agent", "reviewer") or not name:
+        raise Usage("Name who gets the grant as user:NAME, agent:NAME or reviewer:NAME.")
+    scope = given(
+        user=user, project=project_of(project), case=case, agent=agent, team=team, workspace=workspace
+    )
+    request = {"principal": {"kind": kind, "name": name}, "role": role, "scope": scope, "private": private}
+    grant = common.client.post(
+        "/grants", request | given(sensitivity=sensitivity, expires_at=time_of(expires))
+    )
+    common.report(grant, lambda _: table([_grant_row(grant)]))
+    if grant["warning"]:
+        warn(f"Warning: {grant['warning']}")
+
+
+@grants.default
+@grants.command(name="list")
+def list_grants(*, common: Common | None = None) -> None:
+    """List the tenant's grants."""
+    common = common or Common()
+    answer = common.client.get("/grants")
+    common.report(answer, lambda _: table(map(_grant_row, answer["grants"]), "There are no grants."))
+
+
+@grants.command(name="revoke")
+def revoke_grant(id: str, /, *, common: Common | None = None) -> None:
+    """Take a grant back."""
+    common = common or Common()
+    common.report(common.client.request("DELETE", f"/grants/{segment(id)}"), lambda _: say(f"Revoked {id}."))
+
+
+def _name(holder: Json) -> str:
+    return "{kind}:{name}".format(**holder["principal"])
+
+
+def _lifetime(held: Json) -> str:
+    if held.get("revoked_at"):
+        return f"revoked {minute(held['revoked_at'])}"
+    return f"until {minute(held['expires_at'])}" if held["expires_at"] else ""
+
+
+def _grant_row(grant: Json) -> tuple[str, ...]:
+    scope = scope_of(grant["scope"]) + ", private memories too" * grant["private"]
+    return grant["id"], _name(grant), grant["role"], scope, grant["ceiling"], _lifetime(grant)

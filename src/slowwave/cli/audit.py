@@ -1,0 +1,73 @@
+"""Commands for the audit log."""
+
+import sys
+
+from cyclopts import App
+
+from slowwave.cli.options import Common, Count, time_of
+from slowwave.cli.output import say, table
+from slowwave.client import Json
+
+app = App(name="audit")
+
+
+@app.default
+def entries(
+    *,
+    actor: str | None = None,
+    memory: str | None = None,
+    since: str | None = None,
+    until: str | None = None,
+    before: Count | None = None,
+    limit: Count = 100,
+    common: Common | None = None,
+) -> None:
+    """List the tenant's audit entries, newest first.
+
+    Parameters
+    ----------
+    actor
+        A name, or kind and name as in user:ana.
+    memory
+        Only entries that name this memory's id.
+    since
+        A date, a time, or a span back from now such as 7d.
+    before
+        Only entries with a lower number, for the next page.
+    """
+    common = common or Common()
+    times = {"since": time_of(since, ahead=False), "until": time_of(until, ahead=False)}
+    common.report(
+        common.client.get("/audit", actor=actor, memory=memory, before=before, limit=limit, **times), _show
+    )
+
+
+def _show(answer: Json) -> None:
+    rows = (
+        (
+            e["seq"],
+            e["at"][:19],
+            answer["names"].get(e["actor"], e["actor"]),
+            e["action"],
+            " ".join(e["subjects"][:4]),
+        )
+        for e in answer["entries"]
+    )
+    table(rows, "No entry matches.")
+
+
+@app.command
+def verify(*, head: str | None = None, common: Common | None = None) -> None:
+    """Check the hash chain.
+
+    Parameters
+    ----------
+    head
+        A head that an earlier check printed, to prove that nothing was cut from the end.
+    """
+    common = common or Common()
+    answer = common.client.get("/audit/verify", head=head)
+    whole = f"All {answer['entries']:,} entries verify. Head: {answer['head']}"
+    common.report(answer, lambda _: say(answer["fault"] or whole))
+    if not answer["ok"]:
+        sys.exit(1)

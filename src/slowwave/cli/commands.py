@@ -1,0 +1,55 @@
+"""The list of commands. A command's module is imported only when it runs, which keeps `--help` quick."""
+
+from cyclopts import App, Group, Parameter
+
+from slowwave import __version__
+
+COMMANDS = {
+    "Start here": [
+        ("demo", "demo:demo", "Run the whole job on bundled sessions."),
+        ("consolidate", "consolidate:consolidate", "Ingest traces, then turn all that waits into memory."),
+        ("recall", "reading:recall", "Print the context block for a query."),
+        ("review", "review:app", "See and decide proposals."),
+        ("status", "status:status", "Show backlog, failures, last run and spend."),
+    ],
+    "Traces": [
+        ("inspect", "traces:inspect", "Show traces as they are read. Stores nothing."),
+        ("ingest", "traces:ingest", "Store sessions. Extracts nothing."),
+        ("propose", "propose:propose", "Validate and publish your own extractor's candidates."),
+        ("sessions", "sessions:app", "Assign, retry or forget sessions."),
+    ],
+    "Memories": [
+        ("list", "reading:list_memories", "List memories."),
+        ("why", "reading:why", "Show a memory's evidence, decisions and versions."),
+        ("rejections", "reading:rejections", "List rejected candidates with their reasons."),
+        ("remember", "writing:remember", "Write a memory."),
+        ("edit", "writing:edit", "Change a memory."),
+        ("confirm", "writing:confirm", "State that a memory holds now."),
+        ("retire", "writing:retire", "Take a memory out of use."),
+        ("settle", "writing:settle", "Decide between two memories that may conflict."),
+        ("forget", "writing:forget", "Delete a memory for good."),
+        ("pause", "writing:pause", "Stop storing and recalling for a user."),
+        ("resume", "writing:resume", "End a pause."),
+    ],
+    "Operating": [
+        ("serve", "serving:serve", "Run the owner: REST, MCP and the review pages."),
+        ("stop", "serving:stop", "Stop a background owner."),
+        ("keys", "access:keys", "Create, list and revoke keys."),
+        ("grants", "access:grants", "Give and take back roles in scopes."),
+        ("audit", "audit:app", "Read and verify the audit log."),
+    ],
+}
+
+app = App(
+    name="slowwave",
+    help="Turns finished AI-agent sessions into memory that can be trusted.",
+    version=__version__,
+    help_format="plaintext",
+    help_formatter="plain",
+    default_parameter=Parameter(negative=()),
+    result_action="return_none",
+)
+for order, (title, commands) in enumerate(COMMANDS.items()):
+    group = Group(title, sort_key=order)
+    for name, target, summary in commands:
+        app.command(f"slowwave.cli.{target}", name=name, help=summary, group=group)

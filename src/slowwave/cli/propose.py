@@ -1,0 +1,64 @@
+"""The command for users who run their own extractor."""
+
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+from pydantic_core import from_json
+
+from slowwave.cli.options import Common
+from slowwave.cli.output import progress, table, warn
+from slowwave.client import Json
+from slowwave.errors import Invalid
+
+_CANDIDATES_AT_ONCE = 250
+
+
+def propose(
+    file: Annotated[Path, Parameter(allow_leading_hyphen=True)], /, *, common: Common | None = None
+) -> None:
+    """Validate, reconcile and publish your own extractor's candidates.
+
+    Parameters
+    ----------
+    file
+        One JSON candidate a line, or - for standard input.
+    """
+    common = common or Common()
+    content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
+    found = dict(_candidates(content))
+    numbers, records = list(found), list(found.values())
+    results: list[Json] = []
+    with progress() as update:
+        for start in range(0, len(records), _CANDIDATES_AT_ONCE):
+            batch = records[start : start + _CANDIDATES_AT_ONCE]
+            results += common.client.post("/candidates", {"candidates": batch})["results"]
+            update(f"Proposing: {len(results):,} of {len(records):,}")
+    rows = [(number, r["outcome"], r["id"], r["reason"]) for number, r in zip(numbers, results, strict=True)]
+    common.report({"results": results}, lambda _: table(rows, "The file holds no candidate."))
+    malformed = [(number, r["detail"]) for number, r in zip(numbers, results, strict=True) if r["detail"]]
+    for number, detail in malformed:
+        warn(f"Error: {file}, line {number}: {detail}")
+    if malformed:
+        sys.exit(1)
+
+
+def _candidates(content: bytes) -> list[tuple[int, Any]]:
+    """Each candidate with its line. One that is not JSON goes on as null, which the owner rejects."""
+    try:
+        text = content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Invalid("The file is not UTF-8 text. Save it as UTF-8.") from None
+    if isinstance(whole := _parsed(text), list | dict):
+        return list(enumerate(whole if isinstance(whole, list) else [whole], 1))
+    lines = enumerate(re.split(r"\r\n|\n|\r", text), 1)
+    return [(number, _parsed(line)) for number, line in lines if line.strip()]
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError:
+        return None

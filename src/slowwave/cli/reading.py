@@ -1,0 +1,178 @@
+"""Commands that read memory."""
+
+from itertools import islice
+from typing import Literal
+
+from slowwave.cli.options import Common, Count, Where, given, own_user, project_of, time_of
+from slowwave.cli.output import day, minute, plural, say, scope_of, table, warn
+from slowwave.client import Json, segment
+from slowwave.records.reasons import EXPLANATIONS
+
+Kind = Literal["fact", "preference", "episode", "procedure"]
+Status = Literal[
+    "active", "superseded", "expired", "retired", "unverified", "pending", "deferred", "rejected"
+]
+
+_LISTED = 200
+
+
+def recall(
+    query: str = "",
+    /,
+    *,
+    where: Where | None = None,
+    as_of: str | None = None,
+    budget: Count | None = None,
+    history: bool = False,
+    episodes: bool = False,
+    common: Common | None = None,
+) -> None:
+    """Print the context block for a query. Without --project, the current folder's project is used.
+
+    Parameters
+    ----------
+    query
+        What the agent is about to answer. Without it, you get the opening context.
+    as_of
+        What held on this date.
+    budget
+        The most tokens that the block may take. Default: 1000.
+    history
+        Also search the person's own stored words.
+    episodes
+        Also search unverified episodes.
+    """
+    common, where = common or Common(), where or Where()
+    context = {"project": project_of(".")} | where.fields() | given(user=own_user(where.user))
+    request = given(
+        query=query, as_of=time_of(as_of, ahead=False), budget=budget, history=history, episodes=episodes
+    )
+    common.report(common.client.post("/recall", context | request), _show_recall)
+
+
+def _show_recall(answer: Json) -> None:
+    if answer["context"]:
+        say(answer["context"])
+    if answer["note"] or answer["withheld"]:
+        warn(answer["note"] or f"{answer['withheld']} more lie above this key's sensitivity ceiling.")
+
+
+def list_memories(
+    *,
+    user: str | None = None,
+    project: str | None = None,
+    kind: Kind | None = None,
+    status: Status = "active",
+    limit: Count | None = None,
+    common: Common | None = None,
+) -> None:
+    """List the tenant's memories, newest first.
+
+    Parameters
+    ----------
+    user
+        Only this user's own.
+    limit
+        Default: 200, and all with --json.
+    """
+    common = common or Common()
+    most = limit if limit is not None or common.json else _LISTED
+    query = given(
+        user=user, project=project_of(project), kind=kind, status=status, limit=min(most or 1000, 1000)
+    )
+    memories = list(islice(common.client.pages("/memories", "memories", **query), most))
+    rows = ((m["id"], day(m["said_at"]), m["kind"], scope_of(m["scope"]), m["text"]) for m in memories)
+    common.report({"memories": memories}, lambda _: table(rows, f"There are no {status} memories."))
+    if len(memories) == most and limit is None:
+        warn(f"These are the newest {most}. Use --limit for more.")
+
+
+def why(id: str, /, *, common: Common | None = None) -> None:
+    """Show a memory's evidence, decisions and versions, or why a candidate was rejected."""
+    common = common or Common()
+    common.report(common.client.get(f"/memories/{segment(id)}/why"), show_explanation)
+
+
+def rejections(*, user: str | None = None, limit: Count = 50, common: Common | None = None) -> None:
+    """List the latest rejected candidates with their reasons."""
+    common = common or Common()
+    answer = common.client.get("/rejections", user=user, limit=limit)
+    rows = ((r["id"], r["reason"], r["candidate"]["text"]) for r in answer["rejections"])
+    common.report(answer, lambda _: table(rows, "Nothing has been rejected."))
+
+
+def show_explanation(answer: Json) -> None:
+    if rejection := answer["rejection"]:
+        candidate = rejection["candidate"]
+        say(f"Rejected ({rejection['reason']}): {candidate['text']}", EXPLANATIONS[rejection["reason"]])
+        say(
+            *(
+                f'  session {candidate["session"]}, turn {c["turn"]}: "{c["quote"]}"'
+                for c in candidate["evidence"]
+            )
+        )
+        return
+    memory = answer["memory"]
+    say(memory["text"], "")
+    table((label, value) for label, value in _facts(memory) if value)
+    say("", "Evidence")
+    table(
+        ((minute(piece["said_at"]), _source(piece), _quote(piece)) for piece in memory["evidence"]),
+        indent="  ",
+    )
+    if memory["events"]:
+        say("", "Timeline")
+        events = memory["events"]
+        table(
+            (
+                (minute(e["at"]), f"v{e['version']}", e["action"], e["actor"], e["reason"] or e["text"])
+                for e in events
+            ),
+            indent="  ",
+        )
+    if answer["related"]:
+        say("", "Related")
+        table(
+            ((m["id"], _relation(memory, m), day(m["said_at"]), m["text"]) for m in answer["related"]),
+            indent="  ",
+        )
+
+
+def _facts(memory: Json) -> list[tuple[str, str | None]]:
+    waits = memory["held"] and not memory["approved"]
+    until = memory["valid_until"] or memory["expires_at"]
+    episode = memory["episode"] or {"tools": [], "account": None}
+    return [
+        ("Id", f"{memory['id']}, version {memory['version']}"),
+        ("Status", memory["status"] + ", stale" * memory["stale"]),
+        ("Held because", EXPLANATIONS[memory["held"]] if waits else None),
+        ("Kind", f"{memory['kind']}, {memory['tier']}, {memory['sensitivity']}"),
+        ("Scope", scope_of(memory["scope"])),
+        ("Skill", memory["skill"] and memory["skill"]["name"]),
+        ("Holds from", minute(memory["said_at"])),
+        ("Until", until and minute(until)),
+        ("Speaks of", memory["event_date"]),
+        ("Recorded", minute(memory["recorded_at"])),
+        ("Confirmed", memory["confirmed_at"] and minute(memory["confirmed_at"])),
+        ("Support", plural(memory["support"], "session")),
+        ("Tools", ", ".join(episode["tools"])),
+        ("Assistant's account", episode["account"]),
+        ("Pin", memory["pin"]),
+    ]
+
+
+def _source(piece: Json) -> str:
+    if piece["session"]:
+        return f"{'assistant' if piece['question'] else piece['user']} in {piece['session']}, turn {piece['turn']}"
+    return f"{piece['act']}{f' for {user}' if (user := piece['user']) else ''}"
+
+
+def _quote(piece: Json) -> str:
+    return f'"{piece["quote"]}"' if piece["quote"] else "(private or forgotten)"
+
+
+def _relation(memory: Json, other: Json) -> str:
+    relation = next((link["relation"] for link in memory["links"] if link["id"] == other["id"]), None)
+    if relation is None:
+        return "would be replaced"
+    return str(other["status"] if relation == "replaces" else relation.replace("_", " "))

@@ -1,0 +1,124 @@
+"""Commands that read traces."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from textwrap import shorten
+
+from slowwave.cli.options import Common, Where
+from slowwave.cli.output import plural, progress, say, table, warn
+from slowwave.client import Json
+from slowwave.errors import Usage
+from slowwave.pipeline.mapping import Origin
+from slowwave.pipeline.pull import Pulled, local_config, origins_of, pull, pull_sources, read_all, sessions_among
+from slowwave.records.session import Author, Problem, Session
+from slowwave.rules.redaction import redact
+
+_PROBLEMS_SHOWN = 20
+
+
+def inspect(*paths: Path, where: Where | None = None, common: Common | None = None) -> None:
+    """Show traces as they are read, with secrets redacted. Stores nothing.
+
+    Parameters
+    ----------
+    paths
+        Trace files or folders.
+    """
+    common = common or Common()
+    if not paths:
+        raise Usage("Name a trace file or folder.")
+    found = (item for origin in origins(paths, where, common) for item in read_all(origin))
+    problems: list[Problem] = []
+    sessions = map(_redacted, sessions_among(found, problems))
+    if common.json:
+        # Sessions are printed as they are read, so that a large folder needs little memory.
+        print('{"sessions": [', end="")
+        for number, session in enumerate(sessions):
+            print("," * bool(number) + session.model_dump_json(ensure_ascii=True), end="")
+        print(f'], "problems": [{",".join(p.model_dump_json(ensure_ascii=True) for p in problems)}]}}')
+    else:
+        for session in sessions:
+            _show(session)
+    finish(Pulled(problems=problems))
+
+
+def ingest(*paths: Path, where: Where | None = None, common: Common | None = None) -> None:
+    """Store sessions. Extracts nothing.
+
+    Parameters
+    ----------
+    paths
+        Trace files or folders. Default: the configured sources.
+    """
+    common = common or Common()
+    pulled = pull_with_progress(paths, where, common)
+    common.report(pulled.model_dump(mode="json"), show_pulled)
+    finish(pulled)
+
+
+def origins(paths: Sequence[Path], where: Where | None, common: Common) -> list[Origin]:
+    defaults = (where or Where()).fields() | {"tenant": common.tenant}
+    return origins_of(local_config(common.client), paths, defaults)
+
+
+def pull_with_progress(paths: Sequence[Path], where: Where | None, common: Common) -> Pulled:
+    with progress() as update:
+
+        def watch(pulled: Pulled) -> None:
+            update(f"Reading: {plural(pulled.files, 'file')}, {plural(pulled.stored, 'session')} stored")
+
+        if not paths:
+            return pull_sources(common.client, watch)
+        return pull(common.client, origins(paths, where, common), watch)
+
+
+def show_pulled(pulled: Json) -> None:
+    say(
+        f"Read {plural(pulled['files'], 'file')}: {plural(pulled['stored'], 'session')} with new turns, "
+        f"{pulled['unchanged']:,} unchanged."
+        + (
+            f" {plural(pulled['unchanged_files'], 'file')} had not changed."
+            if pulled["unchanged_files"]
+            else ""
+        )
+    )
+
+
+def finish(pulled: Pulled, *, failed: bool = False) -> None:
+    """Says what was not read, and exits with 1 if that, or anything else, is a failure."""
+    problems = sorted(pulled.problems, key=lambda problem: problem.skipped)
+    for problem in problems[:_PROBLEMS_SHOWN]:
+        warn(f"{'Skipped' if problem.skipped else 'Error:'} {problem}")
+    if len(problems) > _PROBLEMS_SHOWN:
+        warn(f"... and {len(problems) - _PROBLEMS_SHOWN:,} more, which --json lists.")
+    if pulled.busy_files:
+        warn(
+            f"{plural(pulled.busy_files, 'file')} changed too recently to count as finished. "
+            "Run again in a few minutes, or name the files themselves."
+        )
+    if pulled.unowned:
+        warn(f"{plural(pulled.unowned, 'session')} named no user, and will wait. Run again with --user NAME.")
+    if failed or pulled.failed:
+        sys.exit(1)
+
+
+def _redacted(session: Session) -> Session:
+    for turn in session.turns:
+        turn.text = redact(turn.text)
+    session.metadata = {name: redact(value) for name, value in session.metadata.items()}
+    return session
+
+
+def _show(session: Session) -> None:
+    authors = Counter(turn.author for turn in session.turns)
+    context = [
+        session.format,
+        f"user {session.user or 'unknown'}",
+        session.project and f"project {session.project}",
+    ]
+    say(f"{session.id}  ({', '.join(filter(None, context))})")
+    spoken = [turn for turn in session.turns if turn.author in (Author.HUMAN, Author.ASSISTANT)]
+    table(((turn.author, shorten(turn.text[:400], 100)) for turn in spoken), indent="  ")
+    say(f"  and {authors[Author.TOOL]} tool and {authors[Author.INJECTED]} injected turns", "")

@@ -1,0 +1,34 @@
+"""A dry run: what the job would spend, found without storing anything or calling a model."""
+
+from collections.abc import Iterable, Sequence
+
+from slowwave.client import Client
+from slowwave.pipeline.mapping import Origin
+from slowwave.pipeline.pull import Pulled, pull
+from slowwave.pipeline.worker import make_extractor
+from slowwave.records.extraction import Spend, Unread
+from slowwave.records.work import Backlog, Delivery, Intake, Settings
+
+
+def estimate(client: Client, origins: Iterable[Origin], settings: Settings) -> tuple[Pulled, int, Spend]:
+    """What a pull would find, how many sessions would be read, and the spend."""
+    extractor = make_extractor(settings.model, settings.budget)
+    counted: set[str] = set()
+    spends = []
+
+    def count(sessions: Sequence[Unread]) -> None:
+        spends.append(extractor.estimate(sessions))
+        counted.update(unread.key for unread in sessions)
+
+    def preview(delivery: Delivery) -> Intake:
+        new = Backlog.model_validate(client.post("/intake/preview", delivery)).sessions
+        count(new)
+        return Intake(stored=len(new), unchanged=len(delivery.sessions) - len(new))
+
+    pulled = pull(client, origins, send=preview)
+    after: str | None = ""
+    while after is not None:
+        page = Backlog.model_validate(client.get("/backlog", after=after))
+        count([unread for unread in page.sessions if unread.key not in counted])
+        after = page.next
+    return pulled, len(counted), sum(spends, Spend())

@@ -1,0 +1,100 @@
+"""The whole job on what waits: claim, extract, submit, reconcile, until nothing is left."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import copy_context
+from typing import Any
+
+from slowwave.client import Client
+from slowwave.errors import SlowwaveError
+from slowwave.extract.base import Extractor
+from slowwave.pipeline.worker import Worker, make_extractor
+from slowwave.records.work import Ending, Run, RunRequest, Settings
+
+LANES = 2
+"""Batches in flight: one is extracted while the owner publishes the other."""
+OVER_BUDGET = "The budget is spent. The next run goes on from here."
+_HEARTBEAT_SECONDS = 2
+
+Stage = Callable[..., Any]
+
+
+def consolidate(
+    client: Client,
+    request: RunRequest | None = None,
+    *,
+    settings: Settings | None = None,
+    extractor: Extractor | None = None,
+    as_stage: Callable[[Stage], Stage] = lambda stage: stage,
+    advance: Callable[[int], None] = lambda sessions: None,
+) -> Run:
+    """`as_stage` wraps each stage, which is how a Prefect flow makes tasks of them."""
+    settings = settings or Settings.model_validate(client.get("/settings"))
+    reader = extractor or make_extractor(settings.model, settings.budget)
+    run = client.post("/runs", (request or RunRequest()).model_copy(update={"pin": reader.pin}))["id"]
+    worker = Worker(client, reader, run, settings.model)
+    stages: list[Stage] = [worker.claim, worker.extract, worker.submit, worker.reconcile]
+    claim, extract, submit, reconcile = map(as_stage, stages)
+
+    def lane(stop: threading.Event) -> None:
+        while not (stop.is_set() or reader.exhausted) and (batch := claim()):
+            extract(batch)
+            submit(batch)
+            reconcile(batch)
+            advance(len(batch.sessions))
+
+    try:
+        with _heartbeat(client, run):
+            _in_lanes(lane)
+    except (SlowwaveError, KeyboardInterrupt) as error:
+        with suppress(SlowwaveError):
+            _finish(client, run, Ending(spend=reader.spend, stopped=str(error) or "Interrupted."))
+        raise
+    return _finish(client, run, Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else None))
+
+
+def _finish(client: Client, run: str, ending: Ending) -> Run:
+    return Run.model_validate(client.post(f"/runs/{run}/finish", ending))
+
+
+def _in_lanes(lane: Callable[[threading.Event], None]) -> None:
+    """The first error stops the other lanes after their batch. They are daemons, so Ctrl-C need not wait."""
+    stop = threading.Event()
+    raised: list[BaseException] = []
+
+    def guarded() -> None:
+        try:
+            lane(stop)
+        except BaseException as error:  # noqa: BLE001 (raised again below)
+            raised.append(error)
+            stop.set()
+
+    threads = [
+        threading.Thread(target=copy_context().run, args=(guarded,), daemon=True) for _ in range(LANES)
+    ]
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            thread.join()
+    finally:
+        stop.set()
+    if raised:
+        raise raised[0]
+
+
+@contextmanager
+def _heartbeat(client: Client, run: str) -> Iterator[None]:
+    stop = threading.Event()
+
+    def beat() -> None:
+        while not stop.wait(_HEARTBEAT_SECONDS):
+            with suppress(SlowwaveError):  # A lapsed lease costs double work at worst.
+                client.post(f"/runs/{run}/heartbeat")
+
+    threading.Thread(target=beat, daemon=True).start()
+    try:
+        yield
+    finally:
+        stop.set()

@@ -1,0 +1,47 @@
+"""Guarantee 3: a session's context comes from its source's mapping, its trace or the command line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from slowwave.config import FromMetadata, Source
+from slowwave.home import login_name
+from slowwave.records.scope import FIELDS
+from slowwave.records.session import Session
+from slowwave.traces.files import PERSONAL_FORMATS
+from slowwave.traces.projects import resolve_project
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A source, with what the command line says of sessions that do not say it themselves."""
+
+    source: Source
+    aliases: Mapping[str, str]
+    configured: bool = True
+    defaults: Mapping[str, str | None] = field(default_factory=dict)
+
+    def mapped(self, session: Session) -> Session:
+        values = {name: self._value(name, session) for name in ("tenant", *FIELDS)}
+        if values["project"] and values["project"] != session.project:
+            values["project"] = resolve_project(values["project"], self.aliases)
+        if session.format in PERSONAL_FORMATS and self.source.user is None:
+            values["user"] = values["user"] or login_name()
+        if self.source.tenant and not values["tenant"]:
+            values["user"] = None  # Its tenant is unknown, so it waits rather than joining the default one.
+        return self._renamed(session.model_copy(update=values))
+
+    def _value(self, name: str, session: Session) -> str | None:
+        match getattr(self.source, name):
+            case FromMetadata(metadata=key):
+                return session.metadata.get(key, "")[:1024] or None
+            case str(fixed):
+                return fixed
+        return getattr(session, name, None) or self.defaults.get(name)
+
+    def _renamed(self, session: Session) -> Session:
+        """Several traces can map to one session, so their turns keep the trace's id in their own."""
+        if (id := self._value("session", session)) and id != session.id:
+            for turn in session.turns:
+                turn.id = f"{session.id[:500]}/{turn.id[:500]}"
+            session.id = id
+        return session

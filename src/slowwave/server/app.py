@@ -1,0 +1,51 @@
+"""The owner's web application."""
+
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from slowwave import __version__
+from slowwave.client import PREFIX
+from slowwave.errors import Invalid, SlowwaveError
+from slowwave.records.base import explain
+from slowwave.server.api import api_router
+from slowwave.server.gate import Gate
+from slowwave.service.owner import Owner
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}
+
+
+def create_app(owner: Owner) -> FastAPI:
+    app = FastAPI(title="Slowwave", version=__version__, openapi_url=None)
+    gate = Gate(owner)
+    app.include_router(api_router(owner, gate))
+
+    @app.get("/healthz", tags=["Administration"])
+    async def healthz() -> dict[str, str]:
+        """Answers 200 when the owner is ready. It needs no key."""
+        return {"status": "ok"}
+
+    @app.get("/openapi.json", include_in_schema=False)
+    @app.get(f"{PREFIX}/openapi.json", include_in_schema=False)
+    async def schema(request: Request) -> JSONResponse:
+        gate.admit(request)
+        return JSONResponse(openapi(app))
+
+    @app.exception_handler(SlowwaveError)
+    async def refuse(_: Request, error: SlowwaveError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, error.http_status, _HEADERS.get(error.http_status))
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_invalid(request: Request, error: RequestValidationError) -> JSONResponse:
+        errors = [{**each, "loc": each["loc"][1:]} for each in error.errors()]
+        return await refuse(request, Invalid(explain(errors)))
+
+    return app
+
+
+def openapi(app: FastAPI) -> dict[str, Any]:
+    schema = app.openapi()
+    schema["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    return schema

@@ -1,0 +1,15 @@
+"""Operations that run a stage of the pipeline on the owner's machine."""
+
+from slowwave.client import Client
+from slowwave.pipeline.pull import Pulled, pull_sources
+from slowwave.records.access import Caller, Right
+from slowwave.rules.access import require
+from slowwave.service.owner import Owner
+
+
+def pull(owner: Owner, caller: Caller) -> Pulled:
+    """Read the configured sources, for a worker on another machine."""
+    with owner.operation(caller, "pull"):
+        require(caller, Right.WORK)
+    with Client(home=owner.home) as client:
+        return pull_sources(client)

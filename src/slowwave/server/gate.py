@@ -1,0 +1,64 @@
+"""What a request passes before it reaches an operation: its key, and the limits of rate, size and nesting."""
+
+import re
+import time
+from collections import Counter
+from typing import Any
+
+from pydantic_core import from_json
+from starlette.requests import Request
+
+from slowwave.errors import Invalid, TooLarge, TooMany
+from slowwave.records.access import Caller
+from slowwave.service.owner import Owner
+
+_LONE_SURROGATE = re.compile(rb"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
+
+
+class Gate:
+    def __init__(self, owner: Owner) -> None:
+        self._owner = owner
+        self._minute = 0
+        self._requests: Counter[str] = Counter()
+
+    def admit(self, request: Request) -> Caller:
+        scheme, _, secret = request.headers.get("authorization", "").partition(" ")
+        tenant = request.query_params.get("tenant") or None
+        if tenant and len(tenant) > 1024:
+            raise Invalid("tenant: at most 1024 characters")
+        caller = self._owner.keyring.authenticate(
+            secret.strip() if scheme.lower() == "bearer" else "", tenant
+        )
+        self.count(caller)
+        return caller
+
+    def count(self, caller: Caller) -> None:
+        """The rate limit. Whoever holds the data directory's own token has none."""
+        if (minute := int(time.monotonic() // 60)) != self._minute:
+            self._minute, self._requests = minute, Counter()
+        if caller.key:
+            self._requests[caller.key] += 1
+            if self._requests[caller.key] > (limit := self._owner.config.limits.requests_per_minute):
+                raise TooMany(f"This key has made its {limit} requests for this minute.")
+
+    async def body(self, request: Request) -> bytes:
+        megabytes = self._owner.config.limits.body_megabytes
+        size, chunks = int(request.headers.get("content-length", 0)), []
+        if size <= megabytes << 20:
+            size = 0
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > megabytes << 20:
+                    break
+        if size > megabytes << 20:
+            raise TooLarge(f"The request is over {megabytes} MB, the setting limits.body_megabytes.")
+        return b"".join(chunks)
+
+
+def parse_json(body: bytes) -> Any:
+    """Half an emoji, as a cut in JavaScript leaves it, becomes U+FFFD. The parser stops at 200 levels."""
+    text = _LONE_SURROGATE.sub(lambda match: rb"\ufffd" if match[1] else match[0], body)
+    try:
+        return from_json(text.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, cache_strings="keys")
+    except ValueError as error:
+        raise Invalid(f"The body is not JSON of at most 200 levels: {error}.") from None

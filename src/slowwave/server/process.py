@@ -1,0 +1,185 @@
+"""The owner as a process: taking the data directory, serving it, and letting go."""
+
+import logging
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import uvicorn
+from filelock import Timeout
+from starlette.types import Receive, Scope, Send
+
+from slowwave import __version__
+from slowwave.embedding import Embedder
+from slowwave.errors import Conflict, SlowwaveError, Unavailable
+from slowwave.home import Address, Home
+from slowwave.launch import stop_owner
+from slowwave.server.app import create_app
+from slowwave.server.standby import Dispatcher, Standby
+from slowwave.service.owner import Owner
+from slowwave.service.upkeep import Upkeep
+
+IDLE_SECONDS = 300
+"""A background owner exits after this long without a request."""
+
+log = logging.getLogger(__name__)
+
+
+class Server:
+    """A running owner. It serves from a thread, so that the caller can do other work or wait."""
+
+    def __init__(self, owner: Owner, listener: socket.socket, consolidate: Callable[[], None] | None) -> None:
+        self.owner = owner
+        self.standby = Standby(owner.home)
+        self._uses_standby = consolidate is None
+        self._upkeep = Upkeep(owner)
+        self._dispatcher = Dispatcher(owner, consolidate or self.standby.consolidate)
+        host, port = listener.getsockname()[:2]
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self._app = create_app(owner)
+        self._in_flight, self._last_request = 0, time.monotonic()
+        config = uvicorn.Config(
+            self._handle,
+            interface="asgi3",
+            log_level="warning",
+            access_log=False,
+            ws="none",
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=20,
+        )
+        self._uvicorn = uvicorn.Server(config)
+        self._thread = threading.Thread(target=self._uvicorn.run, args=([listener],), name="http")
+
+    def warm_up(self) -> None:
+        if self._uses_standby:
+            self.standby.start()
+        import lancedb  # noqa: F401
+
+        try:
+            self.owner.vectors.lens  # noqa: B018 (making it loads the embedder)
+        except SlowwaveError as error:
+            log.warning("%s", error)
+
+    def start(self) -> None:
+        for thread in (self._thread, self._upkeep, self._dispatcher):
+            thread.start()
+
+    async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_request = scope["type"] == "http"
+        self._in_flight += is_request
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            self._in_flight -= is_request
+            self._last_request = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        busy = self._in_flight or self._upkeep.busy or self._dispatcher.busy
+        return 0 if busy else time.monotonic() - self._last_request
+
+    def stop(self) -> None:
+        self._dispatcher.stop()
+        self.standby.stop()
+        self._uvicorn.should_exit = True
+        self._thread.join()
+        self._upkeep.stop()
+
+
+@contextmanager
+def serving(
+    home: Home,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    *,
+    background: bool = False,
+    warm: bool = False,
+    consolidate: Callable[[], None] | None = None,
+    embedder: Embedder | None = None,
+) -> Iterator[Server]:
+    """Owns the directory while the block runs.
+
+    `consolidate` takes the place of the standby worker. With `warm`, models are loaded before the first request.
+    """
+    home.create()
+    with ExitStack() as stack:
+        with ExitStack() as handover:
+            # The command that starts a background owner holds this lock for it.
+            if not background:
+                handover.enter_context(home.handover_lock())
+                _make_way(home)
+            listener = stack.enter_context(_listen(host, port))
+            _take(home, stack)
+            owner = Owner(home, embedder)
+            stack.callback(owner.close)
+            server = Server(owner, listener, consolidate)
+            if warm:
+                server.warm_up()
+            home.publish(Address(server.url, owner.keyring.token, os.getpid(), __version__, background))
+            server.start()
+            stack.callback(server.stop)
+            stack.callback(home.address_file.unlink, missing_ok=True)
+        yield server
+
+
+@contextmanager
+def stop_signal() -> Iterator[threading.Event]:
+    """An event that Ctrl-C or SIGTERM sets."""
+    stop = threading.Event()
+    before = {
+        number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield stop
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+def _make_way(home: Home) -> None:
+    if (address := home.address()) and not address.background:
+        raise Conflict(f"{home.path} is already served at {address.url}, by process {address.pid}.")
+    stop_owner(home)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except (OSError, OverflowError) as error:
+        raise Unavailable(f"Cannot listen on {host}, port {port}: {error}.") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _take(home: Home, stack: ExitStack) -> None:
+    try:
+        stack.enter_context(home.owner_lock().acquire(timeout=60))
+    except Timeout:
+        raise Unavailable(f"Another process holds {home.path} and does not answer.") from None
+    home.address_file.unlink(missing_ok=True)
+
+
+def run_in_background() -> None:
+    home = Home()
+    with stop_signal() as stop, serving(home, background=True) as server:
+        token = server.owner.keyring.token
+        while not stop.wait(0.5) and server.idle_seconds < IDLE_SECONDS:
+            if (address := home.address()) is None or address.token != token:
+                server.standby.stop()
+                os._exit(0)  # The directory is gone, and closing would write to whatever took its place.
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    try:
+        run_in_background()
+    except SlowwaveError as error:
+        sys.exit(str(error))

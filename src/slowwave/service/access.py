@@ -1,0 +1,170 @@
+"""Keys and grants."""
+
+import secrets
+
+from pydantic import Field
+
+from slowwave.errors import Denied, Invalid, NotFound
+from slowwave.records.access import Caller, Grant, Key, Principal, PrincipalKind, Right, Role, StoredKey
+from slowwave.records.base import Name, Record, Strict, Time, now
+from slowwave.records.memory import Sensitivity
+from slowwave.records.scope import Context, Scope
+from slowwave.rules.access import allows, may_delegate, require, require_standing
+from slowwave.service.keyring import key_hash
+from slowwave.service.owner import Owner
+from slowwave.store.tables import GRANTS, KEYS
+
+_OF_A_TENANT = (PrincipalKind.USER, PrincipalKind.AGENT)
+
+
+class KeyRequest(Strict):
+    principal: Principal
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    expires_at: Time | None = None
+
+
+class NewKey(Key):
+    key: str
+    """Shown this once. Only its hash is stored."""
+
+
+class Keys(Record):
+    keys: list[Key]
+
+
+class GrantRequest(Strict):
+    principal: Principal
+    role: Role
+    scope: Context = Field(default_factory=Context)
+    """The fields that must match. With none, the whole tenant."""
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    private: bool = False
+    expires_at: Time | None = None
+
+
+class NewGrant(Grant):
+    warning: str | None = None
+
+
+class Grants(Record):
+    grants: list[Grant]
+
+
+class Tenants(Record):
+    tenants: list[Name]
+
+
+def create_key(owner: Owner, caller: Caller, request: KeyRequest) -> NewKey:
+    """Make a key. A tenant exists from its first key or session."""
+    secret = f"slowwave_{secrets.token_urlsafe(32)}"
+    tenant = caller.tenant if request.principal.kind in _OF_A_TENANT else None
+    key = Key(
+        id=secrets.token_hex(6),
+        principal=request.principal,
+        tenant=tenant,
+        ceiling=request.sensitivity,
+        expires_at=request.expires_at,
+    )
+    with owner.operation(caller, "key.create") as op:
+        require(caller, Right.OPERATE)
+        op.db.put(KEYS, StoredKey(**dict(key), hash=key_hash(secret)))
+        op.note(caller.tenant, key.id)
+    _reload(owner)
+    return NewKey(**dict(key), key=secret)
+
+
+def list_keys(owner: Owner, caller: Caller) -> Keys:
+    """The keys of every tenant."""
+    with owner.operation(caller, "key.list"):
+        require(caller, Right.OPERATE)
+        keys = sorted(owner.keyring.keys.values(), key=lambda key: key.created_at)
+        return Keys(keys=[Key(**dict(key)) for key in keys])
+
+
+def revoke_key(owner: Owner, caller: Caller, id: str) -> Key:
+    """Revoke a key, at once and for good."""
+    with owner.operation(caller, "key.revoke") as op:
+        require(caller, Right.OPERATE)
+        key = op.db.get(KEYS, id)
+        if key is None:
+            raise NotFound("There is no key with this id. `slowwave keys list` shows the ids.")
+        key.revoked_at = key.revoked_at or now()
+        op.db.put(KEYS, key)
+        op.note(key.tenant or caller.tenant, id)
+    _reload(owner)
+    return Key(**dict(key))
+
+
+def create_grant(owner: Owner, caller: Caller, request: GrantRequest) -> NewGrant:
+    """Give a user, a harness or a reviewer a role in a scope."""
+    values = dict(request.scope)
+    values["project"] = owner.config.projects.get(values["project"], values["project"])
+    grant = NewGrant(
+        id=secrets.token_hex(6),
+        principal=request.principal,
+        scope=Scope(tenant=caller.tenant, **values),
+        role=request.role,
+        ceiling=request.sensitivity,
+        private=request.private,
+        expires_at=request.expires_at,
+    )
+    with owner.operation(caller, "grant.create") as op:
+        if not may_delegate(caller, grant):
+            raise Denied("A grant needs an admin whose own is at least as wide, as high and as lasting.")
+        if grant.principal.kind in (PrincipalKind.OPERATOR, PrincipalKind.WORKER):
+            raise Invalid("Grants go to a user, an agent or a reviewer.")
+        grant.warning = _raised_ceiling(owner, grant)
+        op.db.put(GRANTS, Grant(**dict(grant)))
+        op.note(caller.tenant, grant.id)
+    _reload(owner)
+    return grant
+
+
+def list_grants(owner: Owner, caller: Caller) -> Grants:
+    """The tenant's grants that the caller holds or administers."""
+    with owner.operation(caller, "grant.list"):
+        require_standing(caller)
+        every = (grant for grants in owner.keyring.grants.values() for grant in grants)
+        of_tenant = (grant for grant in every if grant.scope.tenant == caller.tenant)
+        return Grants(
+            grants=[g for g in of_tenant if g in caller.grants or allows(caller, Right.GRANT, g.scope)]
+        )
+
+
+def revoke_grant(owner: Owner, caller: Caller, id: str) -> Grant:
+    """Take a grant back."""
+    with owner.operation(caller, "grant.revoke") as op:
+        grant = op.db.get(GRANTS, id)
+        if grant is None or not allows(caller, Right.GRANT, grant.scope):
+            raise NotFound(f"There is no grant {id!r} that you administer.")
+        op.db.delete(GRANTS, id)
+        op.note(grant.scope.tenant, id)
+    _reload(owner)
+    return grant
+
+
+def list_tenants(owner: Owner, caller: Caller) -> Tenants:
+    """The tenants in which the caller can act."""
+    with owner.operation(caller, "tenant.list") as op:
+        if allows(caller, Right.OPERATE, caller.organization):
+            stored = op.db.sql("SELECT tenant FROM sessions UNION SELECT tenant FROM memories")
+            keyed = (key.tenant for key in owner.keyring.keys.values() if key.tenant)
+            return Tenants(tenants=sorted({*(tenant for (tenant,) in stored), *keyed}))
+        if caller.principal.kind in _OF_A_TENANT:
+            return Tenants(tenants=[caller.tenant])
+        granted = owner.keyring.grants.get(str(caller.principal), ())
+        return Tenants(tenants=sorted({grant.scope.tenant for grant in granted}))
+
+
+def _raised_ceiling(owner: Owner, grant: Grant) -> str | None:
+    held = owner.keyring.grants_of(grant.principal, grant.scope.tenant)
+    covering = (own.ceiling for own in held if own.scope.covers(grant.scope))
+    before = max((Sensitivity.INTERNAL, *covering), key=lambda level: level.rank)
+    if grant.ceiling.rank <= before.rank:
+        return None
+    return f"This raises the ceiling of {grant.principal} from {before} to {grant.ceiling} in {grant.scope}."
+
+
+def _reload(owner: Owner) -> None:
+    with owner.lock:
+        owner.keyring.reload()

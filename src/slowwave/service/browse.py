@@ -1,0 +1,155 @@
+"""Reading the record: lists, one memory, and the story behind it."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from slowwave.errors import NotFound
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Name, Record, Strict, now
+from slowwave.records.memory import Kind, Memory, Sensitivity, Status
+from slowwave.records.scope import Scope
+from slowwave.records.work import Rejection
+from slowwave.rules.access import allows, as_seen_by, may_see, require, require_standing
+from slowwave.rules.timeline import PUBLISHED, derive_status
+from slowwave.service.links import linked
+from slowwave.service.operation import Operation
+from slowwave.service.owner import Owner
+from slowwave.store.tables import MEMORIES, REJECTIONS
+
+NEWEST = "epoch_us(recorded_at)"
+
+
+class Page(Strict):
+    limit: Annotated[int, Field(ge=1, le=1000)] = 100
+    after: Annotated[str | None, Field(pattern=r"^[0-9]{1,18}\.[0-9a-f]+$")] = None
+    """The `next` of the page before."""
+
+
+class Listing(Page):
+    user: Name | None = None
+    project: Name | None = None
+    kind: Kind | None = None
+    status: Status = Status.ACTIVE
+
+
+class Memories(Record):
+    memories: list[Memory]
+    next: str | None = None
+
+
+class Explanation(Record):
+    memory: Memory | None = None
+    related: list[Memory] = Field(default_factory=list)
+    """What it replaced, what replaced it, and what may conflict with it."""
+    rejection: Rejection | None = None
+
+
+class Rejections(Record):
+    rejections: list[Rejection]
+
+
+def list_memories(owner: Owner, caller: Caller, listing: Listing) -> Memories:
+    """The tenant's memories that the caller may see, newest first."""
+    with owner.operation(caller, "list") as op:
+        require_standing(caller)
+        # Expiry counts from its moment, before maintenance has written it down.
+        stored = [Status.ACTIVE, Status.EXPIRED] if listing.status is Status.EXPIRED else [listing.status]
+        conditions: list[tuple[str, object]] = [("status = ANY(?)", stored)]
+        if listing.user:
+            conditions.append(("shelf = ?", op.db.shelf(caller.tenant, listing.user)))
+        elif caller.user and not caller.grants:
+            conditions.append(
+                ("shelf = ANY(?)", [op.db.shelf(caller.tenant, u) for u in (caller.user, None)])
+            )
+        if listing.project:
+            conditions.append(("project = ?", owner.config.projects.get(listing.project, listing.project)))
+        if listing.kind:
+            conditions.append(("kind = ?", listing.kind))
+        return page_of(op, conditions, NEWEST, listing, listing.status)
+
+
+def page_of(
+    op: Operation,
+    conditions: Sequence[tuple[str, object]],
+    rank: str,
+    page: Page,
+    status: Status | None = None,
+) -> Memories:
+    """The visible memories that meet SQL conditions, by a falling whole-number `rank`."""
+    clauses, values = zip(("tenant = ?", op.caller.tenant), *conditions, strict=True)
+    query = (
+        f"SELECT {rank} AS rank, id FROM memories WHERE {' AND '.join(clauses)} "
+        "AND (rank < ? OR (rank = ? AND id < ?)) ORDER BY rank DESC, id DESC LIMIT ?"
+    )
+    first, _, after = (page.after or f"{2**62}.").partition(".")
+    cursor, size = (int(first), after), page.limit
+    found: list[Memory] = []
+    while len(found) < page.limit and (rows := op.db.sql(query, *values, cursor[0], *cursor, size)):
+        stored = op.db.get_many(MEMORIES, [id for _, id in rows])
+        for cursor in rows:
+            memory = stored[cursor[1]]
+            if may_see(op.caller, memory) and status in (None, (seen := shown(op.caller, memory)).status):
+                found.append(seen)
+            if len(found) == page.limit:
+                break
+        if len(rows) < size and len(found) < page.limit:
+            break
+        size = min(4 * size, 5000)
+    op.note(op.caller.tenant, *(memory.id for memory in found))
+    return Memories(memories=found, next=f"{cursor[0]}.{cursor[1]}" if len(found) == page.limit else None)
+
+
+def get_memory(owner: Owner, caller: Caller, id: str) -> Memory:
+    """One memory, in full. This is how a skill's steps are fetched."""
+    with owner.operation(caller, "get") as op:
+        memory = op.db.get(MEMORIES, id)
+        if memory is None or not may_see(caller, memory):
+            raise NotFound(f"There is no memory {id!r}.")
+        op.note(memory.scope.tenant, id)
+        return shown(caller, memory)
+
+
+def why(owner: Owner, caller: Caller, id: str) -> Explanation:
+    """A memory's evidence, decisions and versions, or the reason for a rejection."""
+    with owner.operation(caller, "why") as op:
+        if (rejection := op.db.get(REJECTIONS, id)) and _may_read(caller, rejection):
+            op.note(rejection.tenant, id)
+            return Explanation(rejection=rejection)
+        memory = op.memory(id)
+        shelf = op.shelf_of(memory.scope)
+        others = {other.id: other for other in linked(shelf, memory)}
+        if memory.replaces in shelf.memories:
+            others[memory.replaces] = shelf.memories[memory.replaces]
+        related = [shown(caller, other) for other in others.values() if may_see(caller, other)]
+        op.note(memory.scope.tenant, id, *(other.id for other in related))
+        return Explanation(memory=shown(caller, memory), related=related)
+
+
+def list_rejections(
+    owner: Owner, caller: Caller, user: Name | None = None, limit: Annotated[int, Field(ge=1, le=1000)] = 100
+) -> Rejections:
+    """The latest candidates that validation rejected, each with its reason."""
+    with owner.operation(caller, "rejections") as op:
+        user = user or caller.user
+        require(caller, Right.WRITE, Scope(tenant=caller.tenant, user=user))
+        where = ("shelf", op.db.shelf(caller.tenant, user)) if user else ("tenant", caller.tenant)
+        found = op.db.find(REJECTIONS, f'WHERE {where[0]} = ? ORDER BY "at" DESC LIMIT ?', where[1], limit)
+        rejections = [rejection for rejection in found if _may_read(caller, rejection)]
+        op.note(caller.tenant, *(rejection.id for rejection in rejections))
+        return Rejections(rejections=rejections)
+
+
+def shown(caller: Caller, memory: Memory) -> Memory:
+    """A copy as it stands now, for this caller's eyes."""
+    seen = as_seen_by(caller, memory)
+    if seen.status in PUBLISHED:
+        seen.status, seen.valid_until = derive_status(memory, now())
+    return seen
+
+
+def _may_read(caller: Caller, rejection: Rejection) -> bool:
+    """A rejected text was never given a sensitivity, so it counts as the highest."""
+    scope = Scope(tenant=rejection.tenant, user=rejection.user)
+    return allows(caller, Right.LIST, scope, Sensitivity.RESTRICTED)
