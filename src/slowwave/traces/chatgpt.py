@@ -58,8 +58,8 @@ def _add(transcript: Transcript, id: str, message: Json) -> None:
     elif message.get("recipient") in (None, "all"):
         plain = content.get("content_type") in ("text", "multimodal_text")
         shown = plain and not any(dig(message, "metadata", flag) for flag in _HIDDEN)
-        text = parts or first(content, "user_instructions", "user_profile")
-        transcript.add_message(id, {"role": role if shown else "system", "content": text}, at)
+        said = parts or first(content, "user_instructions", "user_profile")
+        transcript.add_message(id, {"role": role if shown else "system", "content": said}, at)
 
 
 def _said(part: object) -> str:

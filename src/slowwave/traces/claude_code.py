@@ -8,7 +8,7 @@ from datetime import datetime
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import Found, Row, TextFormat, attempt
 from slowwave.traces.branches import ancestry
-from slowwave.traces.messages import Call, Part, distrusted, read_message
+from slowwave.traces.messages import Part, distrusted, read_message
 from slowwave.traces.transcript import Transcript, clipped
 from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, dig, first, labels, objects
 
@@ -43,7 +43,7 @@ class _Log:
     entries: dict[str, _Entry] = field(default_factory=dict)
     queue: list[Json] = field(default_factory=list)
     delivered: set[str] = field(default_factory=set)
-    tools: dict[str | None, Call] = field(default_factory=dict)
+    tools: dict[str | None, str | None] = field(default_factory=dict)
     leaf: str | None = None
     aliases: dict[str | None, str | None] = field(default_factory=dict)
     """For a record that says nothing, the nearest ancestor that does."""
@@ -65,21 +65,23 @@ class _Log:
 
     def _entry(self, id: str, parent: str | None, record: Json, message: Json) -> _Entry:
         parts, calls = read_message(message)
-        self.tools.update((call.id, call._replace(arguments=None)) for call in calls)
+        for call in calls:
+            self.tools[call.id] = call.name
         entry = _Entry(id, as_time(record.get("timestamp")), [], parent)
         for part in parts:
             if part.author is Author.TOOL:
-                call = self.tools.get(part.call)
-                entry.parts += _result(part._replace(name=call and call.name), record)
+                entry.parts += _result(
+                    Part(Author.TOOL, part.text, self.tools.get(part.call), part.call), record
+                )
                 entry.interrupts |= part.text.startswith(_REFUSED) and not entry.parts[-1].correction
             else:
                 entry.parts.append(part)
                 entry.interrupts |= part.text.startswith("[Request interrupted by user")
                 self.delivered.add(part.text.strip())
-        if message["role"] == "user" and not _is_typed(record):
-            entry.parts = distrusted(entry.parts)
-        entry.prompt = record["type"] == "user" and any(part.author is Author.HUMAN for part in parts)
-        entry.prompt &= _is_typed(record)
+        if message["role"] == "user" and any(part.author is Author.HUMAN for part in entry.parts):
+            typed = _is_typed(record)
+            entry.parts = entry.parts if typed else distrusted(entry.parts)
+            entry.prompt = typed and "attachment" not in record and parts[0].author is not Author.TOOL
         return entry
 
     def _queue(self, record: Json) -> None:
@@ -117,8 +119,9 @@ def _message(record: Json) -> Json | None:
     if kind == "attachment" and dig(record, "attachment", "type") == "queued_command":
         return {"role": "user", "content": record["attachment"].get("prompt")}
     if kind in ("user", "assistant"):
-        role = as_text(dig(record, "message", "role") or kind).lower()
-        return {"role": kind if role == kind else "system", "content": dig(record, "message", "content")}
+        message = as_object(record.get("message"))
+        agrees = as_text(message.get("role") or kind).lower() == kind
+        return {"role": kind if agrees else "system", "content": message.get("content")}
     return None
 
 
@@ -138,7 +141,7 @@ def _result(part: Part, record: Json) -> list[Part]:
         return [part, *read_message({"role": "user", "content": answers})[0]]
     feedback = part.text.startswith(_REFUSED) and _is_refusal(part, record) and _FEEDBACK.fullmatch(part.text)
     if not feedback or feedback[1].lstrip().startswith(_CANNED):
-        return [part._replace(text=clipped(part.text))]
+        return [Part(Author.TOOL, clipped(part.text), part.name)]
     typed, _ = read_message({"role": "user", "content": feedback[1]})
     notice = part._replace(text=part.text[: feedback.start(1)])
     return [notice, *(piece._replace(correction=piece.author is Author.HUMAN) for piece in typed)]

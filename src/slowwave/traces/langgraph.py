@@ -68,7 +68,8 @@ def _read(database: sqlite3.Connection, tables: Tables) -> Found:
 
 
 def _session(database: sqlite3.Connection, thread: object) -> Session | None:
-    replay, users, context = _Replay(), set(), {}
+    replay, users = _Replay(), set()
+    context: Json = {}
     for id, checkpoint, metadata, writes in _steps(database, thread):
         if do_not_remember([metadata]):
             return None

@@ -17,6 +17,8 @@ from slowwave.traces.threads import Trace, sessions_of, traces_of
 BATCH = 20_000
 """Rows held at once."""
 _FIRST_PULL = timedelta(days=30)
+_MARGIN = timedelta(minutes=5)
+"""Read before the window, so that a trace which straddles its edge is seen from its first span."""
 _LONGEST_TRACE = timedelta(days=7)
 _SERVICES: dict[str, type[Langfuse | LangSmith]] = {"langfuse": Langfuse, "langsmith": LangSmith}
 
@@ -46,9 +48,10 @@ class _Pull:
     def since(self, since: datetime | None) -> Found:
         start = since - self._overlap if since else self._settings.start or self._until - _FIRST_PULL
         start = max(start, self._settings.start or start)
-        rows = self._service.rows(start, self._until) if start < self._until else iter(())
+        rows = self._service.rows(start - _MARGIN, self._until) if start < self._until else iter(())
         while batch := list(islice(map(self._spans, rows), BATCH)):
-            whole = (self._whole(trace) for trace in traces_of(span for spans in batch for span in spans))
+            traces = traces_of(span for spans in batch for span in spans)
+            whole = (self._whole(trace) for trace in traces if (trace[-1].start or start) >= start)
             wanted = [trace for trace in whole if self._is_wanted(trace)]
             yield from sessions_of(self._settings.service, wanted, history=False)
         yield from self._problems
@@ -61,7 +64,7 @@ class _Pull:
             return []
 
     def _whole(self, trace: Trace) -> Trace:
-        """A trace whose root lies before the window is fetched whole, or a sub-agent would pass for the person."""
+        """A trace that began before the window is fetched whole, or a sub-agent would pass for the person."""
         if _roots(trace):
             return trace
         rows = self._service.rows(

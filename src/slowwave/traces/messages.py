@@ -1,7 +1,6 @@
 """Reads one chat message in any dialect: OpenAI, Anthropic, Gemini, Bedrock, LangChain, ShareGPT, GenAI."""
 
 import json
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from slowwave.records.session import Author
@@ -75,10 +74,17 @@ def read_message(message: Json) -> tuple[list[Part], list[Call]]:
         blocks = [message]  # An item of the Responses API is itself a block.
     elif role == "function_call":
         return [], [_call(as_object(decoded(content)))]
-    read = [item for block in blocks for item in _read_block(block, author, name)]
-    listed = objects(message.get("tool_calls")) or objects([message.get("function_call")])
-    calls = [*(item for item in read if isinstance(item, Call)), *map(_call, listed)]
-    return [item for item in read if isinstance(item, Part)], calls
+    parts: list[Part] = []
+    calls: list[Call] = []
+    for block in blocks:
+        read = _read_block(block, author, name)
+        if isinstance(read, Call):
+            calls.append(read)
+        else:
+            parts += read
+    if listed := message.get("tool_calls") or message.get("function_call"):
+        calls += map(_call, objects(as_list(listed) or [listed]))
+    return parts, calls
 
 
 def distrusted(parts: list[Part]) -> list[Part]:
@@ -108,25 +114,25 @@ def _is_generated(message: Json) -> bool:
     )
 
 
-def _read_block(block: object, author: Author, name: str | None) -> Iterator[Part | Call]:
+def _read_block(block: object, author: Author, name: str | None) -> list[Part] | Call:
     if not isinstance(block, dict):
         trusted = not isinstance(block, list) or author is not Author.HUMAN
-        yield from _said(text_of(block), author if trusted else Author.INJECTED, name)
-        return
-    kind = as_text(first(block, "type", "part_kind")).lower()
+        return _said(text_of(block), author if trusted else Author.INJECTED, name)
+    kind = as_text(block.get("type") or block.get("part_kind")).lower()
+    if kind.endswith(_RESULT):
+        return [_result(block)]
+    if kind.endswith(_CALL):
+        return _call(block)
+    if kind in _THOUGHT or block.get("thought"):
+        return []
     text = first(block, "text", "content", "value")
     if kind in _TEXT and isinstance(text, str):
-        yield from () if block.get("thought") else _said(text, author, name)
-    elif result := first(block, "function_response", "functionResponse", "toolResult"):
-        yield _result(as_object(result))
-    elif call := first(block, "function_call", "functionCall", "toolUse"):
-        yield _call(as_object(call))
-    elif kind.endswith(_RESULT):
-        yield _result(block)
-    elif kind.endswith(_CALL):
-        yield _call(block)
-    elif kind not in _THOUGHT and (text := text or dig(block, "source", "content")):
-        yield Part(Author.INJECTED, text_of(text))
+        return _said(text, author, name)
+    if result := first(block, "function_response", "functionResponse", "toolResult"):
+        return [_result(as_object(result))]
+    if call := first(block, "function_call", "functionCall", "toolUse"):
+        return _call(as_object(call))
+    return _said(text_of(text or dig(block, "source", "content")), Author.INJECTED, name)
 
 
 def _said(text: str, author: Author, name: str | None) -> list[Part]:

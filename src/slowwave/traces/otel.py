@@ -35,11 +35,11 @@ _SESSION = ("gen_ai.conversation.id", "session.id", "langfuse.session.id", f"{_A
 _USER = ("user.id", "enduser.id", "langfuse.user.id", f"{_ASSOCIATED}.user_id")
 _INPUT = (
     *("gen_ai.input.messages", "gen_ai.tool.call.arguments", "input.value", "gen_ai.prompt"),
-    *("traceloop.entity.input", "gcp.vertex.agent.llm_request", "gcp.vertex.agent.tool_call_args"),
+    *("traceloop.entity.input", "gcp.vertex.agent.tool_call_args", "gcp.vertex.agent.llm_request"),
 )
 _OUTPUT = (
     *("gen_ai.output.messages", "gen_ai.tool.call.result", "output.value", "gen_ai.completion"),
-    *("traceloop.entity.output", "gcp.vertex.agent.llm_response", "gcp.vertex.agent.tool_response"),
+    *("traceloop.entity.output", "gcp.vertex.agent.tool_response", "gcp.vertex.agent.llm_response"),
 )
 _NO_LABEL = (
     *("gen_ai.", "llm.", "input.", "output.", "tool.", "retrieval.", "embedding.", "reranker.", "metadata"),

@@ -38,7 +38,9 @@ def _messages(value: object, keys: tuple[str, ...], role: str, depth: int = 0) -
     if is_message(value):
         return [normalised(value)]
     if items := as_list(value):
-        if all("type" in as_object(item) for item in items) and not any(map(is_message, items)):
+        if all(
+            "type" in as_object(item) and "message" not in item and not is_message(item) for item in items
+        ):
             return [{"role": role, "content": items}]
         inner = role if len(items) == 1 or role != "user" else "system"
         return [message for item in items for message in _messages(item, keys, inner, depth + 1)]

@@ -4,19 +4,21 @@ import io
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import IO, Any, cast
+
+from pydantic_core import from_json
 
 from slowwave.errors import Invalid
 from slowwave.records.session import Problem
 from slowwave.traces import limits
 from slowwave.traces.base import Row, problem
-from slowwave.traces.values import too_deep
+from slowwave.traces.values import safe, too_deep
 
 _CHUNK = 2**18
 _DECODER = json.JSONDecoder()
 _TOKEN = re.compile(r"[^\s,\ufeff\0]")
 _RECORD_START = re.compile(r"\n\ufeff?(?=[{\[][^\r\n]|[{\[]\r?\n[ \t])")
-_UNDECODED = re.compile("[\udc80-\udcff]")
 _TOO_DEEP = f"a record is nested more than {limits.NESTING} levels deep, which is the limit"
 _TOO_LARGE = f"a record is larger than {limits.RECORD_CHARACTERS >> 20} MB, which is the limit"
 
@@ -35,13 +37,16 @@ class Scanner:
         self._most = most
         self._buffer, self._at, self._line, self._size = "", 0, 1, 0
         self._arrays, self._array, self._complete = 0, 0, 0
-        self._undecoded = False
 
     def __iter__(self) -> Iterator[Row | Problem]:
         damaged = 0
         while token := self._token():
             if token == "]" or (token == "[" and not self._array):
                 self._bracket(token)
+                continue
+            if token == "{" and not self._array and (rows := self._whole_lines()):
+                yield from rows
+                damaged = 0
                 continue
             item = self._record()
             yield item
@@ -57,6 +62,18 @@ class Scanner:
         self._complete += token == "]"
         self._array = self._arrays if token == "[" else 0
 
+    def _whole_lines(self) -> list[Row]:
+        """The fast way, for a sound object on each line. This parser keeps to the nesting limit itself."""
+        rows: list[Row] = []
+        buffer, at = self._buffer, self._at
+        with suppress(ValueError, TypeError):
+            while buffer.startswith("{", at):
+                end = buffer.index("\n", at)
+                rows.append(Row(self._line + len(rows), from_json(buffer[at:end])))
+                at = end + 1
+        self._at, self._line, self._complete = at, self._line + len(rows), self._complete + len(rows)
+        return rows
+
     def _record(self) -> Row | Problem:
         line = self._line
         try:
@@ -70,7 +87,7 @@ class Scanner:
         text = self._buffer[self._at : end]
         self._at, self._line = end, line + text.count("\n")
         self._complete += not self._array
-        if self._undecoded and _UNDECODED.search(text):
+        if safe(text) != text:
             return problem("the text is not UTF-8; save the file in that encoding", line)
         if text.count("{") + text.count("[") > limits.NESTING and too_deep(value):
             return problem(_TOO_DEEP, line)
@@ -133,14 +150,10 @@ class Scanner:
         self._at = to
 
     def _fill(self, size: int = 0) -> bool:
-        more = self._stream.read(max(size, _CHUNK))
+        more = self._stream.read(max(size, _CHUNK)) + self._stream.readline(_CHUNK)
         self._size += len(more)
         if self._most and self._size > self._most:
             raise Invalid(EXPANDS)
-        try:
-            more.encode()
-        except UnicodeEncodeError:
-            self._undecoded = True
         self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)
 

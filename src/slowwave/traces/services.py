@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import count
 from typing import Any, Protocol
+from urllib.parse import quote
 
 import httpx
 
@@ -12,6 +14,7 @@ from slowwave.records.live import LiveSettings
 from slowwave.traces import langfuse
 from slowwave.traces.api import Api, credential
 from slowwave.traces.langsmith import Runs
+from slowwave.traces.payloads import request_in
 from slowwave.traces.spans import Span
 from slowwave.traces.values import Json, as_name, dig, objects
 
@@ -74,18 +77,15 @@ class Langfuse:
             yield from self._api.rows(page, "data")
 
     def _traces(self, start: datetime, end: datetime) -> Iterator[Any]:
-        """Self-hosted installs before version 4 have only the older endpoints, which number their pages."""
-        windows = {
-            "traces": ("fromTimestamp", "toTimestamp"),
-            "observations": ("fromStartTime", "toStartTime"),
-        }
-        for path, (lower, upper) in windows.items():
-            query = {lower: start.isoformat(), upper: end.isoformat(), "limit": 50}
-            number, rows = 0, [None]
-            while rows:
-                page = self._api.call(f"api/public/{path}", params={**query, "page": (number := number + 1)})
-                yield from (rows := self._api.rows(page, "data"))
-                rows = [] if dig(page, "meta", "totalPages") == number else rows
+        """The API before version 4. Spans cost a request a trace, so they are fetched only at need."""
+        query = {"fromTimestamp": start.isoformat(), "toTimestamp": end.isoformat(), "limit": 50}
+        for number in count(1):
+            page = self._api.call("api/public/traces", params={**query, "page": number})
+            for trace in (traces := objects(self._api.rows(page, "data"))):
+                path = f"api/public/traces/{quote(as_name(trace.get('id')) or '', safe='')}"
+                yield trace if request_in(trace.get("input")) else self._api.call(path)
+            if not traces or dig(page, "meta", "totalPages") == number:
+                return
 
 
 class LangSmith:

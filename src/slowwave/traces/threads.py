@@ -103,12 +103,12 @@ class _Thread:
             return True
         if side == "out" and span.kind is Kind.MODEL:
             return part.text.strip() not in self._shown
-        if part.author is Author.TOOL and (has_tools or not self._transcript.tool_of(part)):
+        if part.author is Author.TOOL and (has_tools or not (part.call or part.name)):
             return False
         return part.text.strip() not in self._said
 
     def _add_request(self, entry: Span, outer: list[str]) -> None:
-        """The messages after the last reply are new. Of several sent to a model, the person wrote the last."""
+        """The messages after the last reply are new. Of those sent to a model, only the last was typed."""
         replies = [n for n, message in enumerate(entry.request) if not _is_prompt(message)]
         new = replies[-1] + 1 if replies else 0
         typed = [
@@ -149,7 +149,7 @@ def _entry(trace: Trace) -> tuple[Span | None, list[str]]:
     """The first outermost span with a request that no tool made, and the input of the spans around it."""
     by_id = {span.id: span for span in trace}
     arguments: set[str] = set()
-    for span in trace:
+    for span in sorted(trace, key=lambda span: bool(span.parent) or span.kind is not Kind.STEP):
         if span.kind is Kind.TOOL:
             arguments.update(span.values)
         if span.request:

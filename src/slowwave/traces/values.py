@@ -36,7 +36,7 @@ def as_text(value: object) -> str:
 def as_name(value: object) -> str | None:
     """An id, which may have been written as a number."""
     if isinstance(value, str):
-        return safe(value) if value.strip() else None
+        return (value if value.isprintable() else safe(value)) if value.strip() else None
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     return str(value) if type(value) in (int, float) and value == value else None
@@ -52,7 +52,9 @@ def first(record: Json, *keys: str) -> Any:
 
 def dig(value: object, *keys: str) -> Any:
     for key in keys:
-        value = as_object(value).get(key)
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
 
 
@@ -75,7 +77,9 @@ def as_time(value: object) -> datetime | None:
 
 def safe(text: str) -> str:
     """Text that any database and encoder takes: no NUL and no half of a surrogate pair."""
-    if not text.isascii():
+    try:
+        text.encode()
+    except UnicodeEncodeError:
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return text.replace("\0", "\ufffd")
 
@@ -94,7 +98,7 @@ def decoded(value: object) -> Any:
 
 
 def too_deep(value: object) -> bool:
-    level = [value]
+    level: list[Any] = [value]
     for _ in range(limits.NESTING + 1):
         level = [item for item in level if isinstance(item, (dict, list))]
         if not level:
