@@ -60,6 +60,8 @@ def test_a_secret_is_replaced_and_stays_so(setting, secret):
     def login(user: str, password: str) -> Token:
     api_key=settings.api_key
     max_tokens=4096
+    token = b64encode(userpass).decode()
+    if password == other:
     My password is too short.
     I use a password manager.
     The order number is 4111111111111111.

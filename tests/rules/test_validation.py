@@ -31,6 +31,7 @@ FAITHFUL = """
     Always answer in German. | Prefers answers in German.
     For Go, I prefer tabs. | Prefers tabs for Go.
     We deploy in eu-west-1. | Deploys in eu-west-1.
+    We're on the Growth plan. | The customer is on the Growth plan.
     We're on the Growth plan and our renewal date is March 3. | Renewal date is March 3.
     My name is Joanna. | The user's name is Joanna.
     No, I live in Berlin. | Lives in Berlin.
@@ -48,6 +49,9 @@ DOUBTFUL = """
     I prefer tables to charts. | Prefers tables and wants weekly invoices.
     I lived in Berlin. | Lives in Berlin.
     I might move to Oslo. | Moves to Oslo.
+    I don't like long answers. | Prefers short answers.
+    My manager is Priya. | Reports to Priya.
+    I live in NYC. | Lives in New York City.
     I want a dog. | Has a dog.
     I hate slow tests. | Hates tests.
     I don't drink coffee in the evening. | Doesn't drink coffee.
@@ -108,6 +112,10 @@ WRONG = """
     My best friend lives in Oslo. | Lives in Oslo. | subject_changed
     My boss hates meetings and loves golf. | Loves golf. | subject_changed
     I eat everything, but my wife is allergic to nuts. | Is allergic to nuts. | subject_changed
+    You like Rust. | Likes Rust. | subject_changed
+    They live in Oslo. | Lives in Oslo. | subject_changed
+    One of my colleagues uses Emacs. | Uses Emacs. | subject_changed
+    My email is ana@acme.com. | Email is ana@example.com. | adds_detail
     Tom prefers tabs. | Prefers tabs. | subject_changed
     James prefers tabs. | Prefers tabs. | subject_changed
     I have a sister who is vegan. | Is vegan. | subject_changed
@@ -277,9 +285,10 @@ def test_pasted_words_are_not_the_persons(said):
     table("""
     Which plan are you on? | Growth. | Is on the Growth plan. | Is on the Growth plan.
     Thanks. Which plan are you on? | Growth | The user's plan is Growth. | The user's plan is Growth.
+    To be sure, which plan are you on? | Growth | Is on the Growth plan. | Is on the Growth plan.
     Where do you live? | Lisbon. | Lives in Lisbon. | Lives in Lisbon.
     How many seats do you have? | 40 | Has 40 seats. | Has 40 seats.
-    Which plan are you on? | Growth. | Pays monthly for the Growth plan. | Which plan are you on? Growth.
+    Which plan are you on? | Growth. | Pays for the Growth plan. | Which plan are you on? Growth.
     Welchen Tarif hast du? | Growth. | Hat den Tarif Growth. | Hat den Tarif Growth.
     """),
 )
@@ -297,7 +306,7 @@ def test_a_question_gives_a_short_answer_its_subject(question, answer, text, kep
     Do you live in Oslo? | yep, that's right | Lives in Oslo.
     Do you eat meat? | No. | Does not eat meat.
     Bist du Veganer? | Ja. | Ist Veganer.
-    Since refunds over 500 dollars skip the fraud desk, which plan are you on? | Growth. | Refunds over 500 dollars skip the fraud desk on Growth.
+    Since big refunds skip the fraud desk, which plan? | Growth. | Big refunds skip the fraud desk on Growth.
     """),
 )
 def test_what_rests_on_the_assistants_words_goes_to_review(question, answer, text):

@@ -14,7 +14,8 @@ def _numbered(rows: str, first: int) -> dict[str, int]:
 
 
 _DAYS = _numbered(
-    "day before yesterday|vorgestern|avant-hier|anteayer|前天|一昨日;yesterday|last night|gestern|hier soir|ayer|anoche|昨天|昨日"
+    "day before yesterday|vorgestern|avant-hier|anteayer|前天|一昨日;yesterday|last night|gestern"
+    "|hier soir|ayer|anoche|昨天|昨日"
     ";today|tonight|this morning|heute|aujourd'hui|hoy|今天|今日;tomorrow|demain|明天|明日"
     ";day after tomorrow|übermorgen|après-demain|pasado mañana|后天|明後日",
     -2,
@@ -24,22 +25,29 @@ _AMBIGUOUS_DAYS = {
     "morgen": (1, r"^(?!.*(?:guten|jeden|am) morgen)"),
     "mañana": (1, r"^(?!.*(?:la|esta|cada) mañana)"),
 }
-"""Each is a day only where its pattern matches: "hier" is also German for here, and the others mean morning."""
+"""Each is a day only where its pattern matches: "hier" is also German for here, and the others mean
+morning."""
 _WEEKDAYS = _numbered(
-    "monday|montag|lundi|lunes|周一|月曜日;tuesday|dienstag|mardi|martes|周二|火曜日;wednesday|mittwoch|mercredi|miércoles|周三|水曜日"
+    "monday|montag|lundi|lunes|周一|月曜日;tuesday|dienstag|mardi|martes|周二|火曜日;wednesday|mittwoch"
+    "|mercredi|miércoles|周三|水曜日"
     ";thursday|donnerstag|jeudi|jueves|周四|木曜日;friday|freitag|vendredi|viernes|周五|金曜日"
     ";saturday|samstag|samedi|sábado|周六|土曜日;sunday|sonntag|dimanche|domingo|周日|日曜日",
     0,
 )
 MONTHS = _numbered(
-    "january|jan|januar|janvier|enero;february|feb|februar|février|febrero;march|märz|mars|marzo;april|apr|avril|abril"
-    ";may|mai|mayo;june|juni|juin|junio;july|juli|juillet|julio;august|aug|août|agosto;september|sept|sep|septembre|septiembre"
-    ";october|oct|oktober|octobre|octubre;november|nov|novembre|noviembre;december|dec|dezember|décembre|diciembre",
+    "january|jan|januar|janvier|enero;february|feb|februar|février|febrero;march|märz|mars|marzo;april|apr"
+    "|avril|abril"
+    ";may|mai|mayo;june|juni|juin|junio;july|juli|juillet|julio;august|aug|août|agosto;september|sept|sep"
+    "|septembre|septiembre"
+    ";october|oct|oktober|octobre|octubre;november|nov|novembre|noviembre;december|dec|dezember|décembre"
+    "|diciembre",
     1,
 )
 _UNITS = _numbered(
-    "day|days|tag|tagen|jour|jours|día|días|天|日;week|weeks|woche|wochen|semaine|semaines|semana|semanas|周|週|週間"
-    ";month|months|monat|monaten|mois|mes|meses|个月|ヶ月|か月;year|years|jahr|jahren|an|ans|année|año|años|年",
+    "day|days|tag|tagen|jour|jours|día|días|天|日;week|weeks|woche|wochen|semaine|semaines|semana|semanas"
+    "|周|週|週間"
+    ";month|months|monat|monaten|mois|mes|meses|个月|ヶ月|か月;year|years|jahr|jahren|an|ans|année|año"
+    "|años|年",
     0,
 )
 _STEPS = (relativedelta(days=1), relativedelta(weeks=1), relativedelta(months=1), relativedelta(years=1))
@@ -75,12 +83,14 @@ _PERIOD = re.compile(
     rf"(?:the )?(?:end of |ende |fin de )?(?:{_MONTH}{_YEAR}|(?:the |this )(?P<unit>week|month|year)){_END}"
 )
 _UNTIL = re.compile(
-    rf"{_START}(?:until|till|through|bis(?: zum?)?|jusqu'(?:à|au|en)|hasta(?: el)?|(?=for the next ))(?: the(?= \d))? ?|直到"
+    rf"{_START}(?:until|till|through|bis(?: zum?)?|jusqu'(?:à|au|en)|hasta(?: el)?"
+    r"|(?=for the next ))(?: the(?= \d))? ?|直到"
     r"|(?<![\d月])(?=(?:\d\d?月\d\d?日|.曜日|明日)まで)"
 )
 _PAST = Cues(
     either(
-        r"was|were|had|did|went|got|met|ran|took|began|left|saw|bought|(?:i|we) (?:just )?\w+[^e\W]ed|war|habe|hatte|ai|était"
+        r"was|were|had|did|went|got|met|ran|took|began|left|saw|bought|(?:i|we) (?:just )?\w+[^e\W]ed|war"
+        r"|habe|hatte|ai|était"
     ),
     "了|ました",
 )

@@ -11,7 +11,8 @@ _FENCE = re.compile(r"`{3,}+|~{3,}+|\"{3}|'{3}")
 _TAG = re.compile(r"(?:<|&lt;)(/?)([A-Za-z][\w:.-]{0,60}+)(?:\s[^<>]{0,500}?)?(?:>|&gt;)")
 _OWN_TAGS = {"b", "i", "u", "em", "strong", "kbd", "user_query", "user_message"}
 _QUOTATION = re.compile(
-    r"(?<![\w\"])\"[^\"]++(?:\"|\Z)|“[^“”]++(?:”|\Z)|„[^„“”\"]++[“”\"]|«[^«»]++»|»[^«»]++«|「[^「」]++」|『[^『』]++』"
+    r"(?<![\w\"])\"[^\"]++(?:\"|\Z)|“[^“”]++(?:”|\Z)|„[^„“”\"]++[“”\"]|«[^«»]++»|»[^«»]++«|「[^「」]++」"
+    r"|『[^『』]++』"
     r"|(?<![\w'’])['‘](?=\w)(?:[^'‘’\n]|(?<=\w)['’](?=\w))++['’]|`[^`\n]++`"
 )
 _LONG_QUOTATION = 80
@@ -36,7 +37,8 @@ _REWORK = (
 )
 _INTRODUCTION = re.compile(
     rf"(?<!\bi )(?<!\bwe ){_SAYS}(?: (?:this|the following|back|to \w+|in \w+ \w+|yesterday|today))? ?[:：]"
-    rf"|\b(?:this|following|here(?:['’]s| is| are)|pasting|pasted|forwarding|got|received|diese[nr]?|folgende[nr]?"
+    r"|\b(?:this|following|here(?:['’]s| is| are)|pasting|pasted|forwarding|got|received|diese[nr]?"
+    r"|folgende[nr]?"
     rf"|hier ist|voici|cet?|este)\b (?:[\w'’]++ ){{0,3}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
     rf"|\b{_DOCUMENT} (?:from|below|von|i got|i received)\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
     rf"|(?:^|(?<=[.!?] )|\bplease |\byou ){_REWORK}\b[^.!?:\n]{{0,60}}+:"
@@ -48,7 +50,8 @@ _INTRODUCTION = re.compile(
 )
 _DELIMITED = re.compile(r"\s*+(?:[>\"“„«「『<]|```|~~~)")
 _MAIL = re.compile(
-    r"^[ \t]*+(?:[-=_*\[]{1,40}+ ?(?:forwarded|original|begin|start of|pasted|weitergeleitete|ursprüngliche)\b"
+    r"^[ \t]*+(?:[-=_*\[]{1,40}+ ?(?:forwarded|original|begin|start of|pasted|weitergeleitete"
+    r"|ursprüngliche)\b"
     r"|begin forwarded message"
     r"|(?:from|von|de|发件人|差出人) ?[:：][^\n@]{0,100}+(?:@|\n(?:to|sent|date|subject|an|gesendet)\b)"
     r"|(?:subject|betreff|objet|asunto|主题|件名) ?[:：])"
@@ -61,7 +64,8 @@ _MACHINE_LINE = re.compile(
     r"|\[?(?:ERROR|WARN|WARNING|INFO|DEBUG|FATAL|TRACE|FAIL|FAILED)(?:\]|  | \[| [\w./]++:)"
     r"|(?:ERROR|INFO|DEBUG|FATAL|error|fatal|panic|warning|[\w.]{0,60}(?:Error|Exception)): |npm (?:ERR|WARN)"
     r"|Traceback \(|File \"|at [\w.$<>]++ ?\(|[\w./-]++:\d++:"
-    r"|(?:def|func|function|fn) \w++\(|class \w++[:(]|(?:const|let|var) \w++ ?=|import [\w.]++$|from [\w.]++ import "
+    r"|(?:def|func|function|fn) \w++\(|class \w++[:(]|(?:const|let|var) \w++ ?=|import [\w.]++$"
+    r"|from [\w.]++ import "
     r"|[\w.\[\]]++ :?= \S|[\w.]++\([^\n]*\);?$|[^\n]*(?:\{|\);)$"
     r"|(?i:assistant|system|ai|chatgpt|claude|bot|customer|tool): )[^\n]*+",
     re.M,

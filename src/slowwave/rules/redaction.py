@@ -11,7 +11,8 @@ MARKER = re.compile(r"\[REDACTED:[a-z_]+\]")
 class _Secret(NamedTuple):
     kind: str
     cues: tuple[str, ...]
-    """The pattern runs only on text that holds one of these, in lower case. `0` stands for a run of digits."""
+    """The pattern runs only on text that holds one of these, in lower case. `0` stands for a run of
+    digits."""
     pattern: str
     """Its last group to match is the secret. Without groups, all of it is."""
     confirm: Callable[[re.Match[str]], bool] = lambda match: True
@@ -98,14 +99,19 @@ _ISSUER = re.compile(
     r"4\d{12}(?:\d{3}){0,2}|(?:5[0-8]|2[2-7])\d{14}|3[47]\d{13}|3[0689]\d{12}|(?:35|6\d)\d{14,17}"
 )
 _REFERENCE = re.compile(
-    r"\$\{.*|\$\(.*|\$[A-Z_]+|\{.*|<.*|%\w+%|[*x.•…]+|[A-Za-z_.]+[(\[].{0,60}|[A-Z]+(?:_[A-Z]+)+|~?/[a-z]+/.*"
-    r"|(?i:(?:os|self|env|process|config|settings|args|request|req|user|secrets)\.[a-z_.]+|your[_-].*"
+    r"\$\{.*|\$\(.*|\$[A-Z_]+|\{.*|<.*|%\w+%|[*x.•…]+|[A-Za-z_.]+(?:64\w+)?[(\[].{0,60}|[A-Z]+(?:_[A-Z]+)+"
+    r"|~?/[a-z]+/.*"
+    r"|(?i:(?:os|self|env|process|config|settings|args|request|req|user|secrets|credentials)\.[a-z_.]+}?"
+    r"|your[_-].*"
     r"|str|string|none|null|nil|true|false|undefined|bool|int|optional|required|\w{0,20}_password|password)"
 )
 _DESCRIBES = re.compile(
-    r"(?i)[a-z-]+(?:ed|ing|ly|able)|wrong|(?:in)?correct|(?:in)?valid|weak|strong|long|short|(?:in)?secure|safe|fine|ok"
-    r"|okay|good|bad|empty|blank|secret|private|not|too|the|an?|in|on|at|set|reset|same|different|old|new|lost|gone"
-    r"|unknown|broken|forgotten|stolen|here|there|it|that|this|what|mandatory|case-sensitive|now|again|falsch|abgelaufen"
+    r"(?i)[a-z-]+(?:ed|ing|ly|able)|wrong|(?:in)?correct|(?:in)?valid|weak|strong|long|short|(?:in)?secure"
+    r"|safe|fine|ok"
+    r"|okay|good|bad|empty|blank|secret|private|not|too|the|an?|in|on|at|set|reset|same|different|old|new"
+    r"|lost|gone"
+    r"|unknown|broken|forgotten|stolen|here|there|it|that|this|what|mandatory|case-sensitive|now|again"
+    r"|falsch|abgelaufen"
 )
 _CLAUSE_END = re.compile(r"[.,;!。]|\s*$|\s*\n| (?:and|but|so|for|if|btw|und|et|y|-) ")
 
@@ -118,7 +124,7 @@ _IS = (
     r"(?: (?:is|was|ist|lautet|est|es)(?: now| still)?|['’]s| to| as)(?: ?:\s{0,3}+| {1,3}+)"
     r"| (?:for|to|of)(?: [\w@.-]{1,40}+){1,4}?: | ?[是为は][:：]? ?)"
 )
-_ASSIGN = r"\\?[\"'*]{0,2}[ \t]{0,8}+(?::=|=>|[:=：])\*{0,2}[ \t]{0,8}+"
+_ASSIGN = r"\\?[\"'*]{0,2}[ \t]{0,8}+(?::=|=>|[:：]|=(?!=))\*{0,2}[ \t]{0,8}+"
 _VALUE = (
     r"(?:\\?\"([^\"\n]{1,200}?)\\?\"|'([^'\n]{1,200}+)'|`([^`\n]{1,200}+)`|“([^”\n]{1,200}+)”"
     r"|[\"']?((?:[^\s\"'`.,;)\u3000-\u9fff，]|[.,;)]++(?=[^\s\"'`\u3000-\u9fff]))++))"
@@ -162,7 +168,8 @@ _PREFIXES = {
     (":aa",): r"\d{8,10}:AA[\w-]{30,}+",
 }
 _ID_NAMES = (
-    r"ssn|social security|passport|driver['’]?s?['’]? licen[cs]e|driving licen[cs]e|national (?:id|insurance)|tax id"
+    r"ssn|social security|passport|driver['’]?s?['’]? licen[cs]e|driving licen[cs]e"
+    r"|national (?:id|insurance)|tax id"
     r"|taxpayer|itin|aadhaar|social insurance|steuer-?id|steuernummer|personalausweis|ausweisnummer|reisepass"
     r"|sozialversicherung|passeport|sécurité sociale|pasaporte|dni|cpf|身份证|护照|マイナンバー|パスポート"
 )
@@ -239,7 +246,7 @@ _SECRETS = (
     _Secret(
         "password",
         _PASSWORD_CUES,
-        rf"(?i){_PASSWORD} ?(?![:=：\]]){_VALUE}",
+        rf"(?i){_PASSWORD} ?+(?![:=：\]]){_VALUE}",
         lambda match: (
             bool(re.fullmatch(r"(?=.*\d)[A-Za-z0-9][!-~]{5,60}", _value(match))) and _is_literal(match)
         ),
@@ -248,19 +255,22 @@ _SECRETS = (
     _Secret(
         "api_key",
         _KEY_CUES,
-        rf"(?i)(?:{_KEY}|\bkey)(?:{_IS}|{_ASSIGN}| )[\"'`]?((?=[a-z_+/-]{{0,30}}+\d)(?![\w-]{{0,30}}+[.(])(?a:[\w+/=-]{{20,}}+))",
+        rf"(?i)(?:{_KEY}|\bkey)(?:{_IS}|{_ASSIGN}"
+        rf"| )[\"'`]?((?=[a-z_+/-]{{0,30}}+\d)(?![\w-]{{0,30}}+[.(])(?a:[\w+/=-]{{20,}}+))",
         _is_key,
     ),
     _Secret(
         "pin",
         ("pin", "cvv", "cvc", "security code"),
-        rf"(?i)\b(?:pin|cvv2?|cvc|security code)(?: code| number)?(?:{_IS}|{_ASSIGN}| )(\d{{3,8}}){_NUMBER_END}",
+        rf"(?i)\b(?:pin|cvv2?|cvc|security code)(?: code| number)?(?:{_IS}|{_ASSIGN}"
+        rf"| )(\d{{3,8}}){_NUMBER_END}",
     ),
     _Secret("government_id", ("0",), rf"{_START}\d{{17}}[\dXx]{_END}", _checksum("cn.ric")),
     _Secret(
         "card",
         ("0",),
-        rf"{_NUMBER_START}(?:\d{{13,19}}|\d{{4}}(?:[ .\u00a0-]{{1,2}}\d{{4}}){{3}}|\d{{4}}[ -]\d{{6}}[ -]\d{{4,5}}){_NUMBER_END}",
+        rf"{_NUMBER_START}(?:\d{{13,19}}|\d{{4}}(?:[ .\u00a0-]{{1,2}}\d{{4}}){{3}}"
+        rf"|\d{{4}}[ -]\d{{6}}[ -]\d{{4,5}}){_NUMBER_END}",
         _is_card,
     ),
     _Secret("government_id", ("0",), rf"{_NUMBER_START}\d{{3}}-\d\d-\d{{4}}{_NUMBER_END}"),

@@ -8,7 +8,6 @@ from slowwave.records.policy import Action, Rule
 from slowwave.records.scope import Scope
 from slowwave.rules.language import topics
 from slowwave.rules.language.instructions import STYLE, claims_permission, is_instruction, is_request, is_wish
-from slowwave.rules.language.lasting import STANDING
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.redaction import redact
 
@@ -76,7 +75,7 @@ def _rules(memory: Memory, policy: Sequence[Rule], source: str | None) -> list[R
 
 def _true_kind(memory: Memory) -> Kind:
     """An episode's task is an instruction too, but one for that day only."""
-    if memory.kind is Kind.EPISODE and (memory.episode or not STANDING(folded(memory.text))):
+    if memory.kind is Kind.EPISODE and memory.episode:
         return Kind.EPISODE
     # "Runs the linter" is no less a rule for having been drawn from "Always run the linter".
     ordered = any(is_instruction(piece.quote) and is_request(piece.quote) for piece in memory.statements)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise, product
 
 from slowwave.records.candidate import Reason
 from slowwave.rules.dates import MONTHS
@@ -26,7 +26,7 @@ def objection(text: str, source: str, known: Collection[str] = ()) -> Reason | N
     drawn = len(shared(text, source))
     if not drawn or (drawn == 1 and _invents_a_rule(text, source)):
         return Reason.UNRELATED
-    if _changes_subject(claim, said):
+    if _changes_subject(claim, said) and not _names_the_relative(claim, said, source):
         return Reason.SUBJECT_CHANGED
     if _adds_detail(text, source, known):
         return Reason.ADDS_DETAIL
@@ -65,9 +65,13 @@ def _invents_a_rule(text: str, source: str) -> bool:
     return is_instruction(text) and not is_instruction(source)
 
 
+def _language(text: str, source: str) -> str:
+    """A short sentence often has no word that gives its language away."""
+    return language_of(source) if language_of(source) != "en" else language_of(f"{source} {text}")
+
+
 def _rows(text: str, source: str) -> tuple[Row, Row]:
-    language = language_of(source)
-    language = language_of(f"{source} {text}") if language == "en" else language
+    language = _language(text, source)
     return words(text, language), words(source, language)
 
 
@@ -80,7 +84,8 @@ def _same(one: Word, other: Word) -> bool:
     tense = one.form.endswith("ed") == other.form.endswith("ed")
     links = {one.opener, other.opener}
     linked = len(links) == 1 or links <= _PLACING or not links <= _LIMITING | lex.EXCLUSIONS
-    return tense and linked and (one.stem, one.denied, one.about) == (other.stem, other.denied, other.about)
+    about = one.about == other.about or (one.about, other.about) == ("they", SPEAKER)
+    return tense and linked and about and (one.stem, one.denied) == (other.stem, other.denied)
 
 
 def _without_shared_opening(claim: Row, said: Row) -> tuple[Row, Row]:
@@ -112,17 +117,27 @@ def _stands_alone(said: Row, start: int, end: int) -> bool:
 
 
 def _adds_detail(text: str, source: str, known: Collection[str]) -> bool:
-    language, found = language_of(source), tokens(source)
-    present = {*found, *known, *(lex.IMPLIED_NUMBERS.get(token, "") for token in found)}
-    present |= {token.lstrip("0") for token in present}
-    spelled_one = "one" in folded(text)
-    numbers = {word.form.lstrip("0") for word in words(text, language) if word.number}
-    if numbers - present - ({"1"} if spelled_one else set()):
+    found = tokens(source)
+    present = {*found, *known, *(lex.IMPLIED_NUMBERS.get(token, "0") for token in found)}
+    if "one" in folded(text) and not any(token.isdigit() for token in found):
+        present.add("1")
+    numbers = {token.lstrip("0") for token in tokens(text) if token[0].isdigit()}
+    if numbers - {token.lstrip("0") for token in present}:
         return True
-    roots = {root(token, language) for token in present if token}
-    initials = "".join(token[0] for token in found)
-    named = _GERMAN_NAME.findall(text) if language_of(text) == "de" else names(text)
-    return any(not _is_present(name.lower(), roots, initials, language) for name in named)
+    addresses = (word.strip(".,;()") for word in folded(text).split() if "@" in word or "://" in word)
+    return any(address not in folded(source) for address in addresses) or _adds_name(text, source, present)
+
+
+def _adds_name(text: str, source: str, present: set[str]) -> bool:
+    language = _language(text, source)
+    named = _GERMAN_NAME.findall(text) if language == "de" else names(text)
+    if len(named) > 1 and "".join(name[0] for name in named).lower() in present:
+        return False
+    roots, initials = (
+        {root(token, language) for token in present},
+        "".join(token[0] for token in tokens(source)),
+    )
+    return any(not _is_present(name.lower(), roots, initials, language) for name in set(named))
 
 
 def _is_present(name: str, roots: set[str], initials: str, language: str) -> bool:
@@ -143,12 +158,8 @@ def _changes_subject(claim: Row, said: Row) -> bool:
     """What the source says of one person, the text says of another."""
     claimed, present = {word.stem for word in claim}, {word.stem for word in said}
     relatives = {word.stem for word in claim if is_relation(word.form)}
-    pairs = {
-        (one.about, other.about)
-        for one in claim
-        for other in said
-        if one.weighty and one.stem == other.stem and one.stem not in (one.about, other.about)
-    }
+    ours, theirs = ({(word.stem, word.about) for word in row if word.weighty} for row in (claim, said))
+    pairs = {(a, b) for (one, a), (other, b) in product(ours, theirs) if one == other and one not in (a, b)}
 
     def differ(ours: str, theirs: str) -> bool:
         if ours == theirs or ours in lex.THIRD_PERSONS:
@@ -164,6 +175,14 @@ def _changes_subject(claim: Row, said: Row) -> bool:
     return bool(pairs) and all(differ(*pair) for pair in pairs)
 
 
+def _names_the_relative(claim: Row, said: Row, source: str) -> bool:
+    """As "Reports to Priya" does for "My manager is Priya"."""
+    named = {name.lower() for name in names(source)} & {word.form for word in claim[1:]}
+    return any(
+        is_relation(one.form) and other.form in named and not other.opener for one, other in pairwise(said)
+    )
+
+
 def _changes_negation(claim: Row, said: Row) -> bool:
     """A negation is on one side only, and nothing else in the wording can account for it."""
     stances: dict[str, set[bool | None]] = {}
@@ -174,18 +193,19 @@ def _changes_negation(claim: Row, said: Row) -> bool:
     if lex.IMPLIED_NEGATION.search(" ".join(differing)):
         return False
     restated = {word.stem for word in claim if word.denied in stances.get(word.stem, ())}
-    heads = (_denied_first(claim) | _denied_first(said)) - restated
+
     for _, words_of_clause in groupby(claim, lambda word: word.clause):
         clause = [word for word in words_of_clause if word.weighty and word.denied is not None]
         flipped = {word.stem for word in clause if stances.get(word.stem) == {not word.denied}}
         novel = {word.stem for word in clause} - stances.keys()
         agreed = any(word.denied in stances.get(word.stem, ()) for word in clause)
+        heads = {*_denied_first(claim, 2), *_denied_first(said, 1 if novel else 2)} - restated
         if flipped & heads and (not novel or (len(novel) <= len(flipped) and not agreed)):
             return True
     return False
 
 
-def _denied_first(row: Row) -> set[str]:
-    """The words that a negation surely reaches: the first two after it in each clause."""
+def _denied_first(row: Row, count: int) -> set[str]:
+    """The words that a negation surely reaches: the first few after it in each clause."""
     denied = groupby((word for word in row if word.weighty and word.denied), lambda word: word.clause)
-    return {word.stem for _, clause in denied for word in islice(clause, 2)}
+    return {word.stem for _, clause in denied for word in islice(clause, count)}

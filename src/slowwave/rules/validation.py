@@ -13,6 +13,7 @@ from slowwave.records.session import Author, Session
 from slowwave.rules import answers, dates, evidence, support
 from slowwave.rules.evidence import Cited
 from slowwave.rules.language import topics
+from slowwave.rules.language.instructions import is_instruction
 from slowwave.rules.language.lasting import asserted, is_one_off, needs_context, not_lasting, refers_back
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.language.words import tokens
@@ -98,7 +99,7 @@ def _read(candidate: Candidate, session: Session) -> _Reading | Reason:
     if sum(len(cited.text) for cited in own) > 2 * MAX_TEXT:
         return Reason.TOO_LONG
     text = " ".join(candidate.text.split())
-    if candidate.kind is Kind.EPISODE:
+    if candidate.kind is Kind.EPISODE and not is_instruction(text):
         return _read_episode(text, own, [cited for cited in found if cited not in own], session)
     reading = _read_answer(text, own, session) or _read_statement(text, own, session)
     return refusals[0] if refusals and isinstance(reading, Reason) else reading
@@ -165,8 +166,12 @@ def _read_episode(text: str, own: list[Cited], account: list[Cited], session: Se
 def _impersonal(text: str, own: list[Cited], session: Session) -> str:
     """The text with "user" for the speaker's name, unless the sentence holds that name too."""
     names = evidence.own_names(session.turns[own[0].position], session)
-    names -= set(re.findall(r"\w+", _joined(own).lower()))
-    return re.sub(r"\b[A-ZÀ-Þ]\w+|^\w+", lambda word: "user" if word[0].lower() in names else word[0], text)
+    names = (names | {"customer", "speaker"}) - set(re.findall(r"\w+", _joined(own).lower()))
+    return re.sub(
+        r"\b[A-ZÀ-Þ]\w+|^\w+|(?<=^The )\w+",
+        lambda word: "user" if word[0].lower() in names else word[0],
+        text,
+    )
 
 
 def _with_antecedents(claim: str, own: list[Cited], session: Session) -> list[Cited]:

@@ -1,1 +1,1 @@
-"""Word lists and patterns by which validation reads English, German, French, Spanish, Chinese and Japanese."""
+"""The words by which validation reads English, German, French, Spanish, Chinese and Japanese."""

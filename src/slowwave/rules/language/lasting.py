@@ -10,14 +10,25 @@ from slowwave.rules.language.words import language_of, words
 
 _LEAD = r"(?:^|(?<=[,;:.] )|(?<=let's )|(?<=lets )|(?<=please )|(?<=just )|(?<=now )|(?<=and )|(?<=you to ))"
 PRETENCE = Cues(
-    rf"""{_LEAD}(?:pretend|imagine|suppose|supposing|assume|assuming|picture this|act (?:as|like)|play the (?:role|part))
-    (?:let's|lets|let us) (?:say|suppose|assume|imagine|pretend|play a game)|^say (?:that )?(?:i|we|my)|(?:can|could) you pretend
-    hypothetical(?:ly)?|for (?:the sake of argument|argument's sake)|thought experiment|in (?:an? )?(?:alternate|parallel|perfect|ideal) \w+
-    (?:in|for) (?:this|our|the) (?:role-? ?play|story|scenario|scene|game|exercise|fiction|simulation),? (?:i|you|we|my)
-    (?:let's|lets|we're|we are) (?:do an? )?role-? ?play\w*|^role-? ?play|(?:stay|speaking) in character|my character
-    i(?:'m| am|'ll be|'ll| will) (?:pretend|role-?play|playing the (?:role|part))\w*|^you(?: are|'re) (?:now )?an? \w+ and i
+    rf"""{_LEAD}(?:pretend|imagine|suppose|supposing|assume|assuming|picture this|act (?:as|like)
+    play the (?:role|part))
+    (?:let's|lets|let us) (?:say|suppose|assume|imagine|pretend|play a game)|^say (?:that )?(?:i|we|my)
+    (?:can|could) you pretend
+    hypothetical(?:ly)?|for (?:the sake of argument|argument's sake)|thought experiment
+    in (?:an? )?(?:alternate|parallel|perfect|ideal) \w+
+    (?:in|for) (?:this|our|the) (?:role-? ?play|story|scenario|scene|game|exercise|fiction
+    simulation),? (?:i|you|we|my)
+    in an? (?:world|universe|scenario) where|for the (?:purposes?|sake) of (?:this|the|our) (?:exercise
+    example|game|story|demo)
+    (?:story|novel|script|scene|game) (?:where|in which) (?:i|we)|in my (?:novel|story|dream
+    screenplay),? (?:i|we)
+    (?:let's|lets|we're|we are) (?:do an? )?role-? ?play\w*|^role-? ?play|(?:stay|speaking) in character
+    my character
+    i(?:'m| am|'ll be|'ll| will) (?:pretend|role-?play|playing the (?:role|part))\w*
+    ^you(?: are|'re) (?:now )?(?:an?|my|the) (?:\w+ ){{1,3}}and i
     stell(?:en sie sich| dir) (?:mal )?vor|^angenommen|nehmen wir (?:mal )?an|tu (?:mal )?so|rollenspiel
-    ^imagin(?:ez|ons|a|emos)|supposons|fais(?:ons)? (?:comme si|semblant)|jeu de rôle|sup(?:ón|ongamos)|finge|finjamos|juego de rol""",
+    ^imagin(?:ez|ons|a|emos)|supposons|fais(?:ons)? (?:comme si|semblant)|jeu de rôle|sup(?:ón|ongamos)
+    finge|finjamos|juego de rol""",
     "假设|假装|假如|想象一下|扮演|仮に|だとし(?:たら|て|ま)|ふりをし|ロールプレイ|と仮定",
 )
 GAME = Cues(
@@ -25,33 +36,42 @@ GAME = Cues(
 )
 IN_EARNEST = Cues(
     """actually|in real(?:ity| life)|for real|seriously|anyway|by the way|btw|out of character|ooc|back to
-    (?:stop|end|enough|done)(?: \\w+){0,2} (?:role-? ?play|pretend|game)\\w*|from now on|eigentlich|en fait|en realidad""",
+    (?:stop|end|enough|done)(?: \\w+){0,2} (?:role-? ?play|pretend|game)\\w*|from now on|eigentlich
+    en fait|en realidad""",
     "其实|実は",
 )
 JEST = Cues(r"(?:just|only|i'm|i was) (?:kidding|joking)|jk|nur spaß|je plaisante|es broma", "开玩笑|冗談")
 _IF = r"(?<!even )(?<!as )if(?! (?:you|possible|that|it's (?:ok|possible)))"
 _UNREAL = Cues(
-    rf"""what if|(?:i|we) wish (?:i|we|my)|if only|^(?:were|had|should) (?:i|we)
-    {_IF} (?:i|we|my \w+) (?:ever )?(?:were|was|had|could|did|won|got|went|became|took|bought|left|\w+[^e\W]ed)
+    rf"""^(?:maybe|perhaps) (?:i|we)(?:'ll| will| should| could)|if (?:i|we) ever (?!ask|say|forget)\w+
+    what if|(?:i|we) wish (?:i|we|my)|if only|^(?:were|had|should) (?:i|we)
+    {_IF} (?:i|we|my \w+) (?:ever )?(?:were|was|had|could|did|won|got|went|became|took|bought|left
+    \w+[^e\W]ed)
     {_IF} [^.;]{{1,120}}?(?:\bwould|\b(?:i|we)'d|\bmight)(?! (?:prefer|like|rather|appreciate))
     (?:would|i'd|we'd|might)(?! (?:prefer|like|rather|appreciate)) [^.;]{{1,120}}? {_IF}
     {_IF} (?:i|we) [^.;]{{1,120}}?\b(?:i|we)(?:'ll| will)|in case (?:i|we) (?:ever|move)
     (?:wenn|falls) [^.;]{{1,120}}?(?:würde|wäre|hätte)n?|(?:würde|wäre|hätte)n? [^.;]{{1,120}}?wenn
-    si (?:j'|je |nous |on )(?:\w+ )?\w+(?:ais|ait|ions)|si (?:yo |me |nos )*\w+(?:[aá]ra|iera|uera|[aé]ramos|iese)|ojalá""",
+    si (?:j'|je |nous |on )(?:\w+ )?\w+(?:ais|ait|ions)|si (?:yo |me |nos )*\w+(?:[aá]ra|iera|uera
+    [aé]ramos|iese)|ojalá""",
     "(?:如果|要是)我(?!问|说|让|要求|没)|もし(?!もし)",
 )
 _ASKS = re.compile(
     either(
-        r"""(?:what|which|who|where|when|why|how)(?:'s| (?:\w+ )?(?:is|are|do|does|did|can|could|should|would|will|about)\b)
+        r"""(?:what|which|who|where|when|why|how)(?:'s| (?:\w+ )?(?:is|are|do|does|did|can|could|should
+        would|will|about)\b)
         (?:am|are|do|did|can|could|should|would|will|have|shall)(?:n't)? (?:i|you|we|they|there)\b
-        (?:is|does|was|has)(?:n't)? (?:it|this|that|there|my|he|she)\b|i(?: wonder|'m wondering| was wondering) (?:if|whether)
-        ¿|est-ce que"""
+        (?:is|does|was|has)(?:n't)? (?:it|this|that|there|my|he|she)\b
+        i(?: wonder|'m wondering| was wondering) (?:if|whether)
+        is \w+ (?:better|faster|worse|good|safe|worth)\b[^.]*$|any (?:idea|tips|advice)\b|¿|est-ce que"""
     )
 )
 _REMINDS = Cues(
     r"""(?:can|could|would|will) you (?:please )?(?:always|never|remember|note|keep in mind|stop|call me|not)
-    (?:can|could|would|will) (?:you|we) [^?]{1,120}(?:from now on|going forward|in (?:the )?future|every time|by default)
-    did i (?:mention|tell you)|did you know (?:that )?(?:i|my)|(?:kannst du|könntest du) (?:bitte |mir )*immer"""
+    (?:can|could|would|will) (?:you|we) [^?]{1,120}(?:from now on|going forward|in (?:the )?future
+    every time|by default)
+    (?:can|could|would) you (?:please )?(?:keep|make) (?:all |your |the )*(?:answers|replies|responses)
+    did i (?:mention|tell you)|did you know (?:that )?(?:i|my)
+    (?:kannst du|könntest du) (?:bitte |mir )*immer"""
 )
 _TELLS = Cues(
     r"""(?:(?:and|but|so|also|btw|hi|hey|well|since|because|given that|now that|as) )*(?:i|we|my|our|im)
@@ -60,32 +80,49 @@ _TELLS = Cues(
 )
 _PARTS = re.compile(
     r"(?<=[,;:、])(?!\d)|(?<= -) | (?=(?:so|but|since|because|given that) |¿)"
-    r"| (?=(?:what|how) about |(?:what|how|where|which)(?: \w+){0,3} (?:do|are|should|can) (?:you|I)\b|(?:can|could|do) you )"
+    r"| (?=(?:what|how) about |(?:what|how|where|which)(?: \w+){0,3} (?:do|are|should|can) (?:you|I)\b"
+    r"|(?:can|could|do) you )"
 )
 _TAG_QUESTION = re.compile(r"(?:right|no|correct|isn't it|aren't i|don't i|oder|non|verdad)\W*$")
 STANDING = Cues(
-    """always|never|from now on|going forward|in (?:the )?future|every|each|whenever|by default|usually|as a rule
+    """always|never|from now on|going forward|in (?:the )?future|every|each|whenever|by default|usually
+    as a rule
     immer|nie|niemals|ab jetzt|toujours|jamais|désormais|siempre|nunca""",
     "总是|以后|永远|每次|一律|いつも|常に|今後|必ず",
 )
 _ONCE = Cues(
-    """(?<!at )(?<!by )(?<!around )this (?:one )?time(?! (?:of|last|next|zone))|(?:just )?this once|just once|(?:just|only) for (?:today|now|tonight)
-    (?:for|in) this (?:one|answer|reply|response|message|chat|conversation|session|task|question|run|draft|email)(?: only)?
-    (?:today|tonight) only|as a one-off|diesmal|dieses (?:eine )?mal|nur heute|ausnahmsweise|cette fois|pour une fois|esta vez|solo por hoy""",
+    """(?<!at )(?<!by )(?<!around )this (?:one )?time(?! (?:of|last|next|zone))|(?:just )?this once
+    just once|(?:just|only) for (?:today|now|tonight)
+    (?:for|in) this (?:one|answer|reply|response|message|chat|conversation|session|task|question|run|draft
+    email)(?: only)?
+    (?:just|only) (?:for|in|on) this (?!repo\b|repository|project|codebase|team|account)\\w+
+    for this (?:chart|slide|table|image|plot|example)
+    (?:today|tonight) only|as a one-off|diesmal|dieses (?:eine )?mal|nur heute|ausnahmsweise|cette fois
+    pour une fois|esta vez|solo por hoy""",
     "这次|这一次|暂时|今回|今日だけ",
 )
 _FOR_NOW = Cues("for now|for the moment|right now|today|tonight|temporarily|erstmal|pour l'instant|por ahora")
 _WISHES = Cues(
-    """want|need|prefer|rather|i'd like|please|just|let's|use|make|keep|skip|give|show|answer|reply|write|be|don't|ignore|leave
+    """want|need|prefer|rather|i'd like|please|just|let's|use|make|keep|skip|give|show|answer|reply|write
+    be|don't|ignore|leave
     bitte|nimm|utilise|usa"""
 )
 _POINTS = Cues(
-    r"""(?:option|choice|approach|alternative|variant|variante|opción|suggestion|proposal) (?:#|number |no\. )?(?:\d|[b-d]|a(?=\W*$)|one|two|three)
-    the (?:first|second|third|last|other|previous|former|latter|same|above) (?:one|option|approach|way|version|choice|suggestion|idea|alternative)
-    the (?:former|latter|above)|(?:like|prefer|want|use|take|with) (?:that|this|these|those|number \d|#\d)(?: ones?)?(?=\W*$| better| more| best)
-    (?:it|them|things) (?:like )?(?:that|this) way|(?:that|this|your) (?:one|option|approach|suggestion|idea)|as (?:above|before|discussed)
-    do (?:it|that|this|so)(?=\W*$| like| from now| again| every)|(?:die|das|den) (?:erste|zweite|dritte|letzte)n?(?: option| variante|(?=\W*$))
-    machen? (?:wir )?(?:das|es) (?:immer )?so|comme ça|la (?:première|deuxième|seconde|primera|segunda)(?: option| opción|(?=\W*$))|hacemos así""",
+    r"""(?:option|choice|approach|alternative|variant|variante|opción|suggestion|proposal) (?:#
+    number |no\. )?(?:\d|[b-d]|a(?=\W*$)|one|two|three)
+    the (?:first|second|third|last|other|previous|former|latter|same|above) (?:one|option|approach|way
+    version|choice|suggestion|idea|alternative)
+    the (?:former|latter|above)|(?:prefer|like|want|take|pick|choose
+    with) (?:the (?:first|second|third|last|other)|[ab])(?=\W*$)
+    (?:this|that) (?:style|format|version|layout|way)(?=\W*$| better| from)|same as (?:last|before|usual)
+    the way you did|(?:like|prefer|want|use|take|with) (?:that|this|these|those|number \d
+    #\d)(?: ones?)?(?=\W*$| better| more| best)
+    (?:it|them|things) (?:like )?(?:that|this) way|(?:that|this|your) (?:one|option|approach|suggestion
+    idea)|as (?:above|before|discussed)
+    do (?:it|that|this|so)(?=\W*$| like| from now| again| every)|(?:die|das|den) (?:erste|zweite|dritte
+    letzte)n?(?: option| variante|(?=\W*$))
+    machen? (?:wir )?(?:das|es) (?:immer )?so|comme ça|la (?:première|deuxième|seconde|primera
+    segunda)(?: option| opción|(?=\W*$))|hacemos así""",
     "第[一二三]个|(?:方案|选项) ?[一二三1-9a-d]|[这那]样做|[一二三1-9]番目|そのように|そうして",
 )
 _ANAPHOR = Cues(
@@ -95,7 +132,8 @@ _ANAPHOR = Cues(
 )
 _PRONOUN = Cues("it|that|this|them|those|these|him|her|there|one|das|es|ça|eso", "这|那|それ|これ")
 _VAGUE = wordset(
-    """good great nice fine cool better best awesome amazing thank sure right correct work works way thing things
+    """good great nice fine cool better best awesome amazing thank sure right correct work works way thing
+    things
     stuff sounds looks perfect more agree make go ahead exactly nope continue done"""
 )
 

@@ -29,7 +29,8 @@ class Cues:
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
-        return re.compile(self._source)
+        # A word has a longest length, so that a long run of letters costs linear time.
+        return re.compile(self._source.replace(r"\w+", r"\w{1,30}").replace(r"\w*", r"\w{0,30}"))
 
     def __call__(self, text: str) -> bool:
         return self.pattern.search(text) is not None

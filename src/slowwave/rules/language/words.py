@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from slowwave.rules.language import lexicon as lex
-from slowwave.rules.language.patterns import folded
+from slowwave.rules.language.patterns import folded, wordset
 from slowwave.rules.meaning.vocabulary import stem
 from slowwave.rules.sentences import plain
 
@@ -20,7 +20,7 @@ _COMPOUNDS = sorted(
     if len(word) > 1 and _UNSPACED.match(word)
 )
 _TOKEN = re.compile(
-    rf"{'|'.join(_COMPOUNDS)}|[\u30a1-\u30ff]++|[{_CJK}]|\d++(?:[.:]\d++)*+|[^\W\d_{_CJK}]++[+#]*+"
+    rf"{'|'.join(_COMPOUNDS)}|[\u30a1-\u30ff]++|[{_CJK}]|\d++(?:[.:]\d++)*+|[^\W\d_{_CJK}]++(?:[+#]++(?!\d))?"
     r"|[,;:.!?](?!\w)|[,()。、$€£¥%<>=]|(?<= )-(?= )"
 )
 _CAPITALISED = re.compile(r"(?<![A-Za-zÀ-ÿ])[a-z]?[A-ZÀ-Þ][A-Za-zÀ-ÿ]*+")
@@ -34,6 +34,8 @@ _SILENT = {
     language: light | lex.LIGHT["en"] | lex.PREPOSITIONS | lex.CLAUSE_NEGATIONS
     for language, light in lex.LIGHT.items()
 }
+_ENDING = re.compile(r"(?<=\w{3})(?:en|st|[aeost])$")
+_ORDERING = wordset("must should can may will need always never to not")
 SPEAKER = ""
 
 
@@ -59,15 +61,15 @@ class Word(NamedTuple):
 
 @lru_cache(maxsize=256)
 def language_of(text: str) -> str:
+    """English, unless more of its common words belong to another language."""
     if _UNSPACED.search(text):
         return "cjk"
     found = set(_TOKEN.findall(folded(text)))
-    scores: dict[str, float] = {language: len(found & light) for language, light in lex.LIGHT.items()}
-    scores["en"] += len(found & {"to", "and", "for", "with", "on", "at", "not", "have"}) + 0.5
-    return max(scores, key=scores.__getitem__)
+    return max(lex.TELLTALES, key=lambda language: len(found & lex.TELLTALES[language]))
 
 
-def tokens(text: str) -> list[str]:
+@lru_cache(maxsize=256)
+def tokens(text: str) -> tuple[str, ...]:
     text = folded(text)
     for phrase, replacement in lex.REWRITES:
         text = phrase.sub(replacement, text)
@@ -82,7 +84,7 @@ def tokens(text: str) -> list[str]:
             found[-1] = found[-1][0] + lex.NUMBERS[token]
         else:
             found.append(lex.NUMBERS.get(token, token))
-    return found
+    return tuple(found)
 
 
 @lru_cache(maxsize=256)
@@ -132,14 +134,14 @@ def root(token: str, language: str) -> str:
         return lex.MANNERS[token]
     if language == "en":
         return stem(token)
-    return "~like" if token in ("喜欢", "好") else re.sub(r"(?<=\w{3})(?:en|st|[aeost])$", "", token)
+    return "~like" if token in ("喜欢", "好") else _ENDING.sub("", lex.IRREGULAR.get(token, token))
 
 
 def is_relation(token: str) -> bool:
     return token in lex.RELATIONS or token.removesuffix("s") in lex.RELATIONS
 
 
-def _clauses(found: list[str]) -> Iterator[tuple[str, list[str]]]:
+def _clauses(found: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
     opener = "."
     for breaks, run in groupby(found, lex.CLAUSE_BREAKS.__contains__):
         if breaks:
@@ -148,7 +150,8 @@ def _clauses(found: list[str]) -> Iterator[tuple[str, list[str]]]:
             continue
         clause: list[str] = []
         for token in run:
-            if token in ("i", "we") and len(clause) > 1 and clause[-1] not in ("think", "that", "say"):
+            anew = token in ("i", "we") and len(clause) > 1 and clause[-1] not in ("think", "that", "say")
+            if anew or (token == "my" and clause == ["i", "think"]):
                 yield opener, clause
                 opener, clause = "that", []
             clause.append(token)
@@ -159,7 +162,7 @@ def _subject(clause: list[str], named: set[str], language: str) -> str | None:
     """Whom a clause opens with. None if it names nobody."""
     for index, token in enumerate(clause[:5]):
         following = clause[index + 1 : index + 4]
-        if token in lex.THIRD_PERSONS:
+        if token in lex.THIRD_PERSONS or (token == "you" and not index and _ORDERING.isdisjoint(following)):
             return token
         if is_relation(token) or token in named:
             return root(token, language)
@@ -171,9 +174,15 @@ def _subject(clause: list[str], named: set[str], language: str) -> str | None:
                 return SPEAKER
         elif token in lex.MANNERS or token in lex.PREPOSITIONS or token in ("is", "are", "am", "是"):
             break
-        elif index == 0 and token not in lex.LIGHT[language] and not any(map(is_relation, following[:1])):
-            break
+        elif index == 0 and not _may_lead(token, following, language):
+            return None
     return SPEAKER if not lex.POSSESSIVES.isdisjoint(clause[:1]) else None
+
+
+def _may_lead(token: str, following: list[str], language: str) -> bool:
+    """Whether a clause's first word can stand before its subject."""
+    aside = token in lex.LIGHT[language] or token in lex.ADJUNCTS or token == "1" or token.endswith("ly")
+    return aside or any(map(is_relation, following[:1]))
 
 
 def _acts(noun: str, verb: str) -> bool:
