@@ -27,6 +27,8 @@ SECRETS = [
     My password is {}. | hunter2
     the wifi password is {} | sunflower
     DB_PASSWORD={} | letmein
+    the passphrase is {} | correct horse battery staple
+    Ma clé API est {} | 8c1f2a7b9d3e4f508c1f2a7b
     Mein Passwort ist {} | Sommer2024!
     我的密码是{} | abc12345
     My card is {}. | 4111 1111 1111 1111

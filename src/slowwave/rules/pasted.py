@@ -8,6 +8,9 @@ from slowwave.records.session import BLOCK_TAG
 Span = tuple[int, int]
 
 _FENCE = re.compile(r"`{3,}+|~{3,}+|\"{3}|'{3}")
+_RULED = re.compile(r"^-{3,}+\r?\n(?:(?!-{3})[^\n]*+\n)++-{3,}+\r?$", re.M)
+_OWN_LINE = re.compile(r"^me:", re.I | re.M)
+_OTHERS_LINE = re.compile(r"^(?![Mm]e:)\w{1,20}+(?: \w{1,20}+)?: [^\n]*+", re.M)
 _TAG = re.compile(r"(?:<|&lt;)(/?)([A-Za-z][\w:.-]{0,60}+)(?:\s[^<>]{0,500}?)?(?:>|&gt;)")
 _OWN_TAGS = {"b", "i", "u", "em", "strong", "kbd", "user_query", "user_message"}
 _QUOTATION = re.compile(
@@ -42,6 +45,9 @@ _INTRODUCTION = re.compile(
     rf"|hier ist|voici|cet?|este)\b (?:[\w'’]++ ){{0,3}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
     rf"|\b{_DOCUMENT} (?:from|below|von|i got|i received)\b[^.!?:\n]{{0,60}}+(?::(?!//)|[.?]?\n)"
     rf"|(?:^|(?<=[.!?] )|\bplease |\byou ){_REWORK}\b[^.!?:\n]{{0,60}}+:"
+    rf"|(?:^|\bplease |\byou ){_REWORK} (?:this|the following|that)\b[^.!?:\n]{{0,60}}+[.?]?\n"
+    r"|\b(?:see|pasted|copied) below[.:]?\n"
+    rf"|(?<!\bi )(?<!\bwe )(?<!\bthat )(?<!\bbeing ){_SAYS}(?: me)?(?: this)?(?:,| -) (?=(?:i|we|my)\b)"
     rf"|^(?!note|feedback|memo)(?:{_DOCUMENT}|fwd?|forwarded|pasted):"
     r"|\b(?:got|received|found|copied|saw|read) (?:this|the following)\b[^.!?:\n]{0,60}+:(?!//)"
     rf"|(?<!\bi )(?<!\bwe ){_SAYS}[^.!?:\n]{{0,20}}+[.?]?\n\s{{0,4}}+[-=_]{{3}}"
@@ -76,7 +82,8 @@ def pasted_spans(text: str) -> list[Span]:
     """Sorted by start. They may overlap."""
     enclosed = sorted([*_fenced(text), *_tagged(text)])
     rest = _masked(text, enclosed)
-    lines = [match.span() for match in _MACHINE_LINE.finditer(rest)]
+    marks = (_MACHINE_LINE, _RULED, *([_OTHERS_LINE] if _OWN_LINE.search(rest) else []))
+    lines = sorted(match.span() for mark in marks for match in mark.finditer(rest))
     return sorted([*enclosed, *lines, *_quoted(rest), *_introduced(_masked(rest, lines))])
 
 

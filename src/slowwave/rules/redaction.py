@@ -115,10 +115,13 @@ _DESCRIBES = re.compile(
 )
 _CLAUSE_END = re.compile(r"[.,;!。]|\s*$|\s*\n| (?:and|but|so|for|if|btw|und|et|y|-) ")
 
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pwd?|kennwort|mot de passe|contraseña|密码|密碼|パスワード)"
-_PASSWORD_CUES = ("pass", "pw", "kennwort", "contraseña", "密码", "密碼", "パスワード")
-_KEY = r"(?:(?:api|access|secret|private|auth|account|signing|encryption|license|master|app)[ _-]?key|_key|secret|token|credentials?|schlüssel|密钥|キー)"
-_KEY_CUES = ("key", "secret", "token", "credential", "schlüssel", "密钥", "キー")
+_PASSWORD = r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pwd?|kennwort|mot de passe|mi clave|contraseña|密码|密碼|パスワード)"
+_PASSWORD_CUES = ("pass", "pw", "kennwort", "clave", "contraseña", "密码", "密碼", "パスワード")
+_KEY = (
+    r"(?:(?:api|access|secret|private|auth|account|signing|encryption|license|master|app)[ _-]?key"
+    r"|_key|secret|token|credentials?|schlüssel|cl(?:é|ave) (?:d.|de )?api|密钥|キー)"
+)
+_KEY_CUES = ("key", "secret", "token", "credential", "schlüssel", "api", "密钥", "キー")
 _IS = (
     r"(?:(?: (?:for|to|on|of|at|für|de|du|del|para)(?: [\w@.'’/-]{1,40}+){1,4}?)?"
     r"(?: (?:is|was|ist|lautet|est|es)(?: now| still)?|['’]s| to| as)(?: ?:\s{0,3}+| {1,3}+)"
@@ -239,6 +242,12 @@ _SECRETS = (
         rf"(?i)(?:{_PASSWORD}|_pass)(?:\\?\"\s?:\s?| ?=(?!=) ?|>){_VALUE}",
         _is_literal,
     ),
+    _Secret(
+        "password",
+        ("phrase",),
+        r"(?i)(?:pass|seed |recovery )phrase(?: is:?|:) "
+        r"((?!not |too |in |on |the |stored )[a-z]++(?: [a-z]++){3,23})",
+    ),
     _Secret("password", ("--pass",), rf"--password {_VALUE}", _is_literal),
     _Secret(
         "password", _PASSWORD_CUES, rf"(?i){_PASSWORD}(?:{_IS}|{_ASSIGN}|:\s{{1,3}}+){_VALUE}", _is_password
@@ -280,7 +289,8 @@ _SECRETS = (
     _Secret(
         "government_id",
         _ID_CUES,
-        rf"(?<![A-Za-z])(?i:{_ID_NAMES})[^\d\n.\[]{{0,25}}?\.? ?{_START}([A-Z]{{0,5}}-?\d[A-Z\d]*+(?:[ ./-]\d[A-Z\d]*+){{0,7}}+)",
+        rf"(?<![A-Za-z])(?i:{_ID_NAMES})[^\d\n.\[]{{0,25}}?\.? ?{_START}"
+        r"([A-Z]{0,5}-?\d[A-Z\d]*+(?:[ ./-]\d[A-Z\d]*+){0,7}+)",
         lambda match: (
             len(_value(match)) >= 7
             and not re.fullmatch(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d+", _value(match))

@@ -54,6 +54,8 @@ def supports(text: str, source: str) -> bool:
     claim, said = _rows(text, source)
     if is_request(source):
         claim, said = ([word for word in row if word.stem not in _REQUESTED] for row in (claim, said))
+        if len(claim) == len(said) == 2 and claim[0].stem == said[1].stem and not said[1].opener:
+            claim = claim[::-1]  # "Keep answers short" and "Prefers short answers".
     claim, said = _without_shared_opening(claim, said)
     return bool(claim) and any(
         all(map(_same, claim, said[start:])) and _stands_alone(said, start, start + len(claim))
@@ -84,7 +86,7 @@ def _same(one: Word, other: Word) -> bool:
     tense = one.form.endswith("ed") == other.form.endswith("ed")
     links = {one.opener, other.opener}
     linked = len(links) == 1 or links <= _PLACING or not links <= _LIMITING | lex.EXCLUSIONS
-    about = one.about == other.about or (one.about, other.about) == ("they", SPEAKER)
+    about = one.about == other.about or (other.about == SPEAKER and one.about not in ("you", "he", "she"))
     return tense and linked and about and (one.stem, one.denied) == (other.stem, other.denied)
 
 
@@ -158,6 +160,8 @@ def _changes_subject(claim: Row, said: Row) -> bool:
     """What the source says of one person, the text says of another."""
     claimed, present = {word.stem for word in claim}, {word.stem for word in said}
     relatives = {word.stem for word in claim if is_relation(word.form)}
+    keys = {key for word in claim for key in _keys(word)}
+    mentioned = claimed | {word.stem for word in said if not keys.isdisjoint(_keys(word))}
     ours, theirs = ({(word.stem, word.about) for word in row if word.weighty} for row in (claim, said))
     pairs = {(a, b) for (one, a), (other, b) in product(ours, theirs) if one == other and one not in (a, b)}
 
@@ -165,7 +169,7 @@ def _changes_subject(claim: Row, said: Row) -> bool:
         if ours == theirs or ours in lex.THIRD_PERSONS:
             return False
         if ours == SPEAKER:
-            return theirs not in claimed and (theirs not in lex.THIRD_PERSONS or claimed <= present)
+            return theirs not in mentioned and (theirs not in lex.THIRD_PERSONS or claimed <= present)
         if ours not in relatives or theirs in lex.THIRD_PERSONS:
             return False
         return (

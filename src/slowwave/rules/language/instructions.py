@@ -31,7 +31,10 @@ _VERBS = either(
 )
 _OPENING = r"(?:^|(?<=[,;:.!] )|(?<= - ))(?:(?:and|but|also|so|then|just|first|now|only|ok|remember to) )*"
 _NOUN_PHRASE = r"(?! (?:\w+ )?(?:is|are|was|were|has|have)\b| of\b|[:'-])"
-_NO_VERB = "and|but|for|with|not|from|over|after|before|about|all|love|like|hate|enjoy|got|had|went|saw|thank|since|into|under"
+_NO_VERB = either(
+    """and|but|for|with|not|from|over|after|before|about|all|since|into|under
+    love|like|hate|enjoy|got|had|went|saw|thank"""
+)
 _COMMAND = Cues(
     rf"""{_OPENING}(?:{_VERBS}{_NOUN_PHRASE} \S+|(?:always|never)(?! (?:been|had|\w+ed|\w+[^s\W]s)\b)
     do not|don'?t|no more)

@@ -95,6 +95,8 @@ def words(text: str, language: str) -> tuple[Word, ...]:
     found = tokens(text)
     for index, (opener, clause) in enumerate(_clauses(found)):
         subject = _subject(clause, named, language)
+        if subject == "you" and opener in lex.RESTRICTIONS:
+            subject = None
         about = SPEAKER if subject is None and opener in (".", "!", "?") else about
         if subject is None and opener == "who" and row:
             subject = row[-1].stem if is_relation(row[-1].form) else None
