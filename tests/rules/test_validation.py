@@ -55,7 +55,7 @@ DOUBTFUL = """
     My manager is Priya. | Reports to Priya.
     I live in NYC. | Lives in New York City.
     My husband is a chef. | Is married to a chef.
-    If you show code, use TypeScript. | Prefers TypeScript for code.
+    If you show code, use tabs. | Prefers tabs.
     I want a dog. | Has a dog.
     I hate slow tests. | Hates tests.
     I don't drink coffee in the evening. | Doesn't drink coffee.

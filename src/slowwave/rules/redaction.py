@@ -115,7 +115,10 @@ _DESCRIBES = re.compile(
 )
 _CLAUSE_END = re.compile(r"[.,;!。]|\s*$|\s*\n| (?:and|but|so|for|if|btw|und|et|y|-) ")
 
-_PASSWORD = r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pwd?|kennwort|mot de passe|mi clave|contraseña|密码|密碼|パスワード)"
+_PASSWORD = (
+    r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pwd?|kennwort|mot de passe|mi clave|"
+    r"contraseña|密码|密碼|パスワード)"
+)
 _PASSWORD_CUES = ("pass", "pw", "kennwort", "clave", "contraseña", "密码", "密碼", "パスワード")
 _KEY = (
     r"(?:(?:api|access|secret|private|auth|account|signing|encryption|license|master|app)[ _-]?key"
