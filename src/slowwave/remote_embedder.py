@@ -37,4 +37,4 @@ class LiteLLMEmbedder:
                 )
         except provider.Failure as failure:
             raise Unavailable(f"Cannot use the embedding model {self.name}: {failure}.") from None
-        return [row["embedding"] for row in sorted(response.data, key=lambda row: row["index"])]
+        return [row["embedding"] for row in sorted(response.data or [], key=lambda row: row["index"])]

@@ -326,3 +326,26 @@ def test_a_pair_with_no_verdict_is_left_out(model):
 def test_a_batch_of_pairs_that_does_not_fit_is_split(model):
     model.fault = lambda request: script.CUT_OFF if len(request.pairs) > 2 else None
     assert len(extractor(model).judge(pairs(7))) == 7
+
+
+def test_a_parameter_that_litellm_knows_to_be_unsupported_costs_no_call(model):
+    reader = ModelExtractor(ModelSettings(name="openai/o3-mini", api_base=model.url), Budget(max_calls=1))
+    assert texts(reader.extract(crowd(1))[0]) == ["I like tea."]
+    assert "temperature" not in model.requests[0].body
+
+
+def test_pleasantries_and_pure_questions_are_left_out_of_a_turn_that_says_more(model):
+    said = [
+        "Wow, that's great, Mel!",
+        "I like tea.",
+        "What do you drink?",
+        "Could you always reply in German?",
+    ]
+    extractor(model).extract([unread(" ".join(said))])
+    assert [line.text for line in model.requests[0].lines] == said[1::2]
+
+
+def test_a_prompt_echoed_in_an_error_does_not_pass_for_its_cause(model):
+    model.fault = lambda request: script.Fault(500, request.prompt, headers={"Retry-After": "0"})
+    (extraction,) = extractor(model).extract([unread("I keep getting invalid API key errors.")])
+    assert "HTTP 500" in extraction.failure

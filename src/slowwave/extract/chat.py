@@ -10,7 +10,7 @@ from slowwave.extract import provider
 from slowwave.extract.meter import Meter, priced
 from slowwave.extract.provider import BadReply, Failure, Rejected, TooLong, Unreachable
 from slowwave.extract.tasks import Reply, Task
-from slowwave.records.extraction import ModelSettings
+from slowwave.records.extraction import ModelSettings, Spend
 from slowwave.search.tokens import count_tokens
 
 TEMPERATURE = 0
@@ -71,7 +71,7 @@ class Chat:
         prompt, attempt = task.prompt, 0
         while True:
             try:
-                return task.read(self._negotiate(task, prompt, text))
+                return task.read(_content(self._negotiate(task, prompt, text)))
             except Failure as failure:
                 if self._is_final(failure, attempt, divisible):
                     raise
@@ -87,11 +87,11 @@ class Chat:
             return self._unreachable
         return spent or isinstance(failure, Rejected) or (divisible and isinstance(failure, TooLong))
 
-    def _negotiate(self, task: Task[Reply], prompt: str, text: str) -> str:
+    def _negotiate(self, task: Task[Reply], prompt: str, text: str) -> Any:
         dialect = self._dialect
         while True:
             try:
-                content = self._call(task, prompt, text, dialect)
+                response = self._call(task, prompt, text, dialect)
             except Rejected as rejection:
                 if (plainer := dialect.plainer(rejection.parameter)) is None:
                     raise
@@ -101,28 +101,35 @@ class Chat:
                 raise
             else:
                 self._dialect, self._unreachable = dialect, False
-                return content
+                return response
 
-    def _call(self, task: Task[Reply], prompt: str, text: str, dialect: Dialect) -> str:
+    def _call(self, task: Task[Reply], prompt: str, text: str, dialect: Dialect) -> Any:
         if self._unusable:
             raise ModelUnusable(self._unusable)
-        price, size = provider.price(self._model), prompt_tokens(task, text)
-        with self._meter.call(size, price) as allowance, provider.explained(self._model):
-            response = provider.library().completion(
+        price = provider.price(self._model)
+        size = prompt_tokens(task, text) if self._meter.limits_tokens else 0
+        with self._meter.call(size, price) as allowance:
+            try:
+                response = self._complete(prompt, text, dialect.parameters(task, allowance.reply_tokens))
+            except Rejected as rejection:
+                allowance.used = Spend(calls=int(rejection.sent))
+                raise
+            used, replies = response.usage, (choice.message.content or "" for choice in response.choices)
+            read = used.prompt_tokens or prompt_tokens(task, text)
+            allowance.used = priced(read, used.completion_tokens or sum(map(count_tokens, replies)), price)
+        return response
+
+    def _complete(self, prompt: str, text: str, parameters: dict[str, Any]) -> Any:
+        """Without `drop_params`, with which LiteLLM would send requests that the budget never saw."""
+        with provider.explained(self._model):
+            return provider.library().completion(
                 model=self._model,
                 api_base=self._settings.api_base,
                 messages=[{"role": "system", "content": prompt}, {"role": "user", "content": text}],
                 timeout=self._settings.timeout_seconds,
                 max_retries=0,
-                drop_params=True,
-                **dialect.parameters(task, allowance.reply_tokens),
+                **parameters,
             )
-            used = response.usage
-            written = used.completion_tokens or sum(
-                count_tokens(c.message.content or "") for c in response.choices
-            )
-            allowance.used = priced(used.prompt_tokens or size, written, price)
-        return _content(response)
 
 
 def prompt_tokens(task: Task[Reply], text: str) -> int:

@@ -13,6 +13,8 @@ from slowwave.errors import ModelUnusable
 LONGEST_WAIT = 120
 """Seconds. When a provider asks for more, the call fails and a later run tries again."""
 
+_OPENING = 400
+"""How much of an error is read. Further on it may echo the prompt, whose words must not pass for a cause."""
 _NO_KEY = re.compile(r"missing credentials|missing \w+ api key|locate credentials|credentials were not", re.I)
 _WRONG_KEY = re.compile(r"api key not valid|(?:invalid|incorrect)[ _](?:x-)?api[ _-]key", re.I)
 _NO_CREDIT = re.compile(r"insufficient_quota|credit balance is too low", re.I)
@@ -48,9 +50,11 @@ class TooLong(BadReply):
 
 
 class Rejected(Failure):
-    def __init__(self, status: int, parameter: str | None) -> None:
+    def __init__(self, status: int, parameter: str | None, sent: bool) -> None:
         super().__init__(f"the provider rejected the request (HTTP {status})")
         self.parameter = parameter
+        self.sent = sent
+        """False when LiteLLM knew that the provider would reject it."""
 
 
 @cache
@@ -80,7 +84,7 @@ def explained(model: str) -> Iterator[None]:
         yield
     except OpenAIError as error:
         status = getattr(error, "status_code", None) or 500
-        if cause := _unusable(status, str(error)):
+        if cause := _unusable(status, str(error)[:_OPENING]):
             raise ModelUnusable(f"Cannot use the model {model}: {cause}.") from None
         raise _failure(status, error) from None
 
@@ -97,6 +101,8 @@ def _unusable(status: int, message: str) -> str | None:
         return "the model name has no known provider; write it as provider/model, such as openai/NAME"
     if _NO_KEY.search(message):
         return "its credentials are missing; set the provider's API key variable, such as OPENAI_API_KEY"
+    if "'ascii' codec can't encode" in message:
+        return "the API key holds a character that no key can hold"
     if "No module named" in message:
         return (
             "its provider needs a Python package that is not installed; see LiteLLM's page on that provider"
@@ -113,20 +119,21 @@ def _unusable(status: int, message: str) -> str | None:
 
 
 def _failure(status: int, error: Exception) -> Failure:
-    message = str(error)
+    message = str(error)[:_OPENING]
+    if status == 429:
+        return Transient("the provider's rate limit was reached (HTTP 429)", _retry_after(error))
     if isinstance(error, library().ContentPolicyViolationError):
         return BadReply("the provider's content filter refused the text")
     if status == 413 or isinstance(error, library().ContextWindowExceededError) or _TOO_LONG.search(message):
         return TooLong("the text does not fit the model's context window")
     if status == 408:
         return Transient("the call timed out")
-    if status == 429:
-        return Transient("the provider's rate limit was reached (HTTP 429)", _retry_after(error))
     if isinstance(error, library().APIConnectionError) or re.search("Connection (?:error|refused)", message):
         return Unreachable("the connection to the provider failed; check the API base and the network")
-    if status >= 500 or status == 409:
+    if (status >= 500 or status == 409) and not re.search("response_format|json_schema", message):
         return Transient(f"the provider had an error (HTTP {status})", _retry_after(error))
-    return Rejected(status, next((name for name in ("temperature", "max_tokens") if name in message), None))
+    parameter = next((name for name in ("temperature", "max_tokens") if name in message), None)
+    return Rejected(status, parameter, sent=not isinstance(error, library().UnsupportedParamsError))
 
 
 def _retry_after(error: Exception) -> float | None:

@@ -4,14 +4,17 @@ from itertools import product
 
 from slowwave.records.extraction import Verdict
 from slowwave.rules.meaning import contrast
+from slowwave.rules.meaning.choices import REGIONS
 from slowwave.rules.meaning.gist import Clause, Gist, Stance, Words, gist
-from slowwave.rules.meaning.vocabulary import ACTIVITIES, FRAMING, REGIONS, RELATIONS, VERBS, stems
+from slowwave.rules.meaning.vocabulary import ACTIVITIES, FRAMING, RELATIONS, VERBS, stems
 from slowwave.rules.supersession import may_merge, may_retire
 
 _CHANGING = FRAMING | stems(
     "move migrate upgrade downgrade went increase raise push postpone reschedule new job"
 )
 """Words that tell of a change, and not of what changed."""
+_ASIDE = stems("job add put include answer")
+"""Words that do not narrow a denial, as in "I quit my job at Acme"."""
 _CALENDAR = stems("monday january")
 
 
@@ -78,7 +81,7 @@ def _surely_conflict(a: Gist, b: Gist, cosine: float) -> bool:
 
 def _displaces(a: Gist, b: Gist, attribute: str) -> bool:
     """Berlin and Germany are one home, what "we" moved to may be a tool, and a person can be two things."""
-    if attribute == "job":
+    if attribute in ("job", "role"):
         return a.change or b.change or "work" in a.words & b.words
     if attribute != "home":
         return True
@@ -132,12 +135,11 @@ def _denies(a: Gist, b: Gist) -> bool:
         a.unreal
         or b.unreal
         or b.bygone
-        or ("likes" in a.manner) != ("likes" in b.manner)
-        and not a.wish & b.wish
+        or (("likes" in a.manner) != ("likes" in b.manner) and not a.wish & b.wish)
     ):
         return False
     for denial, claim in product(a.clauses, b.clauses):
-        denied = denial.words - _CHANGING
+        denied = denial.words - _ASIDE
         if claim.stance is not Stance.FOR or denial.stance is Stance.FOR or denied <= a.affirmed:
             continue
         wordings = (claim.words - _CHANGING, claim.core - _CHANGING)
@@ -157,6 +159,8 @@ def _plausibly_conflict(a: Gist, b: Gist, cosine: float) -> bool:
         return True
     if (a.numbers - b.numbers and b.numbers - a.numbers) or contrast.retracted(a) or contrast.retracted(b):
         return cosine >= 0.4
-    if contrast.rival_choices(a, b) or a.change or b.change or contrast.other_names(a, b):
+    if contrast.rival_choices(a, b):
+        return cosine >= 0.35
+    if a.change or b.change or contrast.other_names(a, b):
         return cosine >= 0.5
     return cosine >= 0.65 and bool((a.words - b.words and b.words - a.words) or contrast.flipped(a, b))

@@ -62,10 +62,8 @@ HINTS = {
     "plan": re.compile(r"\b(?:(?:up|down)graded|plan|tier|subscription)\b"),
 }
 """Words that may change an attribute in a way that no pattern reads."""
-NAMED_VALUES = frozenset(
-    {"home", "employer", "plan", "nickname", "manag", "doctor", "dentist", "editor", "bank"}
-)
-"""Attributes whose value is a name: "lives in Lisbon" is a home, and "lives in fear" is not."""
+FREE_VALUES = re.compile(r"(?:favorit|main|primari|default|prefer) |(?:job|role|titl|plan|car|pronoun)$")
+"""The others take a name or a number: "lives in Lisbon" is a home, and "lives in fear" is not."""
 
 
 def stated_attributes(text: str) -> Iterator[tuple[str, re.Match[str]]]:

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from itertools import product
 
+from slowwave.rules.meaning.choices import AMBIGUOUS_RIVALS, RIVALS
 from slowwave.rules.meaning.gist import Clause, Gist, Stance, Words
-from slowwave.rules.meaning.vocabulary import ACTIVITIES, AMBIGUOUS_RIVALS, FRAMING, RIVALS
+from slowwave.rules.meaning.vocabulary import ACTIVITIES, FRAMING
 
 _ALL_RIVALS = frozenset[str]().union(*(choices for choices, _ in RIVALS))
 _PIVOTS = ("befor", "after", "than", "over", "to", "into", "then", "from")

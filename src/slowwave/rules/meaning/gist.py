@@ -8,7 +8,8 @@ from functools import lru_cache
 from itertools import pairwise
 
 from slowwave.rules.meaning import vocabulary as v
-from slowwave.rules.meaning.attributes import HINTS, NAMED_VALUES, stated_attributes
+from slowwave.rules.meaning.attributes import FREE_VALUES, HINTS, stated_attributes
+from slowwave.rules.meaning.choices import NOT_PLACES
 
 Words = frozenset[str]
 
@@ -22,6 +23,7 @@ _LEADING_NAME = re.compile(
 )
 _SELF = re.compile(r"\b(?:i|we|ich|wir)\b")
 _PREAMBLE = re.compile(r"^[\w ]{1,30}: (?=(?:I|[Ww]e|[Mm]y|[Oo]ur)\b)|(?:(?<=\b[DM]r)|(?<=\bMs)|(?<=\bSt))\.")
+_GO = re.compile(r"(?<=[a-z] )Go\b")
 _HOLDER = re.compile(r"(?:the|my|our) ((?:\w+ ){1,3}?)(?:is|are|has|own|runs|uses|costs|starts)\b")
 _ORDER = frozenset(["before", "after", "than", "over", "to", "into", "then", "from"])
 
@@ -82,14 +84,16 @@ class Gist:
 @lru_cache(maxsize=4096)
 def gist(text: str) -> Gist:
     text = " ".join(text.replace("’", "'").replace("—", " - ").split())
-    text = _PREAMBLE.sub("", text)
+    text = _GO.sub("Golang", _PREAMBLE.sub("", text))
     plain = _plain(text)
     tokens = _tokens(plain)
     clauses = tuple(_clauses(tokens))
     words = _union(clause.words for clause in clauses)
     affirmed = _union(clause.words for clause in clauses if clause.stance is Stance.FOR)
     names = frozenset(v.stem(name.lower()) for name in _NAME.findall(text)) & words
-    attributes, spent = _attributes(plain, affirmed, words if text == text.lower() else names)
+    attributes, spent = _attributes(
+        plain, affirmed, words if text == text.lower() else names | _words(tokens[:1])
+    )
     return Gist(
         clauses=clauses,
         words=words,
@@ -215,16 +219,16 @@ def _quantities(part: list[str]) -> Iterator[tuple[str, str]]:
 def _subject(text: str, plain: str) -> Words:
     """Whom or what the statement opens with, unless that is the speaker."""
     opening = _SELF.split(plain, maxsplit=1)[0]
-    subject = set()
+    subject = frozenset[str]()
     if leading := _LEADING_NAME.match(text):
-        subject = _words([leading[1].lower()]) - v.VERBS if not leading[1].endswith("ed") else set()
+        subject = _words([leading[1].lower()]) - v.VERBS if not leading[1].endswith("ed") else subject
     for word in _tokens(opening)[:5]:
         if word in v.PREPOSITIONS | v.LIKING | v.CHOOSING | v.AVERSIONS or word in ("is", "to", "own"):
             break
         if v.stem(word) in v.VERBS:
             break
-        subject = {*subject, *({v.stem(word)} & v.RELATIONS)}
-    return frozenset(subject)
+        subject |= v.RELATIONS & {v.stem(word)}
+    return subject
 
 
 def _attributes(plain: str, affirmed: Words, names: Words) -> tuple[dict[str, Words], Words]:
@@ -233,10 +237,13 @@ def _attributes(plain: str, affirmed: Words, names: Words) -> tuple[dict[str, Wo
     for name, match in stated_attributes(plain):
         lead_in = re.split(r"[,;]| but | and ", plain[: match.start()])[-1]
         tokens = _tokens(match["value"])
-        value = _words(tokens) & affirmed | frozenset(filter(_is_number, tokens))
         name = " ".join(map(v.stem, name.split())) if "name" in match.groupdict() else name
-        if name in NAMED_VALUES:
-            value = value & names or (value if name == "plan" else frozenset())
+        exact = frozenset(token for token in tokens if _is_number(token) or "@" in token)
+        exact = frozenset() if name in _NAMED else exact
+        value = _words(tokens) & affirmed
+        if not FREE_VALUES.match(name):
+            value = value if exact else value & names
+        value |= exact
         if value and _holds_now(name, lead_in, _words(tokens)):
             owner = (
                 _words(_tokens(_SELF.split(lead_in)[-1]))
@@ -249,9 +256,7 @@ def _attributes(plain: str, affirmed: Words, names: Words) -> tuple[dict[str, Wo
 
 
 def _holds_now(name: str, lead_in: str, value: Words) -> bool:
-    if name == "home" and value & v.NOT_PLACES:
-        return False
-    if name == "employer" and value & _WORKPLACES:
+    if value & _NO_VALUES.get(name, frozenset()):
         return False
     if name in ("employer", "job", "car") and v.ADDITIVE.search(lead_in):
         return False
@@ -259,11 +264,13 @@ def _holds_now(name: str, lead_in: str, value: Words) -> bool:
         lead_in.split()
     )
     denied = not (v.NEGATIONS | v.RETRACTIONS).isdisjoint(lead_in.split())
-    return not (wished or denied or v.UNREAL.search(lead_in) or v.BYGONE.search(lead_in))
+    return not (wished or denied or v.UNREAL.search(lead_in) or _FORMERLY.search(lead_in))
 
 
+_FORMERLY = v.any_of("was|were|previous(?:ly)?|former(?:ly)?|old")
+_NAMED = ("home", "employer", "nickname", "manag")
 _CUSTOMER = v.stems("company team account organization workspace")
-_WORKPLACES = v.stems("office team campus site branch desk project")
+_NO_VALUES = {"home": NOT_PLACES, "employer": v.stems("office team campus site branch desk project")}
 _LEAD_IN = v.stems(
     "new current start finally upgraded downgraded moved took accepted family happily work own update news"
 )

@@ -18,7 +18,7 @@ def any_of(words: str) -> re.Pattern[str]:
 
 _SYNONYMS = """
     concise short shorter brief briefly terse succinct concisely brevity
-    detailed verbose thorough lengthy elaborate detail details
+    detailed verbose thorough wordy elaborate detail details
     answer answers reply replies response responses respond answered replying responding
     allergic allergy allergies allergisch
     movie movies film films
@@ -37,6 +37,7 @@ _SYNONYMS = """
     big large huge
     casual informal
     british uk
+    long lengthy
     explain explanation explanations
     meeting meetings meet
     deploy deployment deployments
@@ -106,6 +107,10 @@ REWRITES = [
         (r"\b(?:moved|relocated) from ([\w ]{1,30}?) to\b", r", stopped \1, moved to"),
         (r"\b(?:like|love|hate)s? my (?=\w+\W*$)", "like own "),
         (r"\bprior to\b", "before"),
+        (r"\b(?:long|longer|lengthy)(?= (?:answer|repl|response|explanation))", "detailed"),
+        (r"\bnot be (?:too |so )?(?:verbose|wordy|long-winded)\b", "prefer concise"),
+        (r"\bgo(?:es)? (?:with|for)\b(?! an? )", "prefer"),
+        (r"\ban? (?:big |huge )?((?:[\w-]+ ){1,2})(?:fan|lover)\b", r"like \1"),
         (r"\bnot-so-", "un"),
         (r"\b(?:take|pick|choose)s?(?= [\w ]{1,30} over\b)", "prefer"),
         (r"\bwork(s|ing)? from home\b|\bwfh\b", "work remotely"),
@@ -183,7 +188,7 @@ FILLER = (
         do does did doing have has had having will would should shall must can could please always usually
         generally typically really very much strongly definitely absolutely totally quite just also too only
         actually now currently recently lately still already again ever want wants wanted need needs keep
-        keeps kept give gives given get gets got getting make makes show shows shown see stick go goes going
+        keeps kept give gives given get gets got getting make makes show shown see stick go goes going
         write writes written remember note know fyi btw oh well ok okay yes yeah hey thanks thing things
         something anything kind sort type way more most better best what who where how up out far around
         approximately personally honestly possible whenever appreciate switched switch changed instead
@@ -195,7 +200,7 @@ FRAMING = stems(
     """answer format result data output present display put include add find easy easier clear clearer person guy
     take favorite style default option choice app form way time stuff content text message explain send share
     receive come make help helpful useful nice great good ideal tend lean toward towards try seek list set
-    deliver treat method approach manner version lot bit feel think believe look going"""
+    genre deliver treat method approach manner version lot bit feel think believe look going"""
 )
 """Words that wrap a wish without changing what is wished for."""
 ACTIVITIES = stems(
@@ -205,6 +210,7 @@ ACTIVITIES = stems(
 WISH = any_of(
     r"(?:like|love|enjoy|adore|hate|dislike|detest|want|appreciate|avoid|pick|choose|favou?r|opt)s?|prefer\w*"
     r"|rather|please|always|never|best|better|favou?rite|should|must|than|person|stick"
+    r""
     r"|^\W*(?:do not|not|no|use|keep|give|show|explain|schedule|book|walk|set|tell|be|make|write|format|respond|reply|answer|send|put|skip|run)"
 )
 ADDITIVE = any_of(r"also|too(?=\W*$)|as well|another|second|additionally|auch")
@@ -223,70 +229,18 @@ OPEN_ENDED = any_of(
 OPEN_ENDED_CHINESE = re.compile("过敏|喜欢|讨厌")
 CHANGE = any_of(
     r"now|nowadays|currently|switched|moved|changed|upgraded|downgraded|migrated|instead|anymore|stopped"
-    r"|went (?:up|down)|increased|raised|pushed|postponed|became|promoted|renamed|reached|replaced|rescheduled|jetzt|umgezogen"
+    r"|went (?:up|down)|increased|raised|pushed|postponed|became|promoted|renamed|reached|replaced"
+    r"|rescheduled|jetzt|umgezogen"
 )
 TALLY = any_of(
     r"so far|already|now|currently|since|total|up to|personal best|record|the (?:past|last)|have \w+"
 )
 UNREAL = any_of(
-    r"if|might|(?<!\b[io]n )may(?! \d|\W*$)|maybe|perhaps|wish|(?:planning|plans? to|hop\w+ to|think\w* (?:of|about)|wants? to|dream\w* of|going to)|considering"
+    r"if|might|(?<!\b[io]n )may(?! \d|\W*$)|maybe|perhaps|wish"
+    r"|(?:planning|plans? to|hop\w+ to|think\w* (?:of|about)|wants? to|dream\w* of|going to)|considering"
 )
 BYGONE = any_of(
     r"(?:was|were)(?! \w+ing)|lived|worked|grew up|born|ago|yesterday|today|previously|formerly|visited"
     r"|went(?! up| down)|ran"
     r"|(?<!the )last (?:night|week|weekend|month|year)|in (?:19|20)\d\d|on \d+/\d+"
 )
-
-_RIVALS = """
-    tabs spaces : indent code file character
-    dark light : mode editor ui interface screen background
-    metric imperial : units system measurements measure
-    celsius fahrenheit : temperature degrees units
-    british american australian : spelling english convention
-    concise detailed : answer explanation sweet
-    formal casual : tone answer style language
-    window aisle : seat flight book sit
-    single double : quotes strings
-    camelcase snakecase kebabcase pascalcase : names naming variable
-    npm yarn pnpm bun : package manager install dependencies
-    pip poetry uv conda pipenv : package manager install dependencies python
-    pytest unittest : test framework run
-    jest vitest mocha : test framework run
-    vim neovim emacs vscode sublime zed : editor main code
-    bash zsh fish : shell
-    postgres mysql sqlite mongodb mariadb : database main run
-    aws gcp azure : cloud host run provider
-    rebase squash : merge commit branch
-    iphone android : phone own
-    manual automatic : transmission car drive
-    remote remotely onsite hybrid : work fully
-    vegan vegetarian pescatarian : diet follow eat became strict food
-    married single divorced engaged widowed : happily
-    morning afternoon evening : meeting call schedule
-    email phone sms slack : contact contacted reach reached
-    english german french spanish portuguese italian chinese japanese dutch : answer language
-    monday tuesday wednesday thursday friday saturday sunday : moved rescheduled
-    january february march april june july august september october november december : moved rescheduled
-"""
-RIVALS = [(stems(line.split(":")[0]), stems(line.split(":")[1])) for line in _RIVALS.strip().splitlines()]
-"""Choices that exclude each other, with the words that only name the choice."""
-NOT_PLACES = stems(
-    """team department plan tier branch version linux ubuntu debian fedora arch windows mac macos ios android python
-    rust java kotlin swift typescript javascript ruby rails django flask fastapi react vue angular svelte node deno
-    github gitlab bitbucket git jira linear notion confluence asana trello slack teams zoom figma docker kubernetes
-    terraform aws gcp azure vercel netlify heroku cloudflare postgres mysql sqlite mongodb redis kafka snowflake
-    bigquery databricks vim neovim emacs vscode cursor chrome firefox safari gmail outlook excel stripe salesforce"""
-)
-"""What people move to without moving house."""
-REGIONS = stems(
-    """europe asia africa america usa states uk england scotland wales ireland germany france spain portugal italy
-    netherlands belgium switzerland austria poland sweden norway denmark finland greece turkey canada mexico brazil
-    argentina india china japan korea australia zealand nigeria kenya egypt california texas florida ontario"""
-)
-"""Homes that may hold the city that another statement names."""
-AMBIGUOUS_RIVALS = stems(
-    """dark light british american australian single double fish manual automatic morning afternoon evening
-    email phone sms slack english german french spanish portuguese italian chinese japanese dutch squash window
-    monday tuesday wednesday thursday friday saturday sunday"""
-)
-"""Rivals only where a word names the choice: dark mode excludes light mode, but not so with chocolate."""
