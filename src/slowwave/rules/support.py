@@ -53,7 +53,7 @@ def supports(text: str, source: str) -> bool:
     """Whether the text repeats whole phrases of the source, in order, and leaves out nothing that limits them."""
     claim, said = _rows(text, source)
     if is_request(source):
-        claim, said = ([word for word in row if word.stem not in _REQUESTED] for row in (claim, said))
+        claim, said = _without_asking(claim), _without_asking(said)
         if len(claim) == len(said) == 2 and claim[0].stem == said[1].stem and not said[1].opener:
             claim = claim[::-1]  # "Keep answers short" and "Prefers short answers".
     claim, said = _without_shared_opening(claim, said)
@@ -88,6 +88,11 @@ def _same(one: Word, other: Word) -> bool:
     linked = len(links) == 1 or links <= _PLACING or not links <= _LIMITING | lex.EXCLUSIONS
     about = one.about == other.about or (other.about == SPEAKER and one.about not in ("you", "he", "she"))
     return tense and linked and about and (one.stem, one.denied) == (other.stem, other.denied)
+
+
+def _without_asking(row: Row) -> Row:
+    """A request's "use" and a preference's "prefers" say the same, unless they open a condition."""
+    return [word for word in row if word.stem not in _REQUESTED or word.opener in lex.RESTRICTIONS]
 
 
 def _without_shared_opening(claim: Row, said: Row) -> tuple[Row, Row]:

@@ -75,7 +75,8 @@ _REMINDS = Cues(
 )
 _TELLS = Cues(
     r"""(?:(?:and|but|so|also|btw|hi|hey|well|since|because|given that|now that|as) )*(?:i|we|my|our|im)
-    (?!what|which|who|where|how)\w+ (?:is|are) my|as an?|being an?|always|never|ich|mein\w*|je|j|mon|ma|soy|tengo|vivo|mi""",
+    (?!what|which|who|where|how)\w+ (?:is|are) my|as an?|being an?
+    always|never|ich|mein\w*|je|j|mon|ma|soy|tengo|vivo|mi""",
     "我|私",
 )
 _PARTS = re.compile(
