@@ -99,6 +99,8 @@ class _Rollout:
         if not (id := as_name(self.header.get("id"))):
             raise Invalid("the rollout has no `session_meta` line, so its prompts cannot be attributed")
         prompts = {_typed(entry.parts) for entry in self.entries if entry.kind != "item"} - {""}
+        if "cwd" in self.header and not self.has_prompts and self.entries and _typed(self.entries[-1].parts):
+            self.entries.pop()  # The event for this prompt may be the next line to be written.
         for entry in self.entries:
             self.transcript.interrupted |= entry.kind == "aborted"
             if entry.kind != "item" or _typed(entry.parts) not in prompts:

@@ -13,7 +13,7 @@ ROLES = {
     **dict.fromkeys(("tool", "function", "observation", "ipython", "tool-response"), Author.TOOL),
     **dict.fromkeys(("system", "developer", "function_call", "tool-call"), Author.INJECTED),
 }
-_TEXT = ("", "text", "input_text", "output_text", "user-prompt")
+_TEXT = ("text", "input_text", "output_text", "user-prompt")
 _THOUGHT = ("thinking", "redacted_thinking", "reasoning")
 _RESULT = ("_result", "-result", "_output", "_response", "-return")
 _CALL = ("_call", "-call", "tool_use")
@@ -126,7 +126,7 @@ def _read_block(block: object, author: Author, name: str | None) -> list[Part] |
     if kind in _THOUGHT or block.get("thought"):
         return []
     text = first(block, "text", "content", "value")
-    if kind in _TEXT and isinstance(text, str):
+    if isinstance(text, str) and (kind in _TEXT or (not kind and block.get("text"))):
         return _said(text, author, name)
     if result := first(block, "function_response", "functionResponse", "toolResult"):
         return [_result(as_object(result))]

@@ -19,6 +19,7 @@ from slowwave.traces.values import (
     do_not_remember,
     first,
     labels,
+    leaves,
     objects,
 )
 
@@ -119,6 +120,8 @@ def _attributes(value: object) -> Json:
     for key, inner in as_object(value).items():
         if isinstance(inner, dict) and "." not in key and key != "metadata":
             flat |= {f"{key}.{rest}": leaf for rest, leaf in _attributes(inner).items()}
+        elif key.endswith("put_messages") and isinstance(inner, list):
+            flat.update(leaves(inner, key))
         else:
             flat[key] = inner
     return flat

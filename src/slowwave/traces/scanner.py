@@ -37,10 +37,14 @@ class Scanner:
         self._most = most
         self._buffer, self._at, self._line, self._size = "", 0, 1, 0
         self._arrays, self._array, self._complete = 0, 0, 0
+        self._opened, self._separated = 1, True
 
     def __iter__(self) -> Iterator[Row | Problem]:
         damaged = 0
         while token := self._token():
+            if self._array and token != "]" and not self._separated:
+                self._array = 0
+                yield problem("not valid JSON (an array lacks a comma or its end)", self._opened)
             if token == "]" or (token == "[" and not self._array):
                 self._bracket(token)
                 continue
@@ -57,7 +61,7 @@ class Scanner:
             yield self._cut_off()
 
     def _bracket(self, token: str) -> None:
-        self._at += 1
+        self._at, self._opened, self._separated = self._at + 1, self._line, True
         self._arrays += token == "["
         self._complete += token == "]"
         self._array = self._arrays if token == "[" else 0
@@ -86,7 +90,7 @@ class Scanner:
             return found
         text = self._buffer[self._at : end]
         self._at, self._line = end, line + text.count("\n")
-        self._complete += not self._array
+        self._complete, self._separated = self._complete + (not self._array), False
         if safe(text) != text:
             return problem("the text is not UTF-8; save the file in that encoding", line)
         if text.count("{") + text.count("[") > limits.NESTING and too_deep(value):
@@ -146,6 +150,7 @@ class Scanner:
         return True
 
     def _move(self, to: int) -> None:
+        self._separated |= self._buffer.find(",", self._at, to) >= 0
         self._line += self._buffer.count("\n", self._at, to)
         self._at = to
 
