@@ -105,7 +105,7 @@ class Client:
                 self.close()
                 deadline = deadline or time.monotonic() + self._patience
                 if isinstance(error, TimeoutError) or (not reused and time.monotonic() >= deadline):
-                    raise errors.Unavailable(
+                    raise errors.Unreachable(
                         f"Cannot reach the owner at {self.url or self.home}: {error}"
                     ) from None
                 time.sleep(0 if reused else 0.1)

@@ -43,6 +43,10 @@ class Unavailable(SlowwaveError):
     http_status = 503
 
 
+class Unreachable(Unavailable):
+    """No owner answers."""
+
+
 class ModelUnusable(Unavailable):
     """No call to this model can succeed, as with a wrong key or name, so the run stops."""
 

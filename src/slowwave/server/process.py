@@ -114,7 +114,7 @@ def serving(
             if not background:
                 handover.enter_context(home.handover_lock())
                 _make_way(home)
-            listener = stack.enter_context(_listen(host, port))
+            listener = stack.enter_context(listen(host, port))
             _take(home, stack)
             owner = Owner(home, embedder)
             stack.callback(owner.close)
@@ -148,7 +148,7 @@ def _make_way(home: Home) -> None:
     stop_owner(home)
 
 
-def _listen(host: str, port: int) -> socket.socket:
+def listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
