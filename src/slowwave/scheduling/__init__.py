@@ -1,0 +1,1 @@
+"""The Prefect processes that `up` and `demo` start."""
