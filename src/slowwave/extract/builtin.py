@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 
 from slowwave.embedding import Embedder, LocalEmbedder
+from slowwave.extract.features import announced
 from slowwave.extract.head import LABELS, PASSING, WEIGHTS, WORTH_EMBEDDING, Head, Label
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
 from slowwave.records.extraction import Extraction, Spend, Unread
@@ -23,8 +24,8 @@ WORTH = {
     Label.REQUEST: 0.6,
 }
 """What keeping a sentence of each label gains or costs. Nearly all that a coding agent hears is task."""
-WORTH_IN_CORRECTION = WORTH | {Label.TASK: -0.7, Label.PROCEDURE: 1, Label.REQUEST: 1}
-"""What is typed when refusing a tool call is far more often a rule."""
+WORTH_WHEN_STRESSED = WORTH | {Label.TASK: -0.7, Label.PROCEDURE: 1, Label.REQUEST: 1}
+"""What is typed when refusing a tool call, or is announced as lasting, is far less often task."""
 
 _LASTING = [label for label in LABELS if label not in PASSING]
 _FOR_EVERYONE = re.compile(
@@ -44,7 +45,7 @@ class BuiltinExtractor:
         saved = WEIGHTS.read_bytes()
         self._head = Head(saved)
         self._embedder = embedder if embedder and embedder.name == self._head.embedder else LocalEmbedder()
-        settings = f"{WORTH} {WORTH_IN_CORRECTION} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
+        settings = f"{WORTH} {WORTH_WHEN_STRESSED} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
         self.pin = "builtin-" + hashlib.sha256(saved + settings.encode()).hexdigest()[:16]
 
     @property
@@ -66,7 +67,7 @@ class BuiltinExtractor:
                 candidates=[
                     self._candidate(unread.session, turn, text, label)
                     for turn, text in pairs
-                    if (label := _lasting_label(chances[text], turn))
+                    if (label := _lasting_label(chances[text], stressed=turn.correction or announced(text)))
                 ],
             )
             for unread, pairs in zip(sessions, said, strict=True)
@@ -96,8 +97,8 @@ def _said(unread: Unread) -> list[tuple[Turn, str]]:
     ]
 
 
-def _lasting_label(chance: dict[Label, float], turn: Turn) -> Label | None:
-    worth = WORTH_IN_CORRECTION if turn.correction else WORTH
+def _lasting_label(chance: dict[Label, float], *, stressed: bool) -> Label | None:
+    worth = WORTH_WHEN_STRESSED if stressed else WORTH
     gain = sum(chance[label] * worth[label] for label in LABELS)
     return max(_LASTING, key=chance.__getitem__) if gain > 0 else None
 

@@ -19,6 +19,19 @@ def _cue(words: str, unspaced: str = "(?!)") -> re.Pattern[str]:
     return re.compile(rf"\b(?:{words})\b|{unspaced}")
 
 
+_ANNOUNCED = _cue(
+    r"(?:^|(?<=[,:;] )|(?<=please )|(?<=you must )|(?<=you should )|(?<=remember to ))"
+    r"(?:always|never) (?!mind|been|seen|had|heard|\w+(?:[^s]s|[^e]ed)\b)\w+|do(?:nt| not) ever|under no circumstances"
+    r"|from (?:now|here) on|going forward|for future reference|^(?:in (?:the )?future|in general|next time)"
+    r"|if you ever|(?:whenever|any ?time) you|wherever (?:possible|we can|you can)"
+    r"|(?:our|the|team|company|as a) (?:general )?(?:rule|convention|policy|standard practice)(?= is| here|[,:])"
+    r"|^in (?:this|our) (?:repo|repository|codebase|project)|^(?:please )?remember(?: that|(?=[,:]))"
+    r"|we (?:should|must) (?:always|never)|every(?:one|body) (?:must|should|has to)"
+    r"|ab (?:jetzt|sofort)|niemals|désormais|dorénavant|^ne \w+ jamais"
+    r"|a partir de ahora|de ahora en adelante|^nunca \w+[ae]s",
+    "从现在开始|永远不要|总是使用|所有人都必须|必ず|今後は",
+)
+
 # Each cue joins wordings of one meaning in English, German, French, Spanish, Chinese and Japanese,
 # so that what is learnt from one of them holds for the rest. Apostrophes are gone when they are matched.
 _CUES = {
@@ -43,6 +56,7 @@ _CUES = {
         r"|jamás|en adelante",
         "永远|始终|总是|一律|每次|以后|今后|从现在|从不|禁止|一定要|必ず|常に|いつも|絶対|決して|今後|毎回|これから",
     ),
+    "announced": _ANNOUNCED,
     "general": _cue(
         r"wherever|where possible|in general|generally|as you go|any(?:thing| \w+(?: \w+){0,2}) you|remember"
         r"|grundsätzlich|generell|en général|en general",
@@ -108,9 +122,18 @@ _CUES = {
 
 def features(sentence: str) -> set[str]:
     """Words, pairs of neighbouring words, cues and pairs of cues."""
-    text = re.sub(r"\d+", "0", _MENTION.sub("`", normalise(sentence)).replace("'", ""))
+    text = _words(sentence)
     tokens = ["^", *_TOKEN.findall(text), "$"]
     cues = [f"<{name}>" for name, cue in _CUES.items() if cue.search(text)]
     if _CODE.search(sentence):
         cues.append("<code>")
     return {*tokens[1:-1], *map(" ".join, pairwise(tokens)), *cues, *map("".join, combinations(cues, 2))}
+
+
+def announced(sentence: str) -> bool:
+    """Whether the person says outright that it is meant to last."""
+    return bool(_ANNOUNCED.search(_words(sentence)))
+
+
+def _words(sentence: str) -> str:
+    return re.sub(r"\d+", "0", _MENTION.sub("`", normalise(sentence)).replace("'", ""))
