@@ -1,0 +1,60 @@
+import pytest
+
+from slowwave.errors import NotFound
+from tests.world import cli
+
+
+@pytest.fixture
+def id(world):
+    id = world.say("I live in Oslo.", user="ana-lopez", tenant="acme-corp")["id"]
+    world.as_("user", "ana-lopez", "acme-corp").post("/recall", {"query": "where do I live"})
+    return id
+
+
+def test_the_log_holds_no_names_queries_or_text(world, id):
+    logged = str(world.owner.db.sql("SELECT * FROM audit"))
+    assert id in logged
+    assert not any(word in logged for word in ("Oslo", "ana-lopez", "acme-corp", "where do"))
+
+
+def test_the_log_is_filtered_by_actor_memory_and_time(world, id):
+    def actions(*filters):
+        return [
+            entry["action"]
+            for entry in cli("audit", "--tenant", "acme-corp", *filters, "--json").json["entries"]
+        ]
+
+    assert actions("--memory", id) == ["recall", "propose"]
+    assert (
+        actions("--actor", "ana-lopez") == actions("--actor", "user:ana-lopez", "--since", "1h") == ["recall"]
+    )
+    assert actions("--until", "1h") == []
+
+
+def test_a_refusal_is_logged(world, id):
+    with pytest.raises(NotFound):
+        world.as_("user", "ben", "acme-corp").get(f"/memories/{id}")
+    assert "get.refused" in cli("audit", "--tenant", "acme-corp", "--actor", "ben").out
+
+
+@pytest.mark.parametrize(
+    "tampering",
+    [
+        "UPDATE audit SET action = 'status' WHERE seq = 2",
+        "DELETE FROM audit WHERE seq = 2",
+        "UPDATE audit SET seq = 5 - seq WHERE seq IN (2, 3)",
+    ],
+)
+def test_verify_finds_an_edited_removed_or_reordered_entry(world, id, tampering):
+    assert cli("audit", "verify").status == 0
+    world.owner.db.sql(tampering)
+    outcome = cli("audit", "verify")
+    assert (outcome.status, "Entry 2" in outcome.out) == (1, True)
+
+
+def test_verify_finds_a_cut_tail_with_a_saved_head(world, id):
+    head = cli("audit", "verify", "--json").json["head"]
+    assert cli("audit", "verify", "--head", head).status == 0
+    world.owner.db.sql("DELETE FROM audit WHERE seq > 2")
+    world.owner.reload()
+    assert (cli("audit", "verify").status, cli("audit", "verify", "--head", head).status) == (0, 1)
