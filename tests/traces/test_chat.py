@@ -4,7 +4,7 @@ import pytest
 
 from slowwave.errors import Invalid
 from slowwave.traces.chat import read_session
-from tests.traces.samples import PLANTED, TYPED, assistant, said, tool_result, tool_use, user
+from tests.traces.samples import PLANTED, TYPED, assistant, everything, said, tool_result, tool_use, user
 
 BLOCK = f"<slowwave-memory>\n{PLANTED}\n</slowwave-memory>"
 
@@ -134,6 +134,11 @@ def test_bare_messages_form_one_session_for_each_array_or_named_conversation(loa
     assert [said(s) for s in load([[user("a"), user("b")], [user("c")]])] == [["a", "b"], ["c"]]
     found = load([user("a", user_id="ana"), user("b", user_id="ana"), user("c", user_id="bo")])
     assert [(s.user, said(s)) for s in found] == [("ana", ["a", "b"]), ("bo", ["c"])]
+
+
+def test_half_an_array_of_bare_messages_is_no_session(save):
+    [problem] = everything(save(json.dumps([user(TYPED), assistant("Noted."), user("Thanks.")])[:-9]))
+    assert "ends in the middle" in problem.message
 
 
 def test_sharegpt_observations_are_tool_turns(load):

@@ -103,6 +103,7 @@ def test_a_last_line_being_written_is_deferred_wherever_it_is_cut(save):
         (gzip.compress(lines(chats(3)).encode())[:-20], "compressed data is damaged"),
         ('{"messages": [{"role": "user", "content": "café"}]}\n'.encode("cp1252"), "not UTF-8"),
         (b"", "no records"),
+        ('{"messages": [],}', "not valid JSON"),
         (b"PK\x03\x04 and no more", "damaged"),
         (b"SQLite format 3\0" + b"x" * 200, "database cannot be read"),
         ('{"messages": ' + "[" * 300 + "]" * 300 + "}\n", "nested more than 200"),

@@ -28,7 +28,7 @@ def _session(record: Json) -> Session | None:
     transcript = Transcript()
     for position, event in _standing(objects(record.get("events"))):
         author, role = as_text(event.get("author")).lower(), as_text(dig(event, "content", "role")).lower()
-        typed = author == "user" and role in ("", "user")
+        typed = author.strip() == "user" and role != "model"
         message = {
             "role": "user" if typed or role == "user" else "model",
             "parts": dig(event, "content", "parts"),

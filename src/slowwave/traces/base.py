@@ -16,13 +16,20 @@ Tables = dict[str, set[str]]
 """The columns of each table."""
 
 
+class Array:
+    """An array at the top of a file."""
+
+    def __init__(self, line: int) -> None:
+        self.line = line
+        self.closed = False
+
+
 class Row(NamedTuple):
     """A value at the top of a JSON file, or an element of an array that is."""
 
     line: int
     value: Any
-    array: int = 0
-    """Which top-level array holds it, from 1."""
+    array: Array | None = None
 
 
 class TextFormat(NamedTuple):

@@ -10,11 +10,21 @@ from slowwave.errors import Invalid
 from slowwave.records.scope import FIELDS
 from slowwave.records.session import Author, Session
 from slowwave.traces import limits
-from slowwave.traces.base import Found, Row, TextFormat, attempt
+from slowwave.traces.base import Array, Found, Row, TextFormat, attempt
 from slowwave.traces.markers import is_output
 from slowwave.traces.messages import ROLES, Part, is_message, normalised, read_message, role_of, text_of
 from slowwave.traces.transcript import Transcript
-from slowwave.traces.values import Json, as_list, as_name, as_time, do_not_remember, first, labels, too_deep
+from slowwave.traces.values import (
+    Json,
+    as_list,
+    as_name,
+    as_object,
+    as_time,
+    do_not_remember,
+    first,
+    labels,
+    too_deep,
+)
 
 NAME = "plain-chat"
 
@@ -116,8 +126,8 @@ def _in_scaffold(part: Part, transcript: Transcript) -> list[Part]:
 
 
 def _detects(record: Json) -> bool:
-    listed = first(record, *_LISTS)
-    return is_message(record) or any(map(is_message, as_list(listed))) or record.get("messages") == []
+    listed = any(is_message(item) or "role" in as_object(item) for item in as_list(first(record, *_LISTS)))
+    return listed or is_message(record) or record.get("messages") == []
 
 
 def _read(rows: Iterable[Row]) -> Found:
@@ -141,25 +151,27 @@ def _read(rows: Iterable[Row]) -> Found:
 
 
 def _prefixes(session: Session) -> Iterator[int]:
-    key = hash((session.tenant, *(getattr(session, field) for field in FIELDS), *session.metadata.items()))
+    """Metadata counts, since a source may take the user from it."""
+    steady = [pair for pair in session.metadata.items() if pair[0] not in (*_TIMES, "request_id", "created")]
+    key = hash((session.tenant, *(getattr(session, field) for field in FIELDS), *steady))
     yield key
     for turn in session.turns:
         yield (key := hash((key, turn.author, turn.text)))
 
 
 def _gathered(rows: Iterable[Row]) -> Iterator[Row]:
-    """Bare messages that follow each other are one session, for as long as they name the same one."""
+    """Bare messages in a row are one session while they name the same one. Half an array is no session."""
     for key, group in groupby(rows, _conversation):
         if key is None:
             yield from group
-        else:
-            own = list(group)
-            messages = [row.value for row in own]
-            if not do_not_remember(messages):
-                yield Row(own[0].line, {**key[1], "messages": messages})
+            continue
+        (array, context), own = key, list(group)
+        messages = [row.value for row in own]
+        if (array is None or array.closed or context) and not do_not_remember(messages):
+            yield Row(own[0].line, {**context, "messages": messages})
 
 
-def _conversation(row: Row) -> tuple[int, Json] | None:
+def _conversation(row: Row) -> tuple[Array | None, Json] | None:
     if not isinstance(row.value, dict) or any(key in row.value for key in _LISTS):
         return None
     if not role_of(normalised(row.value)):

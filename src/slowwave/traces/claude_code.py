@@ -14,7 +14,7 @@ from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, d
 
 NAME = "claude-code"
 
-_FLAGS = ("isMeta", "isSidechain", "isCompactSummary", "isVisibleInTranscriptOnly", "planContent")
+_FLAGS = ("isMeta", "isSidechain", "agentId", "isCompactSummary", "isVisibleInTranscriptOnly", "planContent")
 _REFUSED = (
     "The user doesn't want to proceed with this tool use.",
     "Permission for this tool use was denied.",

@@ -121,15 +121,7 @@ class _Rollout:
 
     def _attributed(self, entry: _Entry) -> list[Part]:
         """Items stand in for prompts only in rollouts that have no prompt events, as the earliest do."""
-        source = self.header.get("source")
-        delegated = (isinstance(source, dict) and "custom" not in source) or self.header.get(
-            "parent_thread_id"
-        )
-        if delegated or self.header.get("thread_source") in (
-            "subagent",
-            "automation",
-            "memory_consolidation",
-        ):
+        if _is_delegated(self.header):
             return distrusted(entry.parts)
         unsure = self.has_prompts or _typed(entry.parts).startswith(("<", "#"))
         return distrusted(entry.parts) if entry.kind == "item" and unsure else entry.parts
@@ -137,6 +129,15 @@ class _Rollout:
     def _stated_folder(self) -> str | None:
         stated = (_CWD.match(turn.text) for turn in self.transcript.turns if turn.author is Author.INJECTED)
         return next((match[1] for match in stated if match), None)
+
+
+def _is_delegated(header: Json) -> bool:
+    source = header.get("source")
+    return (
+        (isinstance(source, dict) and "custom" not in source)
+        or header.get("thread_source") in ("subagent", "automation", "memory_consolidation")
+        or any(header.get(key) for key in ("parent_thread_id", "agent_nickname", "agent_role"))
+    )
 
 
 def _typed(parts: list[Part]) -> str:

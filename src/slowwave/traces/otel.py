@@ -53,7 +53,7 @@ def _spans_in(value: object, resource: Json | None = None) -> Iterator[Span]:
         own = as_object(record.get("resource"))
         inherited = _attributes(own.get("attributes", own)) or resource or {}
         if _is_span(record):
-            yield _span(record, inherited)
+            yield from [_span(record, inherited)] if _id(record, "trace") else []
         elif (inner := first(record, *_ENVELOPES)) is not None:
             yield from _spans_in(inner, inherited)
         elif resource is None and record:
@@ -89,7 +89,7 @@ def _span(record: Json, resource: Json) -> Span:
     short = {key: value for key, value in attributes.items() if not key.startswith(_NO_LABEL)}
     span = Span(
         id=_id(record, "span") or "",
-        trace=_id(record, "trace") or _id(record, "span") or "",
+        trace=_id(record, "trace") or "",
         parent=_id(record, "parentSpan") or _id(record, "parent_span") or _id(record, "parent"),
         kind=Kind.MODEL
         if not named and (request or "gen_ai.request.model" in attributes)

@@ -12,13 +12,15 @@ from pydantic_core import from_json
 from slowwave.errors import Invalid
 from slowwave.records.session import Problem
 from slowwave.traces import limits
-from slowwave.traces.base import Row, problem
+from slowwave.traces.base import Array, Row, problem
 from slowwave.traces.values import safe, too_deep
 
 _CHUNK = 2**18
 _DECODER = json.JSONDecoder()
 _TOKEN = re.compile(r"[^\s,\ufeff\0]")
 _RECORD_START = re.compile(r"\n\ufeff?(?=[{\[][^\r\n]|[{\[]\r?\n[ \t])")
+_STUB = re.compile(r"[\w.+\\-]{0,12}\s*\Z")
+"""What is left of a word, number or escape where the text breaks off."""
 _TOO_DEEP = f"a record is nested more than {limits.NESTING} levels deep, which is the limit"
 _TOO_LARGE = f"a record is larger than {limits.RECORD_CHARACTERS >> 20} MB, which is the limit"
 
@@ -36,15 +38,15 @@ class Scanner:
         self._stream: IO[str] = io.TextIOWrapper(buffered, encoding, errors="surrogateescape", newline="\n")
         self._most = most
         self._buffer, self._at, self._line, self._size = "", 0, 1, 0
-        self._arrays, self._array, self._complete = 0, 0, 0
-        self._opened, self._separated = 1, True
+        self._array: Array | None = None
+        self._complete, self._separated = 0, True
 
     def __iter__(self) -> Iterator[Row | Problem]:
         damaged = 0
         while token := self._token():
             if self._array and token != "]" and not self._separated:
-                self._array = 0
-                yield problem("not valid JSON (an array lacks a comma or its end)", self._opened)
+                yield problem("not valid JSON (an array lacks a comma or its end)", self._array.line)
+                self._array = None
             if token == "]" or (token == "[" and not self._array):
                 self._bracket(token)
                 continue
@@ -61,10 +63,11 @@ class Scanner:
             yield self._cut_off()
 
     def _bracket(self, token: str) -> None:
-        self._at, self._opened, self._separated = self._at + 1, self._line, True
-        self._arrays += token == "["
-        self._complete += token == "]"
-        self._array = self._arrays if token == "[" else 0
+        self._at, self._separated = self._at + 1, True
+        if self._array:
+            self._array.closed = True
+            self._complete += 1
+        self._array = Array(self._line) if token == "[" else None
 
     def _whole_lines(self) -> list[Row]:
         """The fast way, for a sound object on each line. This parser keeps to the nesting limit itself."""
@@ -84,7 +87,7 @@ class Scanner:
             value, end = self._decode()
         except Invalid as error:
             found = self._cut_off() if isinstance(error, _CutOff) else problem(str(error), line)
-            within, self._array = self._array, 0
+            within, self._array = self._array, None
             if not self._skip() and within and not isinstance(error, _CutOff):
                 found.message += "; the rest of the array was not read"
             return found
@@ -103,7 +106,7 @@ class Scanner:
                 return _DECODER.raw_decode(self._buffer, self._at)
             except json.JSONDecodeError as error:
                 held = len(self._buffer) - self._at
-                if error.pos < len(self._buffer) - 10 and not error.msg.startswith("Unterminated"):
+                if not error.msg.startswith("Unterminated") and not _STUB.match(self._buffer, error.pos):
                     raise Invalid(self._fault(error)) from None
                 if held > limits.RECORD_CHARACTERS:
                     raise Invalid(_TOO_LARGE) from None

@@ -13,7 +13,7 @@ from slowwave.traces.spans import Kind, Message, Span
 from slowwave.traces.transcript import Transcript
 
 Trace = list[Span]
-_UNDATED = datetime.min.replace(tzinfo=UTC)
+_UNDATED = datetime.max.replace(tzinfo=UTC)
 
 
 def read_spans(format: str, rows: Iterable[Row], spans_in: Callable[[object], Iterable[Span]]) -> Found:
@@ -149,15 +149,17 @@ def _entry(trace: Trace) -> tuple[Span | None, list[str]]:
     """The first outermost span with a request that no tool made, and the input of the spans around it."""
     by_id = {span.id: span for span in trace}
     arguments: set[str] = set()
+    answered = False
     for span in sorted(trace, key=lambda span: bool(span.parent) or span.kind is not Kind.STEP):
         if span.kind is Kind.TOOL:
             arguments.update(span.values)
+        answered |= bool(span.calls and not span.request)
         if span.request:
             above = list(_ancestors(span, by_id))
             if any(ancestor.kind in (Kind.TOOL, Kind.AUXILIARY) for ancestor in above):
                 continue
             entry = next((ancestor for ancestor in reversed(above) if ancestor.request), span)
-            if any(part.text.strip() in arguments for part in entry.request[-1]):
+            if (answered and entry is span) or any(p.text.strip() in arguments for p in entry.request[-1]):
                 return None, []
             return entry, [value for ancestor in _ancestors(entry, by_id) for value in ancestor.values]
     return None, []

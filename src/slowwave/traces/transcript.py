@@ -61,7 +61,7 @@ class Transcript:
         return Turn(id=self._unique(id), author=author, text=text, at=at, name=name, correction=correction)
 
     def _unique(self, id: str) -> str:
-        unique = id = id[:_ID_CHARACTERS]
+        unique = id = id[:_ID_CHARACTERS] or "-"
         while unique in self._ids:
             self._ids[id] += 1
             unique = f"{id}~{self._ids[id]}"
