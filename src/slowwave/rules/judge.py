@@ -54,7 +54,7 @@ def _adds_little(a: Gist, b: Gist, extra: Words, cosine: float) -> bool:
     if len(extra) > 1 or extra & narrowing or any(clause.words == extra for clause in a.clauses + b.clauses):
         return False
     rank_alike = a.affirmed & b.affirmed and a.denied & b.denied
-    return a.wish and b.wish and cosine >= (0.6 if rank_alike else 0.82)
+    return a.wish and b.wish and cosine >= (0.6 if rank_alike else 0.8)
 
 
 def _other_attitudes(a: Gist, b: Gist) -> bool:

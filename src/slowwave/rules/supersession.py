@@ -44,6 +44,14 @@ def may_merge(first: str, second: str) -> bool:
         and not contrast.reordered(a, b)
         and not contrast.rival_choices(a, b)
         and not contrast.changed_attributes(a, b)
+        and not _two_of_many(a, b)
+    )
+
+
+def _two_of_many(a: Gist, b: Gist) -> bool:
+    """Each names another allergy, possession or the like."""
+    return (
+        a.open_ended and b.open_ended and not (a.wish or b.wish or a.words <= b.words or b.words <= a.words)
     )
 
 
@@ -64,7 +72,7 @@ def _may_repeat(a: Gist, b: Gist, cosine: float) -> bool:
 def _may_update(a: Gist, b: Gist, cosine: float) -> bool:
     """A new value needs a cue, unless the rest is much the same."""
     if a.numbers and b.numbers and a.numbers != b.numbers:
-        return cosine >= _RELATED
+        return cosine >= 0.4
     ours, theirs = (one.words - a.subject - b.subject for one in (a, b))
     shared, shortest = len(ours & theirs), min(len(ours), len(theirs))
     if a.change or b.change:

@@ -107,6 +107,9 @@ REWRITES = [
         (r"\b(?:moved|relocated) from ([\w ]{1,30}?) to\b", r", stopped \1, moved to"),
         (r"\b(?:like|love|hate)s? my (?=\w+\W*$)", "like own "),
         (r"\bprior to\b", "before"),
+        (r"\b(?:less|worse)(?= [\w ]{0,25}than (?!\d))", "not"),
+        (r"\bwork(?:s|ing)? out\b", "exercise"),
+        (r"\bha(?:ve|s) a (?:taste|weakness|soft spot|passion) for\b", "like"),
         (r"\b(?:long|longer|lengthy)(?= (?:answer|repl|response|explanation))", "detailed"),
         (r"\bnot be (?:too |so )?(?:verbose|wordy|long-winded)\b", "prefer concise"),
         (r"\bgo(?:es)? (?:with|for)\b(?! an? )", "prefer"),
@@ -210,8 +213,8 @@ ACTIVITIES = stems(
 WISH = any_of(
     r"(?:like|love|enjoy|adore|hate|dislike|detest|want|appreciate|avoid|pick|choose|favou?r|opt)s?|prefer\w*"
     r"|rather|please|always|never|best|better|favou?rite|should|must|than|person|stick"
-    r""
-    r"|^\W*(?:do not|not|no|use|keep|give|show|explain|schedule|book|walk|set|tell|be|make|write|format|respond|reply|answer|send|put|skip|run)"
+    r"|^\W*(?:do not|not|no|use|keep|give|show|explain|schedule|book|walk|set|tell|be"
+    r"|make|write|format|respond|reply|answer|send|put|skip|run)"
 )
 ADDITIVE = any_of(r"also|too(?=\W*$)|as well|another|second|additionally|auch")
 
