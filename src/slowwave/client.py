@@ -50,6 +50,10 @@ class Client:
         if not (self._key.isascii() and self._key.isprintable()):
             raise errors.Invalid("The key holds characters that no Slowwave key has.")
 
+    @property
+    def is_local_operator(self) -> bool:
+        return self.home is not None and not self._key
+
     def get(self, path: str, **query: Any) -> Json:
         return self.request("GET", path, None, query)
 

@@ -28,6 +28,7 @@ class Home:
         self.config = self.path / "slowwave.toml"
         self.record = self.path / "record.duckdb"
         self.index = self.path / "index"
+        self.exports = self.path / "exports.json"
         self.log = self.path / "owner.log"
         self.address_file = self.path / "owner.json"
 
@@ -48,11 +49,18 @@ class Home:
         """Held while an owner is started or replaced, so that only one process does it."""
         return FileLock(self.path / "handover.lock", mode=0o600, thread_local=False)
 
+    def schedule_lock(self) -> FileLock:
+        """Held by `slowwave up` for as long as it runs."""
+        return FileLock(self.path / "schedule.lock", mode=0o600, thread_local=False)
+
     def is_owned(self) -> bool:
+        return self.is_held(self.owner_lock())
+
+    def is_held(self, lock: FileLock) -> bool:
         if not self.path.is_dir():
             return False
         try:
-            with self.owner_lock().acquire(timeout=0):
+            with lock.acquire(timeout=0):
                 return False
         except Timeout:
             return True

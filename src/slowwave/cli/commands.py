@@ -31,7 +31,15 @@ COMMANDS = {
         ("pause", "writing:pause", "Stop storing and recalling for a user."),
         ("resume", "writing:resume", "End a pause."),
     ],
+    "Harnesses": [
+        ("export", "export:export", "Write memories as Markdown files and skills."),
+        ("exports", "export:exports", "List the folders that are kept up to date."),
+    ],
     "Operating": [
+        ("init", "init:init", "Write a commented slowwave.toml."),
+        ("sources", "sources:app", "Show what the configured sources cover."),
+        ("doctor", "doctor:doctor", "Check configuration, model, sources, store and schedule."),
+        ("up", "up:up", "Run the owner with Prefect: every night, and after each posted session."),
         ("serve", "serving:serve", "Run the owner: REST, MCP and the review pages."),
         ("stop", "serving:stop", "Stop a background owner."),
         ("keys", "access:keys", "Create, list and revoke keys."),

@@ -80,7 +80,7 @@ class _Draft:
     def add_runtime(self, runtime: str, share: float) -> None:
         reserve = self._reserve(share)
         for text in runtime.strip().splitlines():
-            line = f"| {_inert(text)}"
+            line = f"| {inert(text)}"
             if not self._take(line, [_RUNTIME], reserve):
                 break
             self._runtime.append(line)
@@ -98,7 +98,7 @@ class _Draft:
         misses = 0
         for passage in passages:
             if self._take(_passage_line(passage), [_HISTORY, _day(passage.said_at)], 0):
-                self.history.append(passage.model_copy(update={"text": _inert(passage.text)}))
+                self.history.append(passage.model_copy(update={"text": inert(passage.text)}))
             elif (misses := misses + 1) == _MISSES:
                 break
 
@@ -143,7 +143,7 @@ def _memory_line(memory: Memory) -> str:
     text = f"{memory.skill.name}: {memory.skill.description}" if memory.skill else memory.text
     if unverified and memory.episode and memory.episode.account:
         text += f" The assistant's account: {memory.episode.account}"
-    return f"- [{', '.join(head)}] {_inert(text)}"
+    return f"- [{', '.join(head)}] {inert(text)}"
 
 
 def _history_lines(passages: Sequence[Passage]) -> list[str]:
@@ -159,7 +159,7 @@ def _history_lines(passages: Sequence[Passage]) -> list[str]:
 def _passage_line(passage: Passage) -> str:
     label = " [superseded]" if passage.superseded else ""
     speaker = f" {_name(passage.speaker)}:" if passage.speaker else ""
-    return f">{label}{speaker} {_inert(passage.text)}"
+    return f">{label}{speaker} {inert(passage.text)}"
 
 
 def _day(time: Time | None) -> str:
@@ -168,10 +168,10 @@ def _day(time: Time | None) -> str:
 
 def _name(name: str) -> str:
     """A speaker's name, which cannot pass for a label or end the list of them."""
-    return re.sub(r"[\[\],:]", " ", _BRACKET.sub(" ", _inert(name)))[:60].strip()
+    return re.sub(r"[\[\],:]", " ", _BRACKET.sub(" ", inert(name)))[:60].strip()
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     """Text on one line, without hidden characters, that cannot open or close the block."""
     line = _HIDDEN.sub("", _BREAK.sub(" ", text))
     return _BRACKET.sub("[", line) if _TAG_NAME.search(line) else line

@@ -8,6 +8,7 @@ from slowwave.service import (
     access,
     audit,
     browse,
+    exports,
     forget,
     intake,
     publish,
@@ -47,6 +48,13 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("POST", "/memories/{id}/settle", writing.settle_conflict),
         ("POST", "/pause", forget.pause),
         ("POST", "/resume", forget.resume),
+    ],
+    "Exports": [
+        ("GET", "/exports", exports.list_exports),
+        ("POST", "/exports", exports.register),
+        ("POST", "/exports/render", exports.render_export),
+        ("POST", "/exports/refresh", exports.refresh),
+        ("POST", "/exports/unregister", exports.unregister),
     ],
     "Review": [
         ("GET", "/proposals", review.list_proposals),

@@ -1,0 +1,1 @@
+"""What agents use: the client, hooks, memory files and one adapter a framework."""

@@ -1,0 +1,219 @@
+"""Exports: what one user's agent may be told, as files. Guarantee 8 reaches the folders registered here."""
+
+import os
+from pathlib import Path
+
+from pydantic import Field, TypeAdapter
+
+from slowwave.errors import Denied, Invalid, NotFound
+from slowwave.harnesses.folder import MANIFEST, Rendered, Synced, sync, write_privately
+from slowwave.harnesses.memory_files import render
+from slowwave.records.access import Caller, Principal, PrincipalKind, Right, operator
+from slowwave.records.base import Name, Record, Strict, now
+from slowwave.records.memory import Link, Memory, Relation, Sensitivity
+from slowwave.records.scope import FIELDS, Context, Level, Scope
+from slowwave.rules.access import allows, may, require
+from slowwave.rules.timeline import is_current
+from slowwave.service.links import open_conflicts
+from slowwave.service.operation import Operation
+from slowwave.service.owner import Owner
+from slowwave.service.tombstones import is_paused
+
+
+class Selection(Context, Strict):
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    """The ceiling. What the user told `agent` is exported whatever its level."""
+    all_projects: bool = True
+    """Without a `project`, include every project, labelled."""
+
+
+class Folder(Strict):
+    folder: str = Field(min_length=1, max_length=4096, pattern=r"^[^\x00]+$")
+
+
+class ExportRequest(Folder):
+    selection: Selection
+    force: bool = False
+    """Also replace exported files that a person has edited."""
+
+
+class Managed(Record):
+    folder: str
+    tenant: Name
+    selection: Selection
+
+
+class Exports(Record):
+    exports: list[Managed]
+
+
+class Exported(Synced):
+    memories: int = 0
+    withheld: int = 0
+
+
+class Refreshed(Record):
+    folders: int
+    written: int
+    removed: int
+    edited: int
+    failed: int
+
+
+_REGISTRY = TypeAdapter(list[Managed])
+
+
+def rewrite_exports(owner: Owner, tenant: str | None = None, *, erased: str | None = None) -> list[Synced]:
+    """Brings the managed exports of a tenant, or of all, in line with the record.
+
+    Call it once the operation that forgot or erased has committed. The exports of the user `erased` are
+    emptied and unregistered. A folder that cannot be written has an `error`, and the others are still done.
+    """
+    results = []
+    for folder in [
+        export.folder for export in _registered(owner).values() if tenant in (None, export.tenant)
+    ]:
+        with owner.lock:
+            if export := _registered(owner).get(folder):
+                results.append(_rewrite(owner, export, gone=export.selection.user == erased))
+    return results
+
+
+def render_export(owner: Owner, caller: Caller, selection: Selection) -> Rendered:
+    """The files of an export, for a caller to write on its own machine."""
+    with owner.operation(caller, "export") as op:
+        return _View(op, selection).rendered()
+
+
+def register(owner: Owner, caller: Caller, request: ExportRequest) -> Exported:
+    """Export to a folder on the owner's machine, and keep it up to date. Only the local operator may."""
+    with owner.operation(caller, "export.register") as op:
+        folder = _local_folder(caller, request)
+        rendered = _View(op, request.selection).rendered()
+        before = _registered(owner)
+        export = Managed(folder=str(folder), tenant=caller.tenant, selection=request.selection)
+        _save(owner, before | {export.folder: export})
+        try:
+            synced = sync(folder, rendered.files, force=request.force)
+        except OSError as error:
+            if not os.path.isfile(folder / MANIFEST):  # noqa: PTH113 (Path's can raise)
+                _save(owner, before)
+            raise Invalid(f"Cannot export to {folder}: {error.strerror}.") from None
+        return Exported(**dict(synced), memories=rendered.memories, withheld=rendered.withheld)
+
+
+def unregister(owner: Owner, caller: Caller, request: Folder) -> Synced:
+    """Remove what was exported to a folder, and stop managing it."""
+    with owner.operation(caller, "export.unregister"):
+        folder = _local_folder(caller, request)
+        if (export := _registered(owner).get(str(folder))) is None:
+            raise NotFound(f"{folder} is no managed export.")
+        return _rewrite(owner, export, gone=True)
+
+
+def list_exports(owner: Owner, caller: Caller) -> Exports:
+    """The managed exports of every tenant."""
+    with owner.operation(caller, "export.list"):
+        require(caller, Right.OPERATE)
+        return Exports(exports=list(_registered(owner).values()))
+
+
+def refresh(owner: Owner, caller: Caller) -> Refreshed:
+    """Rewrite every managed export. The answer holds counts only."""
+    with owner.operation(caller, "export.refresh"):
+        require(caller, Right.WORK)
+    results = rewrite_exports(owner)
+    return Refreshed(
+        folders=len(results),
+        written=sum(len(result.written) for result in results),
+        removed=sum(len(result.removed) for result in results),
+        edited=sum(len(result.edited) for result in results),
+        failed=sum(result.error is not None for result in results),
+    )
+
+
+def _rewrite(owner: Owner, export: Managed, *, gone: bool) -> Synced:
+    """A folder that was deleted is not made again. It stays registered, since its disk may come back."""
+    folder, synced = Path(export.folder), Synced(folder=export.folder)
+    try:
+        if (folder / MANIFEST).exists():
+            files = {} if gone else render_export(owner, operator(export.tenant), export.selection).files
+            synced = sync(folder, files)
+    except (OSError, Invalid) as error:
+        synced.error = str(error)
+    if gone:
+        _save(owner, {name: each for name, each in _registered(owner).items() if name != export.folder})
+    return synced
+
+
+def _local_folder(caller: Caller, request: Folder) -> Path:
+    if caller.key or caller.principal.kind is not PrincipalKind.OPERATOR:
+        raise Denied("Only the local operator, who uses no key, can manage a folder on the owner's machine.")
+    if not Path(request.folder).is_absolute():
+        raise Invalid("The folder must be an absolute path.")
+    return Path(os.path.realpath(request.folder))
+
+
+def _registered(owner: Owner) -> dict[str, Managed]:
+    """The registry is a file beside the record, so that restoring a backup forgets no folder."""
+    path = owner.home.exports
+    exports = _REGISTRY.validate_json(path.read_bytes()) if path.exists() else []
+    return {export.folder: export for export in exports}
+
+
+def _save(owner: Owner, exports: dict[str, Managed]) -> None:
+    write_privately(owner.home.exports, _REGISTRY.dump_json(list(exports.values())))
+
+
+class _View:
+    """The memories that a selection covers and its caller may recall."""
+
+    def __init__(self, op: Operation, selection: Selection) -> None:
+        caller, fields = op.caller, selection.model_dump(include=set(FIELDS))
+        if not (user := selection.user or caller.user):
+            raise Invalid("An export is for one person, so it needs a `user`.")
+        project = op.owner.config.projects.get(selection.project or "", selection.project)
+        fields |= {"user": user, "project": project, "agent": caller.agent or selection.agent}
+        self._op, self._selection, self._context = op, selection, Scope(tenant=caller.tenant, **fields)
+        require(caller, Right.RECALL, self._context)
+        person = Principal(kind=PrincipalKind.USER, name=user)
+        grants = op.owner.keyring.grants_of(person, caller.tenant)
+        self._person = Caller(principal=person, tenant=caller.tenant, grants=grants)
+
+    def rendered(self) -> Rendered:
+        op, context, at = self._op, self._context, now()
+        own, shared = op.shelf_of(context), op.shelf_of(op.caller.organization)
+        stored = [] if is_paused(op, own.id) else [*own.memories.values(), *shared.memories.values()]
+        covered = [memory for memory in stored if is_current(memory, at) and self._applies(memory)]
+        told = [self._with_open_conflicts(memory) for memory in covered if self._may_tell(memory)]
+        op.note(context.tenant, *(memory.id for memory in told))
+        withheld = len(covered) - len(told)
+        return Rendered(files=render(told, withheld), memories=len(told), withheld=withheld)
+
+    def _applies(self, memory: Memory) -> bool:
+        """A case, agent, team or workspace counts when it is named, or the user spoke or has a grant there."""
+        scope, context = memory.scope, self._context
+        if not allows(self._op.caller, Right.RECALL, scope):
+            return False
+        if scope.covers(context):
+            return True
+        if not self._selection.all_projects or any(
+            getattr(scope, field) and getattr(context, field) not in (None, getattr(scope, field))
+            for field in FIELDS
+        ):
+            return False
+        spoke = any(piece.user == context.user for piece in memory.evidence)
+        return spoke or scope.level is Level.PROJECT or allows(self._person, Right.RECALL, scope)
+
+    def _may_tell(self, memory: Memory) -> bool:
+        agent = self._context.agent
+        heard = bool(agent and memory.scope.user) and any(piece.agent == agent for piece in memory.evidence)
+        within = memory.sensitivity.rank <= self._selection.sensitivity.rank
+        return (within or heard) and may(self._op.caller, Right.RECALL, memory)
+
+    def _with_open_conflicts(self, memory: Memory) -> Memory:
+        if not memory.links:
+            return memory
+        others = open_conflicts(self._op.shelf_of(memory.scope), memory)
+        links = [Link(id=other.id, relation=Relation.POSSIBLE_CONFLICT) for other in others]
+        return memory.model_copy(update={"links": links})
