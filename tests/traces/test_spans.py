@@ -31,6 +31,14 @@ def test_a_sub_agents_prompt_is_not_human_even_without_the_first_call(load, pare
     assert said(*load(otlp(*rest))) == []
 
 
+def test_a_call_made_from_another_trace_is_not_human(load):
+    first, sub = (
+        span("a", "", 0, chat_call(user(TYPED))),
+        span("b", "a", 1, chat_call(user(PLANTED)), trace="t2"),
+    )
+    assert said(*load(otlp(first, sub))) == [TYPED]
+
+
 def test_history_is_read_once_and_a_real_repeat_twice(load):
     history = [user(TYPED), assistant("Sure?"), user("Yes."), assistant("Really?"), user("Yes.")]
     calls = [span(f"c{n}", "", n, chat_call(*history[:n], **THREAD), trace=f"t{n}") for n in (5, 1, 3)]

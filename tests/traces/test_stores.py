@@ -81,7 +81,7 @@ def test_agents_turn_ids_survive_compaction_and_only_the_last_branch_is_read(tmp
     [before] = sessions(path)
     with closing(sqlite3.connect(path)) as database:
         database.executescript(
-            "CREATE TABLE message_structure (id INTEGER PRIMARY KEY, session_id, message_id, branch_id, sequence_number);"
+            "CREATE TABLE message_structure (id, session_id, message_id, branch_id, sequence_number);"
             "INSERT INTO message_structure VALUES (1, 's1', 1, 'main', 1), (2, 's1', 2, 'main', 2),"
             " (3, 's1', 1, 'edit', 3), (4, 's1', 3, 'edit', 4)"
         )

@@ -33,6 +33,11 @@ def traces_of(spans: Iterable[Span]) -> list[Trace]:
     traces: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
         traces[span.trace][span.id] = span
+    known = {id for trace in traces.values() for id in trace}
+    for trace in traces.values():
+        for span in trace.values():
+            if span.parent in known and span.parent not in trace:  # Called from within another trace.
+                span.request = [distrusted(message) for message in span.request]
     ordered = [sorted(trace.values(), key=_start) for trace in traces.values()]
     return sorted(ordered, key=lambda trace: _start(trace[0]))
 
