@@ -1,17 +1,19 @@
 """The settings in slowwave.toml. All are optional, and one that is not known is an error."""
 
 import tomllib
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+from cronsim import CronSim, CronSimError
 from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationError, field_validator, model_validator
 
 from slowwave.errors import Invalid
 from slowwave.records.base import Name, Strict, explain
 from slowwave.records.extraction import Budget, ModelSettings
 from slowwave.records.live import LiveSettings
-from slowwave.records.policy import Rule
+from slowwave.records.policy import Days, Rule
 
 IDLE_SECONDS = 300
 
@@ -55,6 +57,18 @@ class Schedule(Strict):
     cron: str = "0 2 * * *"
     timezone: str = "UTC"
 
+    @field_validator("cron")
+    @classmethod
+    def _is_a_cron(cls, cron: str) -> str:
+        try:
+            if len(cron.split()) != 5:
+                raise CronSimError("It needs five fields")
+            next(CronSim(cron, datetime.now(UTC)))
+        except (CronSimError, StopIteration) as error:
+            cause = str(error) or "It never comes due"
+            raise ValueError(f"{cron!r} is no cron schedule, such as '0 2 * * *'. {cause}") from None
+        return cron
+
     @field_validator("timezone")
     @classmethod
     def _is_a_zone(cls, name: str) -> str:
@@ -63,6 +77,13 @@ class Schedule(Strict):
         except (ZoneInfoNotFoundError, OSError):
             raise ValueError(f"{name!r} is no IANA time zone, such as Europe/Lisbon") from None
         return name
+
+    def previous(self, at: datetime) -> datetime:
+        return next(CronSim(self.cron, at.astimezone(ZoneInfo(self.timezone)), reverse=True))
+
+    def describe(self, at: datetime) -> str:
+        due = next(CronSim(self.cron, at.astimezone(ZoneInfo(self.timezone))))
+        return f"{self.cron} in {self.timezone}, next on {due:%Y-%m-%d at %H:%M}"
 
 
 class Limits(Strict):
@@ -77,7 +98,17 @@ class Review(Strict):
 
 
 class Retention(Strict):
-    session_days: PositiveInt = 90
+    session_days: Days = 90
+    """Session text and rejected candidates go this long after intake."""
+    stale_days: Days = 90
+    """A memory that was neither used nor confirmed for this long is marked stale."""
+    unconfirmed_days: Days = 90
+    """Unverified episodes and tentative requests go after this long."""
+
+
+class Backup(Strict):
+    folder: Path | None = None
+    """Where backups go unless a path is named. Default: beside the data directory, with `-backups` added."""
 
 
 class Config(Strict):
@@ -88,6 +119,7 @@ class Config(Strict):
     limits: Limits = Field(default_factory=Limits)
     review: Review = Field(default_factory=Review)
     retention: Retention = Field(default_factory=Retention)
+    backup: Backup = Field(default_factory=Backup)
     projects: dict[str, str] = Field(default_factory=dict)
     """Aliases: a path or remote, and the project that it belongs to."""
     sources: list[Source] = Field(default_factory=list)

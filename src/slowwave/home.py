@@ -29,6 +29,8 @@ class Home:
         self.record = self.path / "record.duckdb"
         self.index = self.path / "index"
         self.exports = self.path / "exports.json"
+        self.ledger = self.path / "forgotten.jsonl"
+        self.scratch = self.path / "scratch"
         self.log = self.path / "owner.log"
         self.address_file = self.path / "owner.json"
 

@@ -18,6 +18,7 @@ from typing import Self
 from slowwave.errors import Unavailable
 
 _GRACE_SECONDS = 20
+_FAILED = b"!"
 
 
 class Child:
@@ -52,8 +53,10 @@ class Child:
         self.wait_for_word()
 
     def wait_for_word(self) -> None:
-        if not self._link.recv(1):
+        if not (word := self._link.recv(1)):
             raise self.failure()
+        if word == _FAILED:
+            raise Unavailable(self._last_line())
 
     def check(self) -> None:
         if self.process.poll() is not None:
@@ -62,8 +65,11 @@ class Child:
     def failure(self) -> Unavailable:
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(_GRACE_SECONDS)
+        return Unavailable(f"{self._title} has stopped. {self._last_line()}")
+
+    def _last_line(self) -> str:
         last = self._log.read_text(errors="replace").strip().rpartition("\n")[2]
-        return Unavailable(f"{self._title} has stopped. {last} (See {self._log}.)")
+        return f"{last} (See {self._log}.)".lstrip()
 
     def __enter__(self) -> Self:
         return self
@@ -84,7 +90,10 @@ def follow_parent(on_ask: Callable[[], None] = lambda: None) -> None:
     def answer() -> None:
         try:
             on_ask()
-        finally:
+        except Exception as error:  # noqa: BLE001 (the parent raises it)
+            print(str(error) or repr(error), file=sys.stderr)
+            tell_parent(_FAILED)
+        else:
             tell_parent()
 
     def listen() -> None:
@@ -98,6 +107,6 @@ def follow_parent(on_ask: Callable[[], None] = lambda: None) -> None:
     threading.Thread(target=listen, daemon=True).start()
 
 
-def tell_parent() -> None:
+def tell_parent(word: bytes = b".") -> None:
     with suppress(ConnectionError):
-        os.write(0, b".")
+        os.write(0, word)

@@ -1,0 +1,52 @@
+"""The nightly flow: consolidation, then maintenance."""
+
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from prefect import flow, get_client
+from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext
+from prefect.states import Cancelled, State
+
+from slowwave.client import Client
+from slowwave.flows.consolidation import consolidation
+from slowwave.flows.tasks import as_task, numbers, summary
+from slowwave.records.base import now
+
+
+@flow(name="slowwave-nightly", persist_result=False)
+def nightly(workers: int = 1) -> State | None:
+    """Pulls the sources, consolidates all that waits, and maintains the store even if that failed."""
+    context = FlowRunContext.get()
+    if context and context.flow_run and _is_overtaken(context.flow_run):
+        return Cancelled(name="Skipped", message="A later night is due too, and does this one's work.")
+    try:
+        consolidation("nightly", workers)
+    finally:
+        maintenance()
+    return None
+
+
+@flow(name="slowwave-maintenance", persist_result=False)
+def maintenance() -> None:
+    """Applies retention, marks stale memories and compacts the store."""
+    with summary("slowwave-maintenance") as rows, Client() as client:
+        rows |= numbers(as_task(client.post, "maintain")("/maintenance"))
+
+
+def runs_due_since(deployment: UUID, time: datetime) -> list[FlowRun]:
+    with get_client(sync_client=True) as prefect:
+        return prefect.read_flow_runs(
+            deployment_filter=DeploymentFilter.model_validate({"id": {"any_": [deployment]}}),
+            flow_run_filter=FlowRunFilter.model_validate(
+                {"expected_start_time": {"after_": time, "before_": now()}}
+            ),
+        )
+
+
+def _is_overtaken(run: FlowRun) -> bool:
+    """After an outage Prefect starts every night that it had scheduled, each with a budget of its own."""
+    if not (run.auto_scheduled and run.deployment_id and run.expected_start_time):
+        return False
+    return bool(runs_due_since(run.deployment_id, run.expected_start_time + timedelta(seconds=1)))

@@ -1,0 +1,153 @@
+"""The command that checks an installation, and says how to mend what it finds."""
+
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass
+from itertools import islice
+from typing import Literal
+
+from slowwave.cli.options import Common
+from slowwave.cli.output import plural, progress, table
+from slowwave.client import Client, Json
+from slowwave.config import Config, load_config
+from slowwave.errors import SlowwaveError
+from slowwave.home import Home
+from slowwave.pipeline.mapping import Origin
+from slowwave.pipeline.pull import origins_of, read_all, sessions_among
+from slowwave.pipeline.worker import make_extractor
+from slowwave.records.base import now
+from slowwave.records.extraction import Budget, ModelSettings, Unread
+from slowwave.records.session import Author, Problem, Session, Turn
+from slowwave.records.work import Settings
+
+_SAMPLE = 200
+_LEAST_FREE_BYTES = 500 << 20
+
+
+@dataclass(frozen=True)
+class Finding:
+    state: Literal["ok", "warning", "failed"]
+    detail: str
+    mend: str | None = None
+
+
+Check = Callable[[], Iterator[Finding]]
+
+
+def doctor(*, common: Common | None = None) -> None:
+    """Check configuration, model access, sources, store and schedule. It sends the model one made-up sentence."""
+    common = common or Common()
+    found = []
+    with progress() as update:
+        for name, check, mend in _checks(common.client):
+            update(f"Checking the {name}")
+            found += [{"check": name} | asdict(finding) for finding in _findings(check, mend)]
+    ok = all(finding["state"] != "failed" for finding in found)
+    common.report({"ok": ok, "checks": found}, _show)
+    if not ok:
+        sys.exit(1)
+
+
+def _checks(client: Client) -> list[tuple[str, Check, str]]:
+    """Each with what to do if it raises. A worker elsewhere has only the owner and the model to check."""
+    mend_model = "Correct [model] in slowwave.toml, or the provider's key variable."
+    if (home := client.home) is None:
+        return [("owner", lambda: _worker(client), "Check SLOWWAVE_URL, SLOWWAVE_KEY and the model's key.")]
+    try:
+        config = load_config(home.config)
+    except SlowwaveError as error:
+        failed = Finding("failed", str(error), "Correct that setting; the other checks need it.")
+        return [("configuration", lambda: iter([failed]), "")]
+    valid = f"{home.config} is valid." if home.config.exists() else "Defaults. `slowwave init` writes a file."
+    return [
+        ("configuration", lambda: iter([Finding("ok", valid)]), ""),
+        ("model", lambda: _model(config.model), mend_model),
+        ("embedder", lambda: _embedder(config), "Check the network, and [embedder] in slowwave.toml."),
+        ("sources", lambda: map(_source, origins_of(config)), "Correct [[sources]] in slowwave.toml."),
+        ("store", lambda: _store(client, home), f"Read {home.log}. `slowwave restore` brings back a backup."),
+        ("schedule", lambda: _schedule(home, config), f"Make {home} yours to write."),
+    ]
+
+
+def _findings(check: Check, mend: str) -> Iterator[Finding]:
+    try:
+        yield from check()
+    except (SlowwaveError, OSError) as error:
+        yield Finding("failed", str(error), mend)
+
+
+def _worker(client: Client) -> Iterator[Finding]:
+    settings = Settings.model_validate(client.get("/settings"))
+    yield Finding("ok", "It answers, and the key may run the pipeline.")
+    yield from _model(settings.model)
+
+
+def _model(model: ModelSettings) -> Iterator[Finding]:
+    turn = Turn(id="0", author=Author.HUMAN, text="I prefer tables to charts.")
+    unread = Unread(key="check", session=Session(id="check", tenant="check", user="check", turns=[turn]))
+    quick = model.model_copy(update={"retries": 1, "timeout_seconds": min(model.timeout_seconds, 60)})
+    [extraction] = make_extractor(quick, Budget()).extract([unread])
+    name = model.name or "The built-in extractor"
+    if extraction.failure:
+        yield Finding("failed", f"{name}: {extraction.failure}", "Check the provider, and model.api_base.")
+    else:
+        yield Finding("ok", f"{name} answers.")
+
+
+def _embedder(config: Config) -> Iterator[Finding]:
+    from slowwave.service.vectors import make_embedder
+
+    embedder = make_embedder(config.embedder)
+    yield Finding("ok", f"{embedder.name} gives {len(embedder.embed(['check'])[0])} dimensions.")
+
+
+def _source(origin: Origin) -> Finding:
+    name, problems = origin.source.name, list[Problem]()
+    sample = list(islice(sessions_among(read_all(origin), problems), _SAMPLE))
+    if faults := [problem for problem in problems if not problem.skipped]:
+        return Finding("failed", f"{name}: {faults[0]}", "Correct the source's path or key, or that file.")
+    if not sample:
+        return Finding("warning", f"{name} holds no session.", "Check its path or its filters.")
+    if unowned := sum(not session.user for session in sample):
+        detail = f"{name}: {unowned} of the first {plural(len(sample), 'session')} have no user or tenant."
+        return Finding("warning", detail, "Map them; `slowwave sources test` lists the metadata on offer.")
+    return Finding("ok", f"{name} is readable.")
+
+
+def _store(client: Client, home: Home) -> Iterator[Finding]:
+    sessions, audit = client.get("/status")["sessions"], client.get("/audit/verify")
+    if audit["ok"]:
+        yield Finding(
+            "ok", f"{home} holds {plural(sum(sessions.values()), 'session')}; its audit log verifies."
+        )
+    else:
+        yield Finding("failed", audit["fault"], "Keep a copy as evidence, then `slowwave restore` a backup.")
+    if failed := sessions["failed"] + sessions["set_aside"]:
+        mend = "See why in `slowwave status`, then `slowwave sessions retry`."
+        yield Finding("warning", f"{plural(failed, 'session')} failed.", mend)
+    if unowned := sessions["unowned"]:
+        yield Finding(
+            "warning", f"{plural(unowned, 'session')} without a user.", "`slowwave sessions assign`"
+        )
+    if (free := shutil.disk_usage(home.path).free) < _LEAST_FREE_BYTES:
+        yield Finding("warning", f"Only {free >> 20} MB are free.", "Make room on that disk.")
+    if sys.platform != "win32" and home.path.stat().st_mode & 0o077:
+        yield Finding("warning", "Other users can look into the directory.", f"chmod 700 {home}")
+
+
+def _schedule(home: Home, config: Config) -> Iterator[Finding]:
+    if home.is_held(home.schedule_lock()):
+        yield Finding("ok", f"`slowwave up` is running. Configured: {config.schedule.describe(now())}.")
+    elif config.sources:
+        yield Finding("warning", "`slowwave up` is not running to read the sources.", "Start `slowwave up`.")
+    else:
+        yield Finding("ok", "Nothing is scheduled, and no source needs it.")
+
+
+def _show(report: Json) -> None:
+    rows = []
+    for finding in report["checks"]:
+        rows.append((finding["state"], finding["check"], finding["detail"]))
+        rows += [("", "", f"To mend: {finding['mend']}")] * bool(finding["mend"])
+    table(rows)
