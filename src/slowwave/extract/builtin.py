@@ -16,8 +16,8 @@ from slowwave.rules.sentences import own_sentences
 from slowwave.rules.validation import not_lasting
 
 WORTH = {
-    Label.NOTHING: -1.1,
-    Label.TASK: -5,
+    Label.NOTHING: -1.25,
+    Label.TASK: -5.5,
     Label.FACT: 1,
     Label.PREFERENCE: 1,
     Label.PROCEDURE: 0.6,

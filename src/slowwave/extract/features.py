@@ -11,7 +11,7 @@ _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[?,:`/]")
 _MENTION = re.compile(r'"[^"]*"|`[^`]*`')
 """Words in quotes are spoken of, not meant."""
 _CODE = re.compile(
-    r"`|\w\(\)|[a-z]_[a-z]|\b[a-z]{2,}[A-Z]|(?:[A-Z][a-z]+){2}[A-Z]|\s--?[a-z]|#\d|\w\.[a-z]{2,4}\b"
+    r"`|\w\(\)|[a-z]_[a-z]|\b[a-z]{2,}[A-Z]|(?:[A-Z][a-z]+){2}[A-Z]|\s--?[a-z]|#\d|\b[A-Z]{2,5}-\d{1,4}\b|\w\.[a-z]{2,4}\b"
 )
 
 
@@ -40,9 +40,11 @@ _CUES = {
         "我(?!们)|私(?!たち)|僕|俺",
     ),
     "group": _cue(
-        r"we|weve|our|wir|unsere?[mnrs]?|nous|notre|nos|nuestr[oa]s?|\w{2,}[aei]mos",
+        r"we|weve|(?:^|(?<=[,:] )|(?<=that )|(?<=and )|(?<=but )|(?<=fyi )|(?<=btw ))our|wir|"
+        r"unsere?[mnrs]?|nous|notre|nos|nuestr[oa]s?|\w{2,}[aei]mos",
         "我们|私たち|弊社|当社|うちの|チーム",
     ),
+    "object": _cue(r"us|(?<=\w )(?<!that )(?<!and )(?<!but )(?<!fyi )(?<!btw )our"),
     "taste": _cue(
         r"prefer\w*|favou?r\w*|loves?|enjoy|adore|hate|dislike|detest|despise|loathe|avoid|refuse|avers\w+|fan"
         r"|(?:i|we) (?:\w+ ){0,2}like|cant stand|bevorzug\w+|mag|liebe|hasse|lieber|liebsten|gerne?|lieblings\w+"
@@ -51,7 +53,8 @@ _CUES = {
     ),
     "standing": _cue(
         r"always|never(?! mind)|ever|whenever|(?:every|each|any) time|from (?:now|here) on|going forward"
-        r"|in (?:the )?future|by default|as a rule|policy|convention|immer(?! noch)|stets|nie|niemals|ab (?:jetzt|sofort)"
+        r"|in (?:the )?future|^by default|as a rule|policy|convention"
+        r"|immer(?! noch)|stets|nie|niemals|ab (?:jetzt|sofort)"
         r"|in zukunft|künftig|toujours(?! pas)|jamais|désormais|dorénavant|partir de (?:maintenant|ahora)|siempre|nunca"
         r"|jamás|en adelante",
         "永远|始终|总是|一律|每次|以后|今后|从现在|从不|禁止|一定要|必ず|常に|いつも|絶対|決して|今後|毎回|これから",
@@ -80,7 +83,7 @@ _CUES = {
         "不再|搬|改用|引っ越|やめ",
     ),
     "life": _cue(
-        r"live|work (?:at|as|for|in)|allerg\w+|alérgic\w|vegan\w*|veg[ae]tari\w+|végéta\w+|born|wohne|lebe|arbeite"
+        r"live|work (?:at|as|for|in)|\w*allerg\w+|alérgic\w|vegan\w*|veg[ae]tari\w+|végéta\w+|born|wohne|lebe|arbeite"
         r"|jhabite|vis|travaille|vivo|trabajo",
         "住|工作|过敏|素食|働|勤め|アレルギー|出身",
     ),

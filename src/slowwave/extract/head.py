@@ -53,7 +53,9 @@ class Head:
             for index, chance in enumerate(chances)
             if 1 - sum(chance[label] for label in PASSING) >= WORTH_EMBEDDING
         ]
-        vectors = embedder.embed([normalise(sentences[index]) for index in unsure]) if unsure else []
+        if not unsure:
+            return chances
+        vectors = embedder.embed([normalise(sentences[index]) for index in unsure])
         for index, vector in zip(unsure, vectors, strict=True):
             chances[index] = _softmax(
                 self._score(found[index], self._sparse) + vector @ self._dense + self._bias
