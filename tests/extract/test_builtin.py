@@ -78,6 +78,7 @@ def test_what_lasts_is_kept_in_the_persons_own_words(extractor, text, kind):
         "Status ping 3: all quiet.",
         "Add a spinner to the login form, then push.",
         "we read the header twice in that function",
+        "Dana buys 6 notebooks at $4 each. She earns $90 a week.",
         "Do I live in Oslo?",
         "If I moved to Oslo, I would cycle to work.",
         "Bitte korrigiere den Fehler.",

@@ -17,11 +17,11 @@ from slowwave.rules.validation import not_lasting
 
 WORTH = {
     Label.NOTHING: -1.25,
-    Label.TASK: -5.5,
+    Label.TASK: -6,
     Label.FACT: 1,
     Label.PREFERENCE: 1,
-    Label.PROCEDURE: 0.6,
-    Label.REQUEST: 0.6,
+    Label.PROCEDURE: 0.45,
+    Label.REQUEST: 0.45,
 }
 """What keeping a sentence of each label gains or costs. Nearly all that a coding agent hears is task."""
 WORTH_WHEN_STRESSED = WORTH | {Label.TASK: -0.7, Label.PROCEDURE: 1, Label.REQUEST: 1}

@@ -118,7 +118,9 @@ _CUES = {
         r"errors?|bugs?|fail\w*|fix\w*|broken?|crash\w*|issues?|problems?|wrong|fehler\w*|erreur|problème|problema",
         "错|问题|失败|エラー|バグ|失敗",
     ),
-    "asks": re.compile(r"\?"),
+    "asks": re.compile(r"\?|^(?:what|whats|who|which|where|why|how)\b"),
+    "other": _cue(r"he|she|his|her|hes|shes|they|theyre"),
+    "amount": re.compile(r"[$€£%]|\b0 (?:percent|dollars|euros|times)\b"),
     "you": _cue(r"you|your|youre|u"),
 }
 
@@ -128,6 +130,8 @@ def features(sentence: str) -> set[str]:
     text = _words(sentence)
     tokens = ["^", *_TOKEN.findall(text), "$"]
     cues = [f"<{name}>" for name, cue in _CUES.items() if cue.search(text)]
+    if not {"<self>", "<group>"} & set(cues):
+        cues.append("<impersonal>")
     if _CODE.search(sentence):
         cues.append("<code>")
     return {*tokens[1:-1], *map(" ".join, pairwise(tokens)), *cues, *map("".join, combinations(cues, 2))}
