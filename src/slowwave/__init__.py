@@ -1,6 +1,10 @@
 """Slowwave turns finished AI-agent sessions into memory that can be trusted."""
 
 import os
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from slowwave.harnesses.memory import Slowwave as Slowwave
 
 __version__ = "0.1.0"
 
@@ -20,3 +24,12 @@ for _name, _value in {
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }.items():
     os.environ.setdefault(_name, _value)
+
+
+def __getattr__(name: str) -> object:
+    """The client is imported on first use, which keeps it out of every command and hook."""
+    if name != "Slowwave":
+        raise AttributeError(f"module 'slowwave' has no attribute {name!r}")
+    from slowwave.harnesses.memory import Slowwave
+
+    return Slowwave

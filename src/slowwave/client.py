@@ -54,6 +54,10 @@ class Client:
     def is_local_operator(self) -> bool:
         return self.home is not None and not self._key
 
+    @property
+    def identity(self) -> tuple[str | None, str, str | None]:
+        return self.url, self._key, self.tenant
+
     def get(self, path: str, **query: Any) -> Json:
         return self.request("GET", path, None, query)
 

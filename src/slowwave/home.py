@@ -31,6 +31,8 @@ class Home:
         self.exports = self.path / "exports.json"
         self.ledger = self.path / "forgotten.jsonl"
         self.scratch = self.path / "scratch"
+        self.spool = self.path / "spool"
+        self.courier_log = self.path / "courier.log"
         self.log = self.path / "owner.log"
         self.address_file = self.path / "owner.json"
 

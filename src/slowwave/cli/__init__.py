@@ -9,6 +9,11 @@ from slowwave.errors import SlowwaveError, Usage
 
 def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments[:1] == ["hook"]:  # An agent waits for this, so it skips the parser and all that it imports.
+        from slowwave.harnesses.hooks import run_hook
+
+        run_hook(arguments[1:])
+        return
     from slowwave.cli.commands import app
 
     try:

@@ -5,13 +5,16 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from starlette.routing import Route
 
 from slowwave import __version__
 from slowwave.client import PREFIX
 from slowwave.errors import Invalid, SlowwaveError
 from slowwave.records.base import explain
 from slowwave.server.api import api_router
+from slowwave.server.desk import mount_desk
 from slowwave.server.gate import Gate
+from slowwave.server.mcp_http import McpEndpoint
 from slowwave.service.owner import Owner
 
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}
@@ -21,6 +24,8 @@ def create_app(owner: Owner) -> FastAPI:
     app = FastAPI(title="Slowwave", version=__version__, openapi_url=None)
     gate = Gate(owner)
     app.include_router(api_router(owner, gate))
+    app.router.routes.append(Route("/mcp", McpEndpoint(owner, gate)))
+    mount_desk(app, owner, gate)
 
     @app.get("/healthz", tags=["Administration"])
     async def healthz() -> dict[str, str]:

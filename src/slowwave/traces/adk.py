@@ -20,7 +20,7 @@ from slowwave.traces.values import (
 NAME = "google-adk"
 
 
-def _session(record: Json) -> Session | None:
+def read_session(record: Json) -> Session | None:
     if do_not_remember([record, record.get("state")]):
         return None
     if not (id := as_name(first(record, "id", "session_id", "sessionId"))):
@@ -66,4 +66,4 @@ def _detects(record: Json) -> bool:
     return bool(first(record, "app_name", "appName")) or any("author" in e for e in objects(record["events"]))
 
 
-FORMAT = session_per_row(NAME, _detects, _session, personal=False)
+FORMAT = session_per_row(NAME, _detects, read_session, personal=False)

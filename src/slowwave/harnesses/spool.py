@@ -1,0 +1,77 @@
+"""Sessions that wait on disk for the owner to come back."""
+
+import logging
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from pydantic import ValidationError
+
+from slowwave.client import Client
+from slowwave.errors import Denied, Invalid, SlowwaveError, TooLarge
+from slowwave.harnesses.folder import write_privately
+from slowwave.home import Home
+from slowwave.records.scope import DEFAULT_TENANT
+from slowwave.records.session import Session
+from slowwave.records.work import Delivery
+from slowwave.rules.redaction import redact
+
+log = logging.getLogger("slowwave")
+
+
+class Spool:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def add(self, session: Session) -> None:
+        """Guarantee 6: secrets go before anything is written."""
+        turns = [turn.model_copy(update={"text": redact(turn.text)}) for turn in session.turns]
+        content = session.model_copy(update={"turns": turns, "metadata": {}}).model_dump_json().encode()
+        write_privately(self.folder / f"{sha256(content).hexdigest()[:24]}.json", content)
+
+    def waiting(self) -> list[Path]:
+        return list(self.folder.glob("*.json"))
+
+    def deliver(self, client: Client) -> int:
+        """Oldest first, until the owner cannot be reached. Returns how many it took."""
+        delivered = 0
+        if self.waiting():
+            with suppress(Timeout), FileLock(self.folder / "lock", mode=0o600, timeout=60):
+                for path in sorted(self.waiting(), key=lambda path: path.stat().st_mtime_ns):
+                    try:
+                        delivered += _deliver(client, path)
+                    except SlowwaveError as error:
+                        log.warning("Sessions stay spooled: %s", type(error).__name__)
+                        break
+        return delivered
+
+
+def _deliver(client: Client, path: Path) -> bool:
+    """The owner takes each turn once, so a crash before the file is removed does no harm."""
+    try:
+        session = Session.model_validate_json(path.read_bytes())
+        client.post("/intake", Delivery(sessions=[session], trigger=True))
+    except (Denied, Invalid, TooLarge, ValidationError) as error:
+        kept = path.replace(path.with_suffix(".refused"))
+        log.error("A spooled session was refused (%s), and is kept as %s", type(error).__name__, kept)
+        return False
+    except SlowwaveError as error:
+        if type(error) is not SlowwaveError:
+            raise
+        log.warning("The owner failed on %s, which stays spooled.", path)
+        return False
+    path.unlink(missing_ok=True)
+    return True
+
+
+def erase_spooled(home: Home, tenant: str, user: str) -> int:
+    """Guarantee 8: deletes a user's sessions that wait in the data directory, and returns how many."""
+    erased = 0
+    for path in (*home.spool.glob("*/*.json"), *home.spool.glob("*/*.refused")):
+        with suppress(FileNotFoundError, ValidationError):
+            session = Session.model_validate_json(path.read_bytes())
+            if (session.tenant or DEFAULT_TENANT, session.user) == (tenant, user):
+                path.unlink()
+                erased += 1
+    return erased
