@@ -36,7 +36,9 @@ class ModelOptions:
 
     def settings(self, client: Client) -> Settings:
         """The owner's settings, with these options laid over them."""
-        stored = client.get("/settings")
+        return self.over(client.get("/settings"))
+
+    def over(self, stored: Json) -> Settings:
         if self.model and self.model != stored["model"]["name"]:
             # The configured endpoint belongs to the configured model, and must not get another one's key.
             stored["model"] |= {"name": None if self.model == "builtin" else self.model, "api_base": None}

@@ -1,0 +1,66 @@
+"""Whether a question is answered, with memory and without."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib.resources import files
+
+from slowwave.errors import Unavailable
+from slowwave.evals.phrases import first_match
+from slowwave.evals.play import Question
+from slowwave.evals.results import Check
+from slowwave.extract.chat import Chat
+from slowwave.extract.meter import Meter
+from slowwave.extract.provider import BadReply, Failure
+from slowwave.extract.tasks import Task
+from slowwave.records.base import Record
+from slowwave.records.extraction import ModelSettings
+
+
+class Answer(Record):
+    answer: str
+
+
+ANSWER = Task(
+    "answer",
+    (files("slowwave.prompts") / "answer.md").read_text("utf-8").strip(),
+    {
+        "type": "object",
+        "properties": {"answer": {"type": "string"}},
+        "required": ["answer"],
+        "additionalProperties": False,
+    },
+    Answer,
+)
+
+
+def by_context(questions: Sequence[Question]) -> list[Check]:
+    """With no model to answer: whether the question and what was recalled hold the answer, and no wrong one."""
+    return [_check(question, [question.step.ask, *question.texts], "was given") for question in questions]
+
+
+def by_answers(questions: Sequence[Question], settings: ModelSettings, meter: Meter) -> list[Check]:
+    chat = Chat(settings, meter)
+
+    def answer(question: Question) -> Check:
+        text = f"{question.context}\n\nQuestion: {json.dumps(question.step.ask, ensure_ascii=False)}"
+        try:
+            return _check(question, [chat.ask(ANSWER, text.strip()).answer], "answered")
+        except BadReply as failure:
+            return Check(
+                case=question.case, score=question.score, failure=f'"{question.step.ask}": {failure}'
+            )
+        except Failure as failure:
+            raise Unavailable(f"The model could not answer the questions: {failure}.") from None
+
+    with ThreadPoolExecutor(settings.concurrency) as pool:
+        return list(pool.map(answer, questions))
+
+
+def _check(question: Question, texts: list[str], verb: str) -> Check:
+    step, failure = question.step, None
+    if wrong := next(filter(None, (first_match(phrase, texts) for phrase in step.hides)), None):
+        failure = f'"{step.ask}" {verb} "{wrong}"'
+    elif not first_match(step.answer or "", texts):
+        failure = f'"{step.ask}" {verb} no [{step.answer}]' + f': "{texts[0]}"' * (verb == "answered")
+    return Check(case=question.case, score=question.score, failure=failure)
