@@ -397,3 +397,10 @@ def test_any_input_gives_a_reason_or_a_memory_with_true_spans(asked, said, text)
         assert isinstance(result, Reason | Memory)
         for piece in getattr(result, "evidence", []):
             assert held.turns[piece.position].text[slice(*piece.span)] == piece.quote
+
+
+def test_another_speaker_cited_as_context_lends_no_words():
+    turns = [("human", "I won a chess trophy in Rome.", "Tim"), ("human", "I play chess every day.", "Joe")]
+    kept = propose(session(*turns), "Joe plays chess every day in Rome.", turns=[0, 1])
+    assert (kept.text, kept.speaker, len(kept.evidence)) == ("I play chess every day.", "Joe", 1)
+    assert propose(session(*turns), "Plays chess.", turns=[0, 1]) is Reason.OTHER_SPEAKER

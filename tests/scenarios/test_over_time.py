@@ -135,3 +135,9 @@ def test_a_reversal_within_one_undated_session_wins(world):
     world.ingest(session)
     world.propose(candidate(session, turn=1), candidate(session, turn=0))
     assert texts(world.memories()) == ["I live in Lisbon."]
+
+
+def test_a_forked_session_is_no_second_piece_of_evidence(world):
+    message = {"id": "0b9f6c1e-52a7-4d83-9c10-7e4f2a6b8d35", "role": "user", "content": "I live in Oslo."}
+    world.consolidate(chat(messages=[message]), chat(messages=[message]))
+    assert world.memories()[0]["support"] == 1

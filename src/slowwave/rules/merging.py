@@ -1,5 +1,7 @@
 """When a draft repeats a memory, and what the repeat adds to it."""
 
+import re
+
 from slowwave.records.memory import Act, Evidence, Hold, Kind, Memory, Status, Tier
 from slowwave.rules.access import PROPOSED
 from slowwave.rules.sentences import normalise
@@ -7,6 +9,8 @@ from slowwave.rules.timeline import PUBLISHED, said_by
 
 REPEATS = 3
 """How many sessions must repeat a request before it becomes a proposal."""
+
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def comparable(memory: Memory, draft: Memory) -> bool:
@@ -95,4 +99,6 @@ def _new_evidence(memory: Memory, draft: Memory) -> list[Evidence]:
 
 
 def _place(piece: Evidence) -> tuple[object, ...]:
+    if piece.turn and _UUID.fullmatch(piece.turn):  # A forked session repeats its turns under their own ids.
+        return piece.user, piece.turn, piece.span, piece.said_at
     return piece.user, piece.session, piece.turn, piece.span, None if piece.session else piece.said_at

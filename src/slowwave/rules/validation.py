@@ -94,18 +94,30 @@ def _read(candidate: Candidate, session: Session) -> _Reading | Reason:
     own = [cited for cited in found if session.turns[cited.position].author is Author.HUMAN]
     if not own:
         return refusals[0] if refusals else Reason.NOT_HUMAN
-    if len({session.turns[cited.position].name for cited in own} - {None}) > 1:
+    own, overheard = _of_one_speaker(candidate.text, own, session)
+    if not own:
         return Reason.OTHER_SPEAKER
     if sum(len(cited.text) for cited in own) > 2 * MAX_TEXT:
         return Reason.TOO_LONG
     text = " ".join(candidate.text.split())
     if candidate.kind is Kind.EPISODE and not is_instruction(text):
         return _read_episode(text, own, [cited for cited in found if cited not in own], session)
-    reading = _read_answer(text, own, session) or _read_statement(text, own, session)
+    reading = _read_answer(text, own, session) or _read_statement(text, own, overheard, session)
     return refusals[0] if refusals and isinstance(reading, Reason) else reading
 
 
-def _read_statement(text: str, own: list[Cited], session: Session) -> _Reading | Reason:
+def _of_one_speaker(text: str, cited: list[Cited], session: Session) -> tuple[list[Cited], set[str]]:
+    """Where several people are cited: the sentences of the one whom the text names first, and the others' words."""
+    said_by = {one: session.turns[one.position].name for one in cited}
+    names = {name for name in said_by.values() if name}
+    if len(names) < 2:
+        return cited, set()
+    subject = min((name for name in sorted(names) if name in text), key=text.index, default=None)
+    own = [one for one in cited if subject and said_by[one] == subject]
+    return own, set(tokens(" ".join([*names, *(one.text for one in cited if one not in own)])))
+
+
+def _read_statement(text: str, own: list[Cited], overheard: set[str], session: Session) -> _Reading | Reason:
     claim = _impersonal(text, own, session)
     own = _with_antecedents(claim, own, session)
     earnest = [one for one in own if asserted(one.text) and not evidence.in_pretence(one, session)]
@@ -116,7 +128,7 @@ def _read_statement(text: str, own: list[Cited], session: Session) -> _Reading |
     drawn = support.shared(claim, told)
     if not cited or 2 * len(drawn) < len(support.shared(claim, _joined(own))):
         return _why_baseless(claim, own, earnest)
-    if not verbatim and (reason := support.objection(claim, told, _known(own, session))):
+    if not verbatim and (reason := support.objection(claim, told, _known(own, session) | overheard)):
         return reason
     if verbatim or not support.supports(claim, told) or needs_context(text):
         text = _joined(cited)
