@@ -93,7 +93,7 @@ _CUES = {
         "妻|丈夫|儿子|女儿|孩子|息子|娘|子供",
     ),
     "reply": _cue(
-        r"answers?|repl(?:y|ies)|responses?|spelling|explanations?|antwort\w*|répon\w+|resp[uoó]\w+",
+        r"(?:answers?|repl(?:y|ies)|resp[uoó]\w+)(?! to (?!me))|spelling|explanations?|antwort\w*|répon\w+",
         "回答|回复|答え|返答|返事",
     ),
     "pointer": _cue(
