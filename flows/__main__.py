@@ -1,5 +1,5 @@
 """`python -m slowwave.flows` runs the consolidation flow once."""
 
-from slowwave.flows.consolidation import consolidation
+from .consolidation import consolidation
 
 consolidation()

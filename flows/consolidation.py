@@ -7,10 +7,12 @@ from prefect.deployments import run_deployment
 
 from slowwave.client import Client
 from slowwave.errors import SlowwaveError
-from slowwave.flows.tasks import as_task, numbers, summary
+from slowwave.harnesses.export import refresh_exports
 from slowwave.pipeline.job import consolidate
 from slowwave.pipeline.pull import Pulled, pull_sources
 from slowwave.records.work import Run, RunRequest
+
+from .tasks import as_task, numbers, summary
 
 Trigger = Literal["manual", "nightly", "posted", "backlog"]
 """A posted run reads only posted sessions. Neither it nor a backlog run pulls the sources."""
@@ -32,8 +34,16 @@ def consolidation(trigger: Trigger = "manual", workers: int = 1) -> None:
         rows |= {"run": run.id} | numbers(run.model_dump(mode="json", exclude={"tenants"}))
         if run.stopped:
             rows["stopped"] = run.stopped
+        rows |= refreshed_exports(client)
     if failures := _failures(pulled, run):
         raise SlowwaveError(failures)
+
+
+def refreshed_exports(client: Client) -> dict[str, object]:
+    """Managed exports lie on the owner's machine, and only its operator rewrites them."""
+    return (
+        numbers({"exports": as_task(refresh_exports, "export")(client)}) if client.is_local_operator else {}
+    )
 
 
 def _failures(pulled: Pulled, run: Run) -> str:

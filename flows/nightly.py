@@ -5,14 +5,15 @@ from uuid import UUID
 
 from prefect import flow, get_client
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
-from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
-from prefect.states import Cancelled, State
+from prefect.states import Cancelled
 
 from slowwave.client import Client
-from slowwave.flows.consolidation import consolidation
-from slowwave.flows.tasks import as_task, numbers, summary
 from slowwave.records.base import now
+
+from .consolidation import consolidation, refreshed_exports
+from .tasks import as_task, numbers, summary
 
 
 @flow(name="slowwave-nightly", persist_result=False)
@@ -33,6 +34,7 @@ def maintenance() -> None:
     """Applies retention, marks stale memories and compacts the store."""
     with summary("slowwave-maintenance") as rows, Client() as client:
         rows |= numbers(as_task(client.post, "maintain")("/maintenance"))
+        rows |= refreshed_exports(client)
 
 
 def runs_due_since(deployment: UUID, time: datetime) -> list[FlowRun]:

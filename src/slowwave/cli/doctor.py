@@ -64,7 +64,7 @@ def _checks(client: Client) -> list[tuple[str, Check, str]]:
         ("configuration", lambda: iter([Finding("ok", valid)]), ""),
         ("model", lambda: _model(config.model), mend_model),
         ("embedder", lambda: _embedder(config), "Check the network, and [embedder] in slowwave.toml."),
-        ("sources", lambda: map(_source, origins_of(config)), "Correct [[sources]] in slowwave.toml."),
+        ("sources", lambda: _sources(config), "Correct [[sources]] in slowwave.toml."),
         ("store", lambda: _store(client, home), f"Read {home.log}. `slowwave restore` brings back a backup."),
         ("schedule", lambda: _schedule(home, config), f"Make {home} yours to write."),
     ]
@@ -100,6 +100,12 @@ def _embedder(config: Config) -> Iterator[Finding]:
 
     embedder = make_embedder(config.embedder)
     yield Finding("ok", f"{embedder.name} gives {len(embedder.embed(['check'])[0])} dimensions.")
+
+
+def _sources(config: Config) -> Iterator[Finding]:
+    yield from map(_source, origins_of(config))
+    if not config.sources:
+        yield Finding("ok", "None is configured.")
 
 
 def _source(origin: Origin) -> Finding:

@@ -1,6 +1,6 @@
 """What a source's mapping makes of its sessions, found without storing any."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 from pydantic import Field
 
@@ -16,7 +16,7 @@ class Coverage(Record):
     name: str
     customers: bool
     sessions: int = 0
-    tenants: dict[str, Counter[str]] = Field(default_factory=lambda: defaultdict(Counter))
+    tenants: dict[str, Counter[str]] = Field(default_factory=dict)
     """Sessions by tenant and user."""
     unowned: int = 0
     """Sessions that would wait, because the mapping finds no user or no tenant."""
@@ -37,7 +37,7 @@ def coverage_of(origin: Origin) -> Coverage:
         found.sessions += 1
         found.metadata.update(session.metadata.keys())
         if session.user:
-            found.tenants[session.tenant or DEFAULT_TENANT][session.user] += 1
+            found.tenants.setdefault(session.tenant or DEFAULT_TENANT, Counter())[session.user] += 1
         else:
             found.unowned += 1
     found.unmatched = {

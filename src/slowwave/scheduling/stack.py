@@ -41,7 +41,7 @@ def running(home: Home, host: str, port: int, prefect_port: int, work_pool: bool
             prefect = stack.enter_context(prefect_server(home, listen("127.0.0.1", prefect_port)))
             prefect.child.wait_for_word()
             url, environment, children = prefect.url, prefect.environment, [prefect.child]
-        arguments = ["slowwave.scheduling.runner", *["work-pool"] * work_pool]
+        arguments = ["slowwave.flows.runner", *["work-pool"] * work_pool]
         log = prefect_folder(home) / "runner.log"
         child = stack.enter_context(Child("The Prefect runner", arguments, environment, log))
         child.wait_for_word()

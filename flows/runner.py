@@ -19,11 +19,12 @@ from prefect.types.entrypoint import EntrypointType
 
 from slowwave.config import Schedule, load_config
 from slowwave.errors import Unavailable
-from slowwave.flows.consolidation import consolidation
-from slowwave.flows.nightly import nightly, runs_due_since
 from slowwave.home import Home
 from slowwave.records.base import now
 from slowwave.scheduling.children import follow_parent, tell_parent
+
+from .consolidation import consolidation
+from .nightly import nightly, runs_due_since
 
 _POLL_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 600

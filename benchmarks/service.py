@@ -1,0 +1,108 @@
+"""Times the service through real processes. Run it on an idle machine, from the checkout.
+
+python -m benchmarks.service latency     from a posted session to its recall, under `serve` and `up`
+python -m benchmarks.service nightly     a run that the clock starts, beside commands and recalls
+python -m benchmarks.service workers     one worker of a work pool against two, with a slow model
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cyclopts import App
+
+from slowwave.home import Home
+from tests.flows.stack import Service, configure_model, store_sessions, until
+from tests.scripted_model import ScriptedModel
+from tests.world import chat
+
+app = App(result_action="return_none")
+
+
+@app.command
+def latency(posts: int = 10):
+    for command in ("serve", "up"):
+        with tempfile.TemporaryDirectory() as folder, Service(Home(f"{folder}/data"), command) as service:
+            _, *times = (_post_to_recall(service, number) for number in range(posts + 1))
+        print(
+            f"{command}: median {statistics.median(times):.2f} s, worst {max(times):.2f} s of {posts} posts"
+        )
+
+
+def _post_to_recall(service, number):
+    client, user, start = service.client, f"user{number}", time.monotonic()
+    client.post("/sessions", chat("I prefer tables to charts.", user=user))
+    until(lambda: client.post("/recall", {"query": "charts", "user": user})["memories"], pause=0.05)
+    seconds = time.monotonic() - start
+    if hasattr(service, "api"):
+        until(lambda: len(service.ended("post-session")) > number)
+    return seconds
+
+
+@app.command
+def nightly(sessions: int = 2000):
+    with tempfile.TemporaryDirectory() as folder:
+        home, due = Home(f"{folder}/data"), datetime.now(UTC) + timedelta(minutes=2)
+        home.create()
+        home.config.write_text(f'[schedule]\ncron = "{due.minute} {due.hour} * * *"')
+        with Service(home, "up") as up:
+            store_sessions(up.client, Path(folder, "sessions.jsonl"), sessions, each=4)
+            until(lambda: up.client.get("/status")["last_run"], pause=1)
+            recalls, commands = _use_meanwhile(up)
+            [run], published = up.ended("nightly"), up.client.get("/status")["memories"]["active"]
+    late, took = run["estimated_start_time_delta"], run["total_run_time"]
+    print(f"{run['state_name']}: began {late:.1f} s after its time, published {published} in {took:.1f} s")
+    print(f"meanwhile {commands} commands and {len(recalls)} recalls, none refused")
+    print(f"recall: median {statistics.median(recalls):.0f} ms, worst {max(recalls):.0f} ms")
+
+
+def _use_meanwhile(up):
+    recalls, commands = [], 0
+    while not up.ended("nightly"):
+        command = [sys.executable, "-m", "slowwave", "list", "--user", "user0"]
+        subprocess.run(
+            command, env=os.environ | {"SLOWWAVE_HOME": str(up.home)}, capture_output=True, check=True
+        )
+        commands += 1
+        for number in range(10):
+            start = time.monotonic()
+            up.client.post("/recall", {"query": "Where do I live?", "user": f"user{number}"})
+            recalls.append(1000 * (time.monotonic() - start))
+    return recalls, commands
+
+
+@app.command
+def workers(sessions: int = 1000, delay: float = 2):
+    """Each session costs one call of `delay` seconds. The time runs from the request for a run to its end."""
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        model = stack.enter_context(ScriptedModel(delay=delay))
+        up = stack.enter_context(Service(Home(folder / "data"), "up", "--work-pool"))
+        configure_model(up.home, model)
+        up.deploy(folder)
+        times = []
+        for count in (1, 2):
+            stack.enter_context(up.worker(folder, f"worker{count}"))
+            store_sessions(up.client, folder / "sessions.jsonl", sessions, prefix=f"round{count}-")
+            until(lambda: "started!" in (folder / f"worker{count}.log").read_text())  # noqa: B023
+            times.append(_night(up, count))
+            assert up.client.get("/status")["memories"]["active"] == count * sessions
+            print(f"{count} worker(s): {times[-1]:.1f} s, at most {model.most_in_flight} calls in flight")
+    print(f"two are {times[0] / times[1]:.2f} times as fast")
+
+
+def _night(up, count):
+    start = time.monotonic()
+    up.start_run("nightly", workers=count)
+    until(lambda: len(up.ended("nightly")) == count, seconds=3600, pause=1)
+    return time.monotonic() - start
+
+
+if __name__ == "__main__":
+    app()
