@@ -119,7 +119,7 @@ class Play:
 
     def _missed(self, step: cases.Ask) -> Iterator[str]:
         recalled, asked = self._recall(step), f'"{step.ask}" as {step.key or step.user}'
-        texts, ranked = _texts(recalled), self.case.score == Score.RETRIEVAL
+        texts, ranked = _texts(recalled), self.case.score == "retrieval"
         for phrase in step.finds:
             if not first_match(phrase, texts):
                 yield f"{asked} did not recall [{phrase}]"
@@ -153,7 +153,7 @@ class Play:
 
     def _judge(self, faults: Iterator[str]) -> None:
         self._faults += faults
-        if self.case.score == Score.RETRIEVAL:
+        if self.case.score == "retrieval":
             self._check(Score.RETRIEVAL, "; ".join(self._faults) or None)
             self._faults = []
 

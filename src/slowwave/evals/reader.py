@@ -92,7 +92,7 @@ def _plain(node: yaml.Node, seen: set[int]) -> object:
     if (
         isinstance(node, yaml.ScalarNode)
         and not node.style
-        and _CUT_SHORT.match(end.buffer or "", end.pointer)
+        and _CUT_SHORT.match(end.buffer or "", end.pointer or 0)
     ):
         raise _Fault(end.line, "`#` would start a comment here; put quotes round the text")
     return node.value

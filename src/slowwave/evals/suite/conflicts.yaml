@@ -99,9 +99,9 @@
 - name: two-environments
   score: conflicts
   steps:
-    - {at: 2025-01-01, project: api, session: [user: Our production cluster runs in Frankfurt.]}
-    - {at: 2025-02-01, project: api, session: [user: Our staging cluster runs in Dublin.]}
-    - expect: {active: [Frankfurt, Dublin]}
+    - {at: 2025-01-01, project: api, session: [user: Our production queue workers run in Stockholm.]}
+    - {at: 2025-02-01, project: api, session: [user: Our staging queue workers run in Dublin.]}
+    - expect: {active: [Stockholm, Dublin]}
 
 - name: a-visit-is-no-move
   score: conflicts
