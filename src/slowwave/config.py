@@ -7,7 +7,15 @@ from typing import Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
-from pydantic import Field, NonNegativeFloat, PositiveInt, ValidationError, field_validator, model_validator
+from pydantic import (
+    Field,
+    HttpUrl,
+    NonNegativeFloat,
+    PositiveInt,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 
 from slowwave.errors import Invalid
 from slowwave.records.base import Name, Strict, explain
@@ -95,6 +103,23 @@ class Limits(Strict):
 class Review(Strict):
     second_person: bool = False
     """What is aimed at a shared scope needs a reviewer other than its speaker."""
+    public_url: HttpUrl | None = None
+    """The address at which reviewers reach the pages, when that is through a proxy or a host name."""
+    webhook: HttpUrl | None = None
+    """Gets counts and a link when new proposals wait."""
+    webhook_minutes: float = Field(default=15, ge=0, le=525_600)
+    """The least time between two messages."""
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_an_origin(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (url.path != "/" or url.query or url.fragment or url.username or url.password):
+            raise ValueError("give the scheme and host alone, as in https://memory.example.com")
+        return url
+
+    @property
+    def origin(self) -> str | None:
+        return str(self.public_url).rstrip("/") if self.public_url else None
 
 
 class Retention(Strict):

@@ -40,6 +40,14 @@ COMMANDS = {
         ("export", "export:export", "Write memories as Markdown files and skills."),
         ("exports", "export:exports", "List the folders that are kept up to date."),
     ],
+    "Lifecycle": [
+        ("erase", "erase:erase", "Remove a person or a tenant from every layer."),
+        ("data", "data:app", "Export or import a person's own data."),
+        ("replay", "replay:app", "Try another model on the stored sessions."),
+        ("maintain", "upkeep:maintain", "Apply retention and compact the index."),
+        ("backup", "upkeep:backup", "Write a backup, while serving."),
+        ("restore", "upkeep:restore", "Go back to a backup. What was erased stays erased."),
+    ],
     "Operating": [
         ("init", "init:init", "Write a commented slowwave.toml."),
         ("sources", "sources:app", "Show what the configured sources cover."),

@@ -22,6 +22,10 @@ def make_extractor(model: ModelSettings, budget: Budget) -> Extractor:
     return BuiltinExtractor()
 
 
+def batch_size(model: ModelSettings) -> int:
+    return min(_SESSIONS_A_CALL * model.concurrency, 1000) if model.name else _BUILTIN_BATCH
+
+
 @dataclass(repr=False)
 class Batch:
     """Leased sessions on their way through the stages. It holds text, so it has no repr to be logged."""
@@ -35,7 +39,7 @@ class Batch:
 class Worker:
     def __init__(self, client: Client, extractor: Extractor, run: str, model: ModelSettings) -> None:
         self._client, self._extractor, self._path = client, extractor, f"/runs/{run}"
-        self._limit = min(_SESSIONS_A_CALL * model.concurrency, 1000) if model.name else _BUILTIN_BATCH
+        self._limit = batch_size(model)
 
     def claim(self) -> Batch | None:
         """The next batch. While other workers hold the only work left, this waits: they may die."""

@@ -1,6 +1,6 @@
 """A memory, with its evidence and history. A proposal is a memory that waits for review."""
 
-from datetime import date
+from datetime import date, datetime, timedelta
 from enum import StrEnum
 
 from pydantic import Field, computed_field
@@ -170,11 +170,16 @@ class Memory(Record):
     approved: bool = False
     canonical: bool = False
     """Knowledge that an owner wrote or imported. Extraction never changes it."""
+    document: str | None = None
+    """The name under which a canonical passage was imported."""
     from_customer: bool = False
     stale: bool = False
     event_date: date | None = None
     """The day that the sentence speaks of, such as "yesterday", resolved against the session's time."""
     expires_at: Time | None = None
+    source: str | None = None
+    retention_days: int | None = None
+    """From the policy: it expires this long after it was last confirmed."""
     valid_until: Time | None = None
     """When it stopped holding."""
     recorded_at: Time = Field(default_factory=now)
@@ -190,6 +195,15 @@ class Memory(Record):
     def statements(self) -> list[Evidence]:
         """The evidence in a person's own words."""
         return [piece for piece in self.evidence if not piece.question]
+
+    @property
+    def ends_at(self) -> datetime | None:
+        """When it expires, by its own end date or by the policy."""
+        if self.retention_days is None:
+            return self.expires_at
+        said = (min(piece.said_at or piece.recorded_at, piece.recorded_at) for piece in self.statements)
+        kept = max(said, default=self.recorded_at) + timedelta(days=self.retention_days)
+        return min(kept, self.expires_at or kept)
 
     @property
     def extracted(self) -> bool:

@@ -1,12 +1,15 @@
 """What is published, reviewed or rejected, by kind and scope."""
 
 from enum import StrEnum
+from typing import Annotated
 
-from pydantic import PositiveInt
+from pydantic import Field
 
 from slowwave.records.base import Strict
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
+
+Days = Annotated[int, Field(ge=1, le=365_000)]
 
 
 class Action(StrEnum):
@@ -22,5 +25,5 @@ class Rule(Strict):
     scope: Level | None = None
     source: str | None = None
     action: Action = Action.PUBLISH
-    retention_days: PositiveInt | None = None
+    retention_days: Days | None = None
     """The memory expires this long after it was last confirmed."""

@@ -29,6 +29,8 @@ class Progress(Record):
     shelf: str
     alias: str
     """A keyed hash of tenant and session id, for look-ups that name no user."""
+    unowned: str | None = None
+    """The id that it has when its trace is read with no owner."""
     tenant: str
     user: str | None
     session: str

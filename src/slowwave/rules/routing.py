@@ -39,6 +39,7 @@ def route(
     elif routed.kind is Kind.EPISODE:
         routed.status = Status.UNVERIFIED
     routed.held, routed.tier, routed.sensitivity = held, _tier(routed), _sensitivity(memory)
+    routed.source, routed.retention_days = source, retention_days(routed, policy, source)
     return routed
 
 

@@ -54,13 +54,13 @@ def derive_status(memory: Memory, at: datetime) -> tuple[Status, datetime | None
     """The status of a published memory, and when it stopped holding."""
     if rivals := later_wins(memory):
         return Status.SUPERSEDED, min((rival.at for rival in rivals if rival.at), default=None)
-    if memory.expires_at and memory.expires_at <= at:
-        return Status.EXPIRED, memory.expires_at
+    if memory.ends_at and memory.ends_at <= at:
+        return Status.EXPIRED, memory.ends_at
     return Status.ACTIVE, None
 
 
 def is_current(memory: Memory, at: datetime) -> bool:
-    return memory.status is Status.ACTIVE and (memory.expires_at is None or at < memory.expires_at)
+    return memory.status is Status.ACTIVE and (memory.ends_at is None or at < memory.ends_at)
 
 
 def held_at(memory: Memory, at: datetime) -> bool:
@@ -69,6 +69,6 @@ def held_at(memory: Memory, at: datetime) -> bool:
     return (
         (memory.status in PUBLISHED or in_use)
         and any(said_by(piece) <= at for piece in memory.statements)
-        and (memory.expires_at is None or at < memory.expires_at)
+        and (memory.ends_at is None or at < memory.ends_at)
         and not later_wins(memory, at)
     )

@@ -21,7 +21,9 @@ from slowwave.home import Address, Home
 from slowwave.launch import stop_owner
 from slowwave.server.app import create_app
 from slowwave.server.standby import Dispatcher, Standby
+from slowwave.server.webhook import Announcer
 from slowwave.service.owner import Owner
+from slowwave.service.purge import finish_purge
 from slowwave.service.upkeep import Upkeep
 
 IDLE_SECONDS = 300
@@ -42,6 +44,7 @@ class Server:
         host, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        self.announcer = Announcer(owner, self.url)
         self._app = create_app(owner)
         self._in_flight, self._last_request = 0, time.monotonic()
         config = uvicorn.Config(
@@ -67,7 +70,7 @@ class Server:
             log.warning("%s", error)
 
     def start(self) -> None:
-        for thread in (self._thread, self._upkeep, self._dispatcher):
+        for thread in (self._thread, self._upkeep, self.announcer, self._dispatcher):
             thread.start()
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -81,7 +84,7 @@ class Server:
 
     @property
     def idle_seconds(self) -> float:
-        busy = self._in_flight or self._upkeep.busy or self._dispatcher.busy
+        busy = self._in_flight or self._upkeep.busy or self._dispatcher.busy or self.owner.visits.attended
         return 0 if busy else time.monotonic() - self._last_request
 
     def stop(self) -> None:
@@ -89,6 +92,7 @@ class Server:
         self.standby.stop()
         self._uvicorn.should_exit = True
         self._thread.join()
+        self.announcer.stop()
         self._upkeep.stop()
 
 
@@ -118,6 +122,7 @@ def serving(
             _take(home, stack)
             owner = Owner(home, embedder)
             stack.callback(owner.close)
+            finish_purge(owner)
             server = Server(owner, listener, consolidate)
             if warm:
                 server.warm_up()

@@ -9,9 +9,11 @@ from slowwave.records.access import Caller, Grant, Key, Principal, PrincipalKind
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.memory import Sensitivity
 from slowwave.records.scope import Context, Scope
+from slowwave.records.work import Tombstone
 from slowwave.rules.access import allows, may_delegate, require, require_standing
 from slowwave.service.keyring import key_hash
 from slowwave.service.owner import Owner
+from slowwave.service.tombstones import REVOKED, bury
 from slowwave.store.tables import GRANTS, KEYS
 
 _OF_A_TENANT = (PrincipalKind.USER, PrincipalKind.AGENT)
@@ -90,6 +92,7 @@ def revoke_key(owner: Owner, caller: Caller, id: str) -> Key:
             raise NotFound("There is no key with this id. `slowwave keys list` shows the ids.")
         key.revoked_at = key.revoked_at or now()
         op.db.put(KEYS, key)
+        bury(op, Tombstone(id=id, shelf=REVOKED))
         op.note(key.tenant or caller.tenant, id)
     _reload(owner)
     return Key(**dict(key))
@@ -138,6 +141,7 @@ def revoke_grant(owner: Owner, caller: Caller, id: str) -> Grant:
         if grant is None or not allows(caller, Right.GRANT, grant.scope):
             raise NotFound(f"There is no grant {id!r} that you administer.")
         op.db.delete(GRANTS, id)
+        bury(op, Tombstone(id=id, shelf=REVOKED))
         op.note(grant.scope.tenant, id)
     _reload(owner)
     return grant

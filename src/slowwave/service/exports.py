@@ -1,6 +1,7 @@
 """Exports: what one user's agent may be told, as files. Guarantee 8 reaches the folders registered here."""
 
 import os
+from collections.abc import Collection
 from pathlib import Path
 
 from pydantic import Field, TypeAdapter
@@ -77,6 +78,15 @@ def rewrite_exports(owner: Owner, tenant: str | None = None, *, erased: str | No
             if export := _registered(owner).get(folder):
                 results.append(_rewrite(owner, export, gone=export.selection.user == erased))
     return results
+
+
+def exports_of(owner: Owner, shelves: Collection[str]) -> list[Managed]:
+    """The managed exports of these people's or tenants' shelves."""
+    return [
+        export
+        for export in _registered(owner).values()
+        if any(owner.db.shelf(export.tenant, user) in shelves for user in (export.selection.user, None))
+    ]
 
 
 def render_export(owner: Owner, caller: Caller, selection: Selection) -> Rendered:

@@ -1,5 +1,6 @@
 """Guarantee 8 for a person's own controls: forget a memory or a session, pause and resume."""
 
+import re
 from collections.abc import Collection
 from secrets import token_hex
 
@@ -8,14 +9,24 @@ from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
 from slowwave.records.memory import Evidence, Memory, Sensitivity
 from slowwave.records.scope import Scope
-from slowwave.records.work import Progress, Tombstone
+from slowwave.records.session import Turn
+from slowwave.records.work import Progress, Tombstone, Transcript
 from slowwave.rules.access import PROPOSED, allows, require
 from slowwave.rules.sentences import normalise
 from slowwave.service import links
+from slowwave.service.exports import rewrite_exports
 from slowwave.service.intake import session_id
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
-from slowwave.service.tombstones import Graveyard, bury, pause_id, sentence_id
+from slowwave.service.tombstones import (
+    Graveyard,
+    bury,
+    bury_sessions,
+    citation_id,
+    drop_text,
+    pause_id,
+    sentence_id,
+)
 from slowwave.service.writing import writable
 from slowwave.store.tables import REJECTIONS, SESSIONS, TOMBSTONES, TRANSCRIPTS
 
@@ -47,13 +58,22 @@ def forget(owner: Owner, caller: Caller, id: str) -> Forgotten:
         if not (own and memory.status in PROPOSED):
             writable(op, id)
         gone = [discard(op, memory)]
-        for user in {piece.user for piece in memory.statements if piece.user and piece.session}:
+        for user in {piece.user for piece in memory.statements if piece.user}:
             speaker = Scope(tenant=memory.scope.tenant, user=user)
-            pieces = [piece for piece in memory.statements if piece.user == user and piece.session]
+            pieces = [piece for piece in memory.statements if piece.user == user and piece.quote]
             # An editor who deletes a shared memory has no say over its speakers' own words.
             if allows(caller, Right.WRITE, speaker, memory.sensitivity):
-                gone += _forget_sentences(op, speaker, pieces)
-        return Forgotten(forgotten=gone)
+                gone += forget_sentences(op, speaker, _bury_sentences(op, speaker, pieces))
+            else:
+                for piece in pieces:
+                    bury(
+                        op,
+                        Tombstone(
+                            id=citation_id(op.db, speaker.tenant, piece), shelf=op.shelf_of(speaker).id
+                        ),
+                    )
+    rewrite_exports(owner, memory.scope.tenant)
+    return Forgotten(forgotten=gone)
 
 
 def forget_session(owner: Owner, caller: Caller, request: OwnSession) -> Forgotten:
@@ -64,25 +84,22 @@ def forget_session(owner: Owner, caller: Caller, request: OwnSession) -> Forgott
         progress = op.db.get(SESSIONS, id)
         if progress is None:
             raise NotFound(f"User {scope.user!r} has no session {request.session!r}.")
-        return Forgotten(forgotten=drop_session(op, progress))
+        gone = drop_session(op, progress)
+    rewrite_exports(owner, caller.tenant)
+    return Forgotten(forgotten=gone)
 
 
 def drop_session(op: Operation, progress: Progress) -> list[str]:
-    earlier = op.db.get(TOMBSTONES, progress.id)
-    hashes = list(dict.fromkeys([*(earlier.hashes if earlier else []), *progress.seen]))
-    bury(op, Tombstone(id=progress.id, shelf=progress.shelf, hashes=hashes))
-    op.db.delete(SESSIONS, progress.id)
-    op.db.delete(TRANSCRIPTS, progress.id)
-    op.words_changed(progress.shelf, removed=True)
+    bury_sessions(op, [progress])
     op.note(progress.tenant, progress.id)
-    _drop_rejections(op, progress.shelf, {progress.session})
+    _drop_rejections(op, progress.shelf, progress.session)
     gone = []
     for memory in _memories_near(op, Scope(tenant=progress.tenant, user=progress.user)):
         kept = [p for p in memory.evidence if (p.user, p.session) != (progress.user, progress.session)]
         if all(piece.question for piece in kept):
             gone.append(discard(op, memory))
         elif len(kept) < len(memory.evidence):
-            _rest_on(op, memory, kept)
+            rest_on(op, memory, kept)
     return gone
 
 
@@ -96,7 +113,8 @@ def pause(owner: Owner, caller: Caller, person: Person) -> Paused:
             op.db.get(TOMBSTONES, pause_id(shelf)) or Tombstone(id=pause_id(shelf), shelf=shelf, since=now()),
         )
         op.note(caller.tenant, shelf)
-        return Paused(user=scope.user, paused=True)
+    rewrite_exports(owner, caller.tenant)
+    return Paused(user=scope.user, paused=True)
 
 
 def resume(owner: Owner, caller: Caller, person: Person) -> Paused:
@@ -108,7 +126,8 @@ def resume(owner: Owner, caller: Caller, person: Person) -> Paused:
             op.db.delete(TOMBSTONES, paused.id)
             bury(op, Tombstone(id=pause_id(shelf, at), shelf=shelf, since=paused.since, until=at))
         op.note(caller.tenant, shelf)
-        return Paused(user=scope.user, paused=False)
+    rewrite_exports(owner, caller.tenant)
+    return Paused(user=scope.user, paused=False)
 
 
 def own_scope(caller: Caller, person: Person) -> Scope:
@@ -129,50 +148,42 @@ def discard(op: Operation, memory: Memory) -> str:
     return memory.id
 
 
-def scrub_transcripts(op: Operation, shelf: str, new: Collection[str]) -> None:
-    """Blanks forgotten sentences in the shelf's stored sessions. `new` names the tombstones just laid."""
-    graveyard = Graveyard(op.db, [shelf])
-    changed = {}
-    for transcript in op.db.find(TRANSCRIPTS, "WHERE shelf = ?", shelf):
-        turns = [graveyard.scrub(shelf, transcript.id, turn, new) for turn in transcript.session.turns]
-        if turns != transcript.session.turns:
-            transcript.session.turns = turns
-            op.db.put(TRANSCRIPTS, transcript)
-            changed[transcript.id] = transcript.session.id
-    for progress in op.db.get_many(SESSIONS, changed).values():
-        progress.scrubbed, progress.revision = True, token_hex(4)
-        op.db.put(SESSIONS, progress)
-    _drop_rejections(op, shelf, set(changed.values()))
-    op.words_changed(shelf, removed=True)
-
-
-def _forget_sentences(op: Operation, speaker: Scope, pieces: list[Evidence]) -> list[str]:
+def forget_sentences(op: Operation, speaker: Scope, stones: Collection[str]) -> list[str]:
+    """Applies new sentence tombstones to what is stored, and returns the memories that go with them."""
     shelf = op.shelf_of(speaker).id
-    for piece in pieces:
-        id = sentence_id(op.db, shelf, piece.quote)
-        earlier = op.db.get(TOMBSTONES, id)
-        hashes = {
-            *(earlier.hashes if earlier else ()),
-            session_id(op.db, speaker.tenant, str(speaker.user), str(piece.session)),
-        }
-        bury(op, Tombstone(id=id, shelf=shelf, hashes=sorted(hashes), until=now()))
-    scrub_transcripts(op, shelf, {sentence_id(op.db, shelf, piece.quote) for piece in pieces})
-    quotes = {normalise(piece.quote) for piece in pieces if piece.quote}
+    graveyard = Graveyard(op.db, [shelf])
+    for transcript in op.db.find(TRANSCRIPTS, "WHERE shelf = ?", shelf):
+        turns = [graveyard.scrub(shelf, transcript.id, turn, stones) for turn in transcript.session.turns]
+        replace_turns(op, transcript, turns)
     gone = []
     for other in _memories_near(op, speaker):
-        shared = [p for p in other.evidence if p.user == speaker.user and normalise(p.quote) in quotes]
+        own = (piece for piece in other.evidence if piece.user == speaker.user)
+        cited = [piece for piece in own if sentence_id(op.db, shelf, piece.quote) in stones]
         # Another memory may rest on the same sentence. It keeps its own text, unless that is the sentence.
-        if shared and other.extracted and any(quote in normalise(other.text) for quote in quotes):
+        if not other.approved and any(_holds(other.text, piece) for piece in cited):
             gone.append(discard(op, other))
-        elif shared:
-            other.evidence = [
-                p.model_copy(update={"quote": ""}) if p in shared else p for p in other.evidence
-            ]
+        elif cited:
+            other.evidence = [_blanked(piece) if piece in cited else piece for piece in other.evidence]
+            for event in other.events:
+                event.text = None if any(_holds(event.text or "", piece) for piece in cited) else event.text
             op.save(other)
     return gone
 
 
-def _rest_on(op: Operation, memory: Memory, evidence: list[Evidence]) -> None:
+def replace_turns(op: Operation, transcript: Transcript, turns: list[Turn]) -> None:
+    """Stores turns with words taken out, and voids all else that was made of the old ones."""
+    if turns == transcript.session.turns:
+        return
+    drop_text(op, transcript.id, transcript.shelf)
+    transcript.session.turns = turns
+    op.db.put(TRANSCRIPTS, transcript)
+    if progress := op.db.get(SESSIONS, transcript.id):
+        progress.scrubbed, progress.revision = True, token_hex(4)
+        op.db.put(SESSIONS, progress)
+    _drop_rejections(op, transcript.shelf, transcript.session.id)
+
+
+def rest_on(op: Operation, memory: Memory, evidence: list[Evidence]) -> None:
     """The text must not go on being the wording of evidence that has gone."""
     memory.evidence = evidence
     wordings = [piece.wording for piece in memory.statements if piece.wording]
@@ -182,13 +193,36 @@ def _rest_on(op: Operation, memory: Memory, evidence: list[Evidence]) -> None:
     links.refresh(op, memory)
 
 
+def _bury_sentences(op: Operation, speaker: Scope, pieces: list[Evidence]) -> set[str]:
+    shelf, ids = op.shelf_of(speaker).id, set()
+    for piece in pieces:
+        ids.add(id := sentence_id(op.db, shelf, piece.quote))
+        earlier = op.db.get(TOMBSTONES, id)
+        hashes = set(earlier.hashes if earlier else ())
+        if piece.session:
+            hashes.add(session_id(op.db, speaker.tenant, str(speaker.user), piece.session))
+        bury(op, Tombstone(id=id, shelf=shelf, hashes=sorted(hashes), until=now()))
+    return ids
+
+
+def _holds(text: str, piece: Evidence) -> bool:
+    """Whether the piece's sentence stands in the text, and not merely inside longer words."""
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(normalise(piece.quote))}(?![a-z0-9])", normalise(text)))
+
+
+def _blanked(piece: Evidence) -> Evidence:
+    return piece.model_copy(
+        update={"quote": "", "wording": "" if _holds(piece.wording, piece) else piece.wording}
+    )
+
+
 def _memories_near(op: Operation, speaker: Scope) -> list[Memory]:
     """The memories that can cite a user: their own, and the tenant's shared ones."""
     shelves = {op.shelf_of(speaker).id, op.db.tenant(speaker.tenant)}
     return [memory for shelf in shelves for memory in op.shelf(shelf).memories.values()]
 
 
-def _drop_rejections(op: Operation, shelf: str, sessions: Collection[str]) -> None:
+def _drop_rejections(op: Operation, shelf: str, session: str) -> None:
     for rejection in op.db.find(REJECTIONS, "WHERE shelf = ?", shelf):
-        if rejection.candidate.session in sessions:
+        if rejection.candidate.session == session:
             op.db.delete(REJECTIONS, rejection.id)

@@ -75,7 +75,7 @@ def search_history(
 
 
 def _expired(memory: Memory, at: datetime) -> bool:
-    return memory.expires_at is not None and memory.expires_at <= at
+    return memory.ends_at is not None and memory.ends_at <= at
 
 
 def _quotes(memories: list[Memory]) -> dict[tuple[str | None, str | None], list[str]]:

@@ -152,7 +152,7 @@ class _Merge:
         self.progress = op.db.get_many(SESSIONS, ids | self._adopted)
         self.transcripts = op.db.get_many(TRANSCRIPTS, ids & self.progress.keys())
         shelves = {shelf for blank in blanks for shelf in (blank.shelf, op.db.tenant(blank.tenant))}
-        self._graveyard = Graveyard(op.db, shelves)
+        self._graveyard = Graveyard(op.db, shelves, ids)
         self._silenced: list[Tombstone] = []
         self.changed: set[str] = set()
         self._total = len(ids)
@@ -188,6 +188,7 @@ class _Merge:
             id=session_id(database, tenant, user, session.id) if user else self._unowned_id(session),
             shelf=database.shelf(tenant, user),
             alias=alias_of(database, tenant, session.id),
+            unowned=self._unowned_id(session),
             tenant=tenant,
             user=user,
             session=session.id,

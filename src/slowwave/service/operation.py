@@ -7,6 +7,7 @@ from slowwave.errors import NotFound
 from slowwave.records.access import Caller, Principal, PrincipalKind
 from slowwave.records.memory import Event, Memory
 from slowwave.records.scope import Scope
+from slowwave.records.work import Tombstone
 from slowwave.rules.access import may_see
 from slowwave.rules.redaction import redact
 from slowwave.service.outbox import HISTORY
@@ -23,6 +24,10 @@ def actor_id(database: Database, principal: Principal, tenant: str) -> str:
     return database.digest("actor", str(principal), tenant if of_tenant else None)
 
 
+class Rehearsed(Exception):
+    """Raised in an operation to roll it back, once it has shown what it would do."""
+
+
 class Operation:
     def __init__(self, owner: "Owner", caller: Caller) -> None:
         self.owner = owner
@@ -33,6 +38,7 @@ class Operation:
         self.subjects: dict[str, dict[str, None]] = {}
         self.opened: set[str] = set()
         self.unindexed: set[str] = set()
+        self.buried: list[Tombstone] = []
 
     def note(self, tenant: str, *ids: str) -> None:
         """Names opaque ids in this operation's audit entry."""

@@ -60,8 +60,17 @@ class Outbox:
             query = "SELECT DISTINCT shelf FROM memories EXCEPT SELECT shelf FROM outbox"
             enqueue(database, [shelf for (shelf,) in database.sql(query)])
 
-    def _sync(self, shelves: list[str]) -> bool:
-        """Whether the index now matches these shelves."""
+    def purge(self) -> None:
+        """Removes from the disk every vector whose text has gone. It embeds nothing."""
+        with self.lock, suppress(IndexLost):
+            with self._owner.lock:
+                waiting = [shelf for (shelf,) in self._owner.db.sql("SELECT DISTINCT shelf FROM outbox")]
+            for start in range(0, len(waiting), _SHELVES_AT_ONCE):
+                self._sync(waiting[start : start + _SHELVES_AT_ONCE], most=0)
+            self._owner.vectors.index.purge()
+
+    def _sync(self, shelves: list[str], most: int = _TEXTS_AT_ONCE) -> bool:
+        """Whether the index now matches these shelves. It embeds at `most` this many texts."""
         vectors = self._owner.vectors
         present = vectors.index.keys(shelves)
         indexed = {shelf for shelf, _ in present}
@@ -73,10 +82,12 @@ class Outbox:
         surplus: dict[str, list[str]] = {}
         for shelf, key in present - wanted.keys():
             surplus.setdefault(shelf, []).append(key)
-        for shelf, keys in surplus.items():
-            vectors.index.delete(shelf, keys)
+        emptied = indexed - {shelf for shelf, _ in wanted}
+        vectors.index.delete_shelves(emptied)
+        for shelf in surplus.keys() - emptied:
+            vectors.index.delete(shelf, surplus[shelf])
         missing = wanted.keys() - present
-        if batch := {row: wanted[row] for row in islice(missing, _TEXTS_AT_ONCE)}:
+        if batch := {row: wanted[row] for row in islice(missing, most)}:
             made = vectors.embed(batch.values())
             vectors.index.add({row: made[text] for row, text in batch.items()})
         return len(batch) == len(missing)

@@ -18,7 +18,8 @@ from slowwave.service.operation import Operation, actor_id
 from slowwave.service.outbox import Outbox, enqueue
 from slowwave.service.shelves import Shelf, Shelves
 from slowwave.service.vectors import VectorSource, make_embedder
-from slowwave.store import audit
+from slowwave.service.visits import Visits
+from slowwave.store import audit, ledger
 from slowwave.store.record import Database
 
 
@@ -33,6 +34,7 @@ class Owner:
         self.shelves = Shelves(self.db)
         self.outbox = Outbox(self)
         self.keyring = Keyring(self.db)
+        self.visits = Visits(self.keyring)
         self.leases = Leases()
         self.used: set[str] = set()
         """The memories whose use in a recall has yet to be recorded."""
@@ -88,6 +90,7 @@ class Owner:
                     with self.operation(caller, f"{action}.refused"):
                         pass
                 raise
+            ledger.append(self.home.ledger, operation.buried)
             self.shelves.trim(keep=max(2, len(operation.opened)))
 
     def _audit(self, operation: Operation, action: str) -> None:

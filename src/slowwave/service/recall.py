@@ -154,7 +154,7 @@ class _Search:
         as_of = self._request.as_of
         if memory.status is Status.UNVERIFIED:
             at = as_of or self._now
-            unexpired = memory.expires_at is None or at < memory.expires_at
+            unexpired = memory.ends_at is None or at < memory.ends_at
             return self._request.episodes and unexpired and said_by(memory.evidence[0]) <= at
         return held_at(memory, as_of) if as_of else is_current(memory, self._now)
 

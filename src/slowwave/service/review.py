@@ -1,37 +1,38 @@
-"""Guarantee 4: the queue, and the decisions that take a proposal out of it."""
+"""Guarantee 4: the decisions that take a proposal out of the queue."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from slowwave.errors import Conflict, Denied, Invalid
+from slowwave.errors import Conflict, Denied, Invalid, NotFound
 from slowwave.home import login_name
 from slowwave.records.access import Caller, Right
-from slowwave.records.base import Name, Record
+from slowwave.records.base import Name, Record, Strict
+from slowwave.records.lifecycle import ERASED_TEXT
 from slowwave.records.memory import Act, Kind, Memory, Relation, Sensitivity, Status, Tier
 from slowwave.records.scope import Scope
-from slowwave.rules.access import may_see, require, require_standing
+from slowwave.rules.access import may_see, require
 from slowwave.rules.merging import absorb, can_absorb, comparable
 from slowwave.rules.redaction import redact
 from slowwave.service import links
-from slowwave.service.browse import Page, page_of, shown
+from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.reconcile import dispute, relations
-from slowwave.service.writing import Place, Text, Versioned, act_of, name_skill, reword
+from slowwave.service.visits import LINK_SECONDS
+from slowwave.service.writing import (
+    Place,
+    Remark,
+    Text,
+    Versioned,
+    aim_proposals,
+    confirmation,
+    name_skill,
+    reword,
+)
 
 _OPEN = (Status.PENDING, Status.DEFERRED)
-
-
-class Queue(Page):
-    status: Literal["pending", "deferred", "rejected", "tentative"] = "pending"
-    customers: bool = False
-    """The proposals of customers, in place of the staff's."""
-
-
-class Proposals(Record):
-    proposals: list[Memory]
-    next: str | None = None
+_MERGED = "merged with"
 
 
 class Approval(Versioned):
@@ -41,27 +42,73 @@ class Approval(Versioned):
     name: Name | None = Field(default=None, description="The skill's name, for a procedure.")
     tier: Tier | None = None
     sensitivity: Sensitivity | None = None
+    replaces: str | None = Field(
+        default=None, description="The memory of which it is the next version, or an empty string for none."
+    )
 
 
-def list_proposals(owner: Owner, caller: Caller, queue: Queue) -> Proposals:
-    """The proposals that the caller may see, best supported first."""
-    with owner.operation(caller, "review.list") as op:
-        require_standing(caller)
-        if caller.agent:
-            raise Denied("A harness key cannot review.")
-        conditions = [("status = ?", queue.status), ("from_customer = ?", queue.customers)]
-        page = page_of(op, conditions, "support", queue)
-        return Proposals(proposals=page.memories, next=page.next)
+class Seen(Strict):
+    id: str
+    version: int | None = None
+
+
+class Decisions(Strict):
+    action: Literal["approve", "reject", "defer", "reopen"]
+    proposals: list[Seen] = Field(min_length=1, max_length=1000)
+    reason: Remark = None
+
+
+class Decided(Record):
+    memories: list[Memory] = Field(default_factory=list)
+    refused: dict[str, str] = Field(default_factory=dict)
+    """Why, by id."""
+
+
+class SignIn(Record):
+    path: str
+    url: str | None
+    """At the configured public address, if there is one."""
+    seconds: int
+
+
+def create_link(owner: Owner, caller: Caller) -> SignIn:
+    """A link that signs in to the review pages once, with the caller's own rights."""
+    with owner.operation(caller, "review.link"):
+        origin = owner.checked_config().review.origin
+        path = f"/review/enter/{owner.visits.invite(caller)}"
+        return SignIn(path=path, url=origin and origin + path, seconds=LINK_SECONDS)
+
+
+def decide(owner: Owner, caller: Caller, decisions: Decisions) -> Decided:
+    """One decision on many proposals. Each stands or is refused by itself."""
+    _require_reason(decisions.action, decisions.reason)
+    act = {"approve": approve, "reject": reject, "defer": defer, "reopen": reopen}[decisions.action]
+    decided = Decided()
+    for seen in decisions.proposals:
+        try:
+            decided.memories.append(
+                act(owner, caller, seen.id, Approval(version=seen.version, reason=decisions.reason))
+            )
+        except (Conflict, Denied, Invalid, NotFound) as error:
+            decided.refused[seen.id] = str(error)
+    # An approval settles the proposals in the same words, which is what was asked for them too.
+    for id in {id for memory in decided.memories for id in _settled_with(memory)}:
+        decided.refused.pop(id, None)
+    return decided
 
 
 def approve(owner: Owner, caller: Caller, id: str, approval: Approval) -> Memory:
     """Publish a proposal, as it is or with another text or scope."""
     with owner.operation(caller, "review.approve") as op:
         memory = _proposal(op, id, approval, _OPEN)
+        if memory.text == ERASED_TEXT and not approval.text:
+            raise Invalid("Its text was the words of an erased person. Approve it with a new text.")
         if approval.place:
             speaker = memory.scope.user or next((p.user for p in memory.evidence if p.user), None)
             _move(op, memory, approval.place.resolve(memory.scope.tenant, speaker, owner.config.projects))
         _require_second_person(op, memory)
+        if approval.replaces is not None and approval.replaces != memory.replaces:
+            _aim(op, memory, approval.replaces)
         memory.status, memory.approved = Status.ACTIVE, True
         if approval.text and redact(approval.text) != memory.text:
             reword(op, memory, approval.text, None, approval.name)
@@ -75,13 +122,14 @@ def approve(owner: Owner, caller: Caller, id: str, approval: Approval) -> Memory
         )
         _record(op, memory, "approved", approval.reason)
         _replace(op, memory)
-        dispute(op, memory, relations(op, memory))
+        _reconcile(op, memory)
         _close_repeats(op, memory)
         return shown(caller, memory)
 
 
 def reject(owner: Owner, caller: Caller, id: str, decision: Versioned) -> Memory:
     """Turn a proposal down, with a reason. It does not return to the queue."""
+    _require_reason("reject", decision.reason)
     return _decide(owner, caller, id, decision, "rejected", _OPEN, Status.REJECTED)
 
 
@@ -107,11 +155,14 @@ def _decide(
 ) -> Memory:
     with owner.operation(caller, f"review.{action}") as op:
         memory = _proposal(op, id, decision, source)
-        if to is Status.REJECTED and not (decision.reason or "").strip():
-            raise Invalid("A rejection needs a reason.")
         memory.status = to
         _record(op, memory, action, decision.reason)
         return shown(caller, memory)
+
+
+def _require_reason(action: str, reason: str | None) -> None:
+    if action == "reject" and not (reason or "").strip():
+        raise Invalid("A rejection needs a reason.")
 
 
 def _proposal(op: Operation, id: str, seen: Versioned, allowed: tuple[Status, ...]) -> Memory:
@@ -158,20 +209,61 @@ def _move(op: Operation, memory: Memory, scope: Scope) -> None:
 def _require_second_person(op: Operation, memory: Memory) -> None:
     reviewer = op.caller.principal.name if op.caller.key else login_name()
     speaks = any(piece.user == reviewer for piece in memory.evidence)
-    if speaks and memory.scope.user is None and op.owner.checked_config().review.second_person:
+    wrote = any(
+        (event.action, event.actor) == (Act.WROTE, str(op.caller.principal)) for event in memory.events
+    )
+    if (speaks or wrote) and memory.scope.user is None and op.owner.checked_config().review.second_person:
         raise Denied("For a shared scope the policy requires a reviewer other than the speaker.")
+
+
+def _aim(op: Operation, memory: Memory, id: str) -> None:
+    earlier = op.memory(id) if id else None
+    if earlier and (earlier.scope != memory.scope or earlier.status is not Status.ACTIVE):
+        raise Conflict(
+            f"It can only replace a memory in use in the same scope. That one is {earlier.status}, for {earlier.scope}."
+        )
+    if earlier and earlier.canonical:
+        raise Conflict("Canonical knowledge changes only by an edit or an import.")
+    if earlier and earlier.skill:
+        memory.kind = Kind.PROCEDURE
+    if not earlier and (spared := op.shelf_of(memory.scope).memories.get(memory.replaces or "")):
+        links.connect(memory, spared, Relation.COMPATIBLE)
+    memory.replaces = id or None
 
 
 def _replace(op: Operation, memory: Memory) -> None:
     """The reviewer saw what it would replace, so it does, whatever the dates."""
     if earlier := op.shelf_of(memory.scope).memories.get(memory.replaces or ""):
+        require(op.caller, Right.REVIEW, earlier.scope, earlier.sensitivity)
         links.connect(memory, earlier, Relation.REPLACES)
         links.refresh(op, memory)
-        if earlier.status is Status.ACTIVE and memory.status is Status.ACTIVE:
-            memory.evidence = [
-                *memory.evidence,
-                act_of(op.caller, Act.CONFIRMED, memory.text, memory.scope.user),
-            ]
+        if earlier.status is Status.ACTIVE:
+            memory.evidence = [*memory.evidence, confirmation(op, memory)]
+            links.refresh(op, memory)
+        aim_proposals(op, earlier.id, memory)
+
+
+def _reconcile(op: Operation, memory: Memory) -> None:
+    """In a new scope it may replace a skill. The proposals that contradict it become its next versions."""
+    related = relations(op, memory)
+    in_use = [other for other, _ in related if other.skill and other.status is Status.ACTIVE]
+    dispute(op, memory, related)
+    replaced = next((other for other in in_use if other.status is Status.SUPERSEDED), None)
+    if replaced and memory.skill and not memory.replaces:
+        memory.replaces, memory.skill = replaced.id, None
+        name_skill(op, memory)
+        op.save(memory)
+        aim_proposals(op, replaced.id, memory)
+    for other, verdict in related if memory.status is Status.ACTIVE else ():
+        if other.status in _OPEN and not other.replaces:
+            version = other.version
+            dispute(op, other, [(memory, verdict)])
+            other.version = version + bool(other.replaces)
+            op.save(other)
+
+
+def _settled_with(memory: Memory) -> list[str]:
+    return [event.reason for event in memory.events if event.action == _MERGED and event.reason]
 
 
 def _close_repeats(op: Operation, memory: Memory) -> None:
@@ -180,4 +272,5 @@ def _close_repeats(op: Operation, memory: Memory) -> None:
         if other.status in _OPEN and comparable(other, memory) and can_absorb(memory, other):
             absorb(memory, other)
             op.remove(other)
+            op.log(memory, _MERGED, other.id)
             links.refresh(op, memory)

@@ -70,7 +70,7 @@ def claim(owner: Owner, caller: Caller, run: str, limit: Annotated[int, Field(ge
             query = f"SELECT count(*) FROM sessions {clause} AND shelf = ANY(?)"
             return Claim(busy=bool(op.db.value(query, *parameters, others)))
         due = _within_size(list(op.db.get_many(SESSIONS, ids).values()))
-        return Claim(sessions=_unread(op, due), lease=owner.leases.take(run, (p.shelf for p in due)))
+        return Claim(sessions=as_unread(op, due), lease=owner.leases.take(run, (p.shelf for p in due)))
 
 
 def backlog(owner: Owner, caller: Caller, after: str = "") -> Backlog:
@@ -79,7 +79,7 @@ def backlog(owner: Owner, caller: Caller, after: str = "") -> Backlog:
         require(caller, Right.WORK)
         clause = "WHERE state = ANY(?) AND shelf || id > ? ORDER BY shelf, id LIMIT 200"
         due = op.db.find(SESSIONS, clause, [State.WAITING, State.FAILED], after)
-        return Backlog(sessions=_unread(op, due), next=due[-1].shelf + due[-1].id if due else None)
+        return Backlog(sessions=as_unread(op, due), next=due[-1].shelf + due[-1].id if due else None)
 
 
 def finish(owner: Owner, caller: Caller, run: str, ending: Ending) -> Run:
@@ -153,7 +153,7 @@ def _within_size(due: list[Progress]) -> list[Progress]:
     return taken
 
 
-def _unread(op: Operation, due: list[Progress]) -> list[Unread]:
+def as_unread(op: Operation, due: list[Progress]) -> list[Unread]:
     """Workers are given no tool text and no injected text."""
     transcripts = op.db.get_many(TRANSCRIPTS, [progress.id for progress in due])
     unread = []

@@ -5,24 +5,32 @@ A tombstone's id says what it stands for:
 - `pause_id`: all that the user said between two times;
 - a session's id: the turns whose hashes it lists;
 - `sentence_id`: one sentence, said until a cut-off or in the sessions that it lists;
-- a memory's id: that memory.
+- `citation_id`: that a shared memory drawn from a sentence was deleted, though the sentence stays;
+- a memory's id: that memory;
+- a key's or a grant's id, on the shelf `REVOKED`: that it was revoked.
 """
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from slowwave.records.memory import Evidence
 from slowwave.records.session import Author, Turn
-from slowwave.records.work import Tombstone
-from slowwave.rules.sentences import normalise, sentences
+from slowwave.records.work import Progress, Tombstone
+from slowwave.rules.sentences import normalise, own_sentences, sentences
 from slowwave.service.operation import Operation
 from slowwave.store.record import Database
-from slowwave.store.tables import TOMBSTONES
+from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS
 
-_SENTENCE = "sentence."
+SENTENCE = "sentence."
+REVOKED = "revoked"
 
 
 def sentence_id(database: Database, shelf: str, sentence: str) -> str:
-    return _SENTENCE + database.digest(shelf, normalise(sentence))
+    return SENTENCE + database.digest(shelf, normalise(sentence))
+
+
+def citation_id(database: Database, tenant: str, piece: Evidence) -> str:
+    return database.digest("citation", tenant, piece.user, piece.session, normalise(piece.quote))
 
 
 def pause_id(shelf: str, ended: datetime | None = None) -> str:
@@ -31,7 +39,29 @@ def pause_id(shelf: str, ended: datetime | None = None) -> str:
 
 def bury(op: Operation, tombstone: Tombstone) -> None:
     op.db.put(TOMBSTONES, tombstone)
-    op.shelf(tombstone.shelf).tombstones = None
+    op.buried.append(tombstone)
+    op.opened.add(tombstone.shelf)
+    if cached := op.owner.shelves.cached.get(tombstone.shelf):
+        cached.tombstones = None
+
+
+def bury_sessions(op: Operation, sessions: Collection[Progress]) -> None:
+    """Deletes sessions, and keeps their turns from being taken in again, with or without an owner."""
+    ids = [(id, progress) for progress in sessions for id in {progress.id, progress.unowned} if id]
+    earlier = op.db.get_many(TOMBSTONES, [id for id, _ in ids])
+    for id, progress in ids:
+        hashes = dict.fromkeys([*(earlier[id].hashes if id in earlier else ()), *progress.seen])
+        earlier[id] = Tombstone(id=id, shelf=progress.shelf, hashes=list(hashes))
+        bury(op, earlier[id])
+        op.db.delete(SESSIONS, id)
+        drop_text(op, id, progress.shelf)
+
+
+def drop_text(op: Operation, session: str, shelf: str) -> None:
+    """Deletes a session's transcript, and what a pending replay made of it."""
+    op.db.delete(TRANSCRIPTS, session)
+    op.db.delete(REPLAYED, session)
+    op.words_changed(shelf, removed=True)
 
 
 def is_paused(op: Operation, id: str) -> bool:
@@ -42,13 +72,13 @@ def is_paused(op: Operation, id: str) -> bool:
 
 
 class Graveyard:
-    """The tombstones of some shelves."""
+    """The tombstones of some shelves, and of some sessions whatever their shelf."""
 
-    def __init__(self, database: Database, shelves: Collection[str]) -> None:
+    def __init__(self, database: Database, shelves: Collection[str], sessions: Collection[str] = ()) -> None:
         self._database = database
         found = database.find(TOMBSTONES, "WHERE shelf = ANY(?)", list(shelves))
-        self.stones = {stone.id: stone for stone in found}
-        self._with_sentences = {stone.shelf for stone in found if stone.id.startswith(_SENTENCE)}
+        self.stones = {stone.id: stone for stone in found} | database.get_many(TOMBSTONES, sessions)
+        self._with_sentences = {stone.shelf for stone in found if stone.id.startswith(SENTENCE)}
         self._spans: dict[str, list[Tombstone]] = {}
         for stone in found:
             if stone.id == stone.shelf or stone.since:
@@ -69,7 +99,7 @@ class Graveyard:
         if shelf not in self._with_sentences or turn.author is Author.TOOL:
             return turn
         text = turn.text
-        for start, end, sentence in sentences(text):
+        for start, end, sentence in {*sentences(text), *own_sentences(text)}:
             stone = self.stones.get(sentence_id(self._database, shelf, sentence))
             if stone and (session in stone.hashes or _covers(stone, turn.at) or stone.id in stored):
                 text = text[:start] + " " * (end - start) + text[end:]

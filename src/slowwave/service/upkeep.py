@@ -1,32 +1,20 @@
-"""What the owner does between requests: feed the index, and write down which memories were used."""
+"""What the owner does between requests: feed the index, record use, and run the daily maintenance."""
 
 import logging
 import threading
 import time
 
 from slowwave.errors import SlowwaveError
-from slowwave.records.base import now
+from slowwave.records.access import operator
+from slowwave.service.maintenance import is_due, run_maintenance
 from slowwave.service.owner import Owner
-from slowwave.store.tables import MEMORIES
+from slowwave.service.purge import purge
+from slowwave.service.usage import record_use
 
 PAUSE_SECONDS = 2
 _USE_SECONDS = 30
-_USES_AT_ONCE = 200
 
 log = logging.getLogger(__name__)
-
-
-def record_use(owner: Owner) -> None:
-    """The recall itself is in the audit log, so this needs no entry of its own."""
-    while owner.used:
-        with owner.transaction():
-            batch = [owner.used.pop() for _ in range(min(len(owner.used), _USES_AT_ONCE))]
-            for id, stored in owner.db.get_many(MEMORIES, batch).items():
-                cached = owner.shelves.cached.get(owner.db.shelf(stored.scope.tenant, stored.scope.user))
-                memory = cached.memories[id] if cached else stored
-                memory.used_at, memory.stale = now(), False
-                owner.db.put_memory(memory)
-        time.sleep(0.01)
 
 
 class Upkeep(threading.Thread):
@@ -44,8 +32,12 @@ class Upkeep(threading.Thread):
                 if time.monotonic() - recorded > _USE_SECONDS:
                     recorded = time.monotonic()
                     record_use(self._owner)
+                    purge(self._owner)  # One that failed, as on a full disk.
+                if is_due(self._owner):
+                    self.busy = True
+                    run_maintenance(self._owner, operator(name="upkeep"), self._stopping)
             except SlowwaveError as error:
-                log.warning("The index is behind: %s", error)
+                log.warning("Upkeep is behind: %s", error)
                 self.busy = False
                 self._stopping.wait(5 * PAUSE_SECONDS)
 

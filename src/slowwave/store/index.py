@@ -3,6 +3,7 @@
 import logging
 import shutil
 import threading
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -79,10 +80,29 @@ class VectorIndex:
             if table is not None:
                 table.delete((col("shelf") == lit(shelf)) & col("key").isin(list(keys)))
 
+    def delete_shelves(self, shelves: Collection[str]) -> None:
+        with self._open() as table:
+            if table is not None and shelves:
+                from lancedb.expr import col
+
+                table.delete(col("shelf").isin(list(shelves)))
+
+    def purge(self) -> None:
+        """Leaves nothing on disk but this embedder's live rows."""
+        with self._open() as table:
+            if table is None or not table.count_rows():
+                return self.remove()
+            for other in self._folder.glob("*.lance"):
+                if other.stem != self._name:
+                    shutil.rmtree(other)
+            return self.compact()
+
     def compact(self) -> None:
         """Merges fragments, and leaves no deleted row or old version on disk."""
         from lancedb.index import BTree
 
+        # It warns of other readers and writers, which the lock keeps out.
+        warnings.filterwarnings("ignore", r"optimize\(cleanup_older_than=0\)")
         purge = {"cleanup_older_than": timedelta(0), "delete_unverified": True}
         with self._open() as table:
             if table is not None:

@@ -16,12 +16,15 @@ MIGRATIONS = [
         body VARCHAR);
     CREATE TABLE memories (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, project VARCHAR,
         kind VARCHAR, status VARCHAR, support INTEGER, from_customer BOOLEAN, recorded_at TIMESTAMP,
-        body VARCHAR);
+        text VARCHAR, facets VARCHAR, body VARCHAR);
     CREATE TABLE verdicts (id VARCHAR PRIMARY KEY, shelf VARCHAR, body VARCHAR);
     CREATE TABLE keys (id VARCHAR PRIMARY KEY, body VARCHAR);
     CREATE TABLE grants (id VARCHAR PRIMARY KEY, body VARCHAR);
     CREATE TABLE marks (id VARCHAR PRIMARY KEY, body VARCHAR);
     CREATE TABLE runs (id VARCHAR PRIMARY KEY, started_at TIMESTAMP, body VARCHAR);
+    CREATE TABLE chores (id VARCHAR PRIMARY KEY, body VARCHAR);
+    CREATE TABLE replayed (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, pin VARCHAR, "end" INTEGER,
+        body VARCHAR);
     CREATE TABLE outbox (shelf VARCHAR NOT NULL, seq BIGINT NOT NULL);
     CREATE TABLE audit (seq BIGINT, "at" TIMESTAMP, tenant VARCHAR, actor VARCHAR, action VARCHAR,
         subjects VARCHAR[], hash VARCHAR);

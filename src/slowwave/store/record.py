@@ -12,6 +12,7 @@ import duckdb
 
 from slowwave.errors import Unavailable
 from slowwave.records.memory import Memory
+from slowwave.rules.facets import facets_of
 from slowwave.store.migrations import migrate
 from slowwave.store.tables import MEMORIES, T, Table
 
@@ -48,6 +49,10 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
+    def cursor(self) -> duckdb.DuckDBPyConnection:
+        """A connection of its own, for a long read beside the thread that writes."""
+        return self._connection.cursor()
+
     def digest(self, *parts: str | None) -> str:
         """An opaque id: a hash under this data directory's own key."""
         return blake2b(ascii(parts).encode(), key=self._secret, digest_size=12).hexdigest()
@@ -82,6 +87,13 @@ class Database:
         self._flush()
         return self._execute(query, parameters)
 
+    def stream(self, query: str, parameters: Mapping[str, Any]) -> Iterator[Any]:
+        """One column of committed rows, a few at a time. It needs no lock."""
+        with self.cursor() as cursor:
+            cursor.execute(query, {name: _plain(value) for name, value in parameters.items()})
+            while rows := cursor.fetchmany(2048):
+                yield from (value for (value,) in rows)
+
     def value(self, query: str, *parameters: Any) -> Any:
         [(value,)] = self.sql(query, *parameters)
         return value
@@ -105,7 +117,14 @@ class Database:
     def put_memory(self, memory: Memory) -> None:
         scope = memory.scope
         shelf = self.shelf(scope.tenant, scope.user)
-        self.put(MEMORIES, memory, shelf=shelf, tenant=scope.tenant, project=scope.project)
+        self.put(
+            MEMORIES,
+            memory,
+            shelf=shelf,
+            tenant=scope.tenant,
+            project=scope.project,
+            facets=facets_of(memory),
+        )
 
     def delete(self, table: Table[T], id: str) -> None:
         self._unwritten.setdefault(table, {})[id] = None

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from slowwave.records.access import Grant, StoredKey
 from slowwave.records.base import Record
 from slowwave.records.extraction import Verdict
+from slowwave.records.lifecycle import Chore, Replayed
 from slowwave.records.memory import Memory
 from slowwave.records.work import Mark, Progress, Rejection, Run, Tombstone, Transcript
 
@@ -38,10 +39,12 @@ SESSIONS = Table(
 TRANSCRIPTS = Table("transcripts", Transcript, ("shelf",))
 TOMBSTONES = Table("tombstones", Tombstone, ("shelf",))
 REJECTIONS = Table("rejections", Rejection, ("shelf", "tenant", "at"))
-MEMORIES = Table("memories", Memory, ("kind", "status", "support", "from_customer", "recorded_at"))
-"""It also has the columns `shelf`, `tenant` and `project`, which follow from the scope."""
+MEMORIES = Table("memories", Memory, ("kind", "status", "support", "from_customer", "recorded_at", "text"))
+"""It also has the columns `shelf`, `tenant` and `project`, which follow from the scope, and `facets`."""
 VERDICTS = Table("verdicts", Judged, ("shelf",))
 KEYS = Table("keys", StoredKey)
 GRANTS = Table("grants", Grant)
 MARKS = Table("marks", Mark)
+CHORES = Table("chores", Chore)
+REPLAYED = Table("replayed", Replayed, ("shelf", "tenant", "pin", "end"))
 RUNS = Table("runs", Run, ("started_at",))

@@ -1,0 +1,68 @@
+"""Commands with which a person takes their data away and brings it back."""
+
+import json
+from collections import Counter
+from pathlib import Path
+
+from cyclopts import App
+from pydantic import ValidationError
+
+from slowwave.cli.options import Common, given, own_user
+from slowwave.cli.output import plural, say, table
+from slowwave.errors import Invalid
+from slowwave.records.base import explain
+from slowwave.records.candidate import Outcome
+from slowwave.records.portable import MAX_IMPORTED, DataFile
+
+app = App(name="data")
+
+
+@app.command
+def export(file: Path | None = None, /, *, user: str | None = None, common: Common | None = None) -> None:
+    """Write all that is stored of one person as JSON.
+
+    Parameters
+    ----------
+    file
+        A new file, which only you can read. Default: print it.
+    """
+    common = common or Common()
+    data = common.client.get("/data", user=own_user(user))
+    if file is None:
+        return print(json.dumps(data))
+    file.touch(mode=0o600, exist_ok=False)
+    file.write_text(json.dumps(data, indent=1, ensure_ascii=False), encoding="utf-8")
+    counts = {name: len(data[name]) for name in ("memories", "shared", "sessions", "rejections")}
+    line = f"Wrote {counts['memories']:,} memories and {plural(counts['sessions'], 'session')} to {file}."
+    return common.report(counts | {"path": str(file)}, lambda _: say(line))
+
+
+@app.command(name="import")
+def import_(file: Path, /, *, user: str | None = None, common: Common | None = None) -> None:
+    """Add the memories of an exported file to a person's own. A procedure waits for review again.
+
+    Parameters
+    ----------
+    user
+        Who gets them, whoever the file names. Default: your login name, or the person that SLOWWAVE_KEY is.
+    """
+    common, user = common or Common(), own_user(user)
+    memories = [memory.model_dump(mode="json") for memory in _read(file).memories]
+    results = []
+    for start in range(0, len(memories), MAX_IMPORTED):
+        batch = given(user=user, memories=memories[start : start + MAX_IMPORTED])
+        results += common.client.post("/data", batch)["results"]
+    counts = Counter(result["outcome"] for result in results)
+    reasons = Counter(result["reason"] for result in results if result["outcome"] == Outcome.REJECTED)
+    rows = [("For", user or "you"), *((outcome.capitalize(), counts[outcome]) for outcome in Outcome)]
+    rows += [(f"· {reason}", count) for reason, count in reasons.items()]
+    common.report({"user": user, "results": results}, lambda _: table(rows))
+
+
+def _read(file: Path) -> DataFile:
+    try:
+        return DataFile.model_validate(json.loads(file.read_bytes()))
+    except ValidationError as error:
+        raise Invalid(f"{file} is no export of memories: {explain(error.errors())}") from None
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"{file} is not JSON: {error}") from None

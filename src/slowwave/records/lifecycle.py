@@ -1,0 +1,59 @@
+"""What the owner keeps of work that outlasts one operation."""
+
+from pydantic import Field
+
+from slowwave.records.base import Record, Time, now
+from slowwave.records.candidate import Candidate
+from slowwave.records.memory import Kind, Status
+from slowwave.records.scope import Scope
+
+ERASED_TEXT = "[erased]"
+"""The text of an approved memory that was an erased person's own words, until a reviewer writes another."""
+
+
+class Chore(Record):
+    """When maintenance last ran, or since when erased bytes wait to be purged."""
+
+    id: str
+    at: Time = Field(default_factory=now)
+    policy: str = ""
+    """A hash of the retention rows that maintenance applied."""
+    erased: list[str] = Field(default_factory=list)
+    """The shelves whose exports are to be emptied."""
+
+
+class Replayed(Record):
+    """What another extractor made of a session's turns up to `end`, under the id of its `Progress`."""
+
+    id: str
+    shelf: str
+    tenant: str
+    pin: str
+    end: int = 0
+    candidates: list[Candidate] = Field(default_factory=list)
+
+
+class Version(Record):
+    id: str
+    kind: Kind
+    text: str
+    status: Status
+    scope: Scope
+
+
+class Change(Record):
+    before: Version
+    after: Version
+
+
+class Comparison(Record):
+    """What a replay does to live memory. An added memory has its final id only once it is applied."""
+
+    pin: str
+    applied: bool
+    sessions: int = 0
+    unfinished: int = 0
+    """Sessions that were read only in part, and so are left as they are."""
+    added: list[Version] = Field(default_factory=list)
+    lost: list[Version] = Field(default_factory=list)
+    changed: list[Change] = Field(default_factory=list)

@@ -1,0 +1,67 @@
+"""Guarantee 8 for records that outlive a person: what is left of them without that person's name and words."""
+
+from slowwave.records.lifecycle import ERASED_TEXT
+from slowwave.records.memory import Act, Event, Evidence, Hold, Memory, Status
+from slowwave.rules.sentences import normalise
+
+NOBODY = "erased"
+_RUN = 24
+"""A text that shares this many characters in a row with a quote repeats the person's words."""
+_IN_OWN_WORDS = (Act.SAID, Act.WROTE, Act.IMPORTED)
+
+
+def without_person(memory: Memory, user: str) -> Memory | None:
+    """A copy of a shared memory or another person's. None if it rested on this person and nobody else."""
+    if memory.speaker == user:
+        return None
+    actor = f"user:{user}"
+    theirs = [piece for piece in memory.statements if piece.user == user and piece.act is not Act.CONFIRMED]
+    others = [piece for piece in memory.evidence if piece.user != user]
+    words = [piece.quote for piece in theirs] + [e.text for e in memory.events if e.actor == actor and e.text]
+    left = memory.model_copy(deep=True)
+    left.evidence = [piece if piece.act in _IN_OWN_WORDS else _unquoted(piece, words) for piece in others]
+    left.events = [_anonymous(event, user, words) for event in memory.events]
+    if left.skill and left.skill.owner == user:
+        left.skill.owner = None
+    if not theirs:
+        return left
+    wordings = [p.wording or p.quote for p in left.statements if p.act in _IN_OWN_WORDS and p.quote]
+    vouched = any(e.action in ("approved", "edited") and e.actor != actor for e in memory.events)
+    if not wordings and not (vouched and memory.status in (Status.ACTIVE, Status.PENDING, Status.DEFERRED)):
+        return None
+    if memory.text not in wordings and (repeats(memory.text, words) or not vouched):
+        left.text = wordings[0] if wordings else ERASED_TEXT
+    left.evidence = left.evidence or [Evidence(act=theirs[0].act, quote="", said_at=theirs[0].said_at)]
+    left.version, left.skill, left.episode, left.event_date = memory.version + 1, None, None, None
+    if memory.status is Status.ACTIVE and (memory.approved or not wordings):
+        left.status, left.held, left.approved = Status.PENDING, Hold.EVIDENCE_ERASED, False
+    left.events.append(Event(action="evidence erased", actor="slowwave", version=left.version))
+    return left
+
+
+def repeats(text: str, words: list[str]) -> bool:
+    text = normalise(text)
+    for said in filter(None, map(normalise, words)):
+        size = min(_RUN, len(said), len(text))
+        if any(text[at : at + size] in said for at in range(len(text) - size + 1)):
+            return True
+    return False
+
+
+def _unquoted(piece: Evidence, words: list[str]) -> Evidence:
+    """Confirming or editing a memory quotes its text, which may be the erased person's."""
+    return piece.model_copy(update={"quote": "", "wording": ""}) if repeats(piece.quote, words) else piece
+
+
+def _anonymous(event: Event, user: str, words: list[str]) -> Event:
+    if event.actor == f"user:{user}":
+        return event.model_copy(update={"actor": NOBODY, "reason": None, "text": None})
+    reason, text = event.reason or "", event.text or ""
+    drawn_from_them = bool(words) and (event.action == "recorded" or repeats(text, words))
+    about_them = user.casefold() in reason.casefold() or repeats(reason, words)
+    return event.model_copy(
+        update={
+            "text": None if drawn_from_them else event.text,
+            "reason": None if about_them else event.reason,
+        }
+    )

@@ -1,0 +1,164 @@
+"""Retention for each layer, and compaction. What is due is found without the lock, and changed in batches."""
+
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import datetime, timedelta
+from secrets import token_hex
+from typing import Any
+
+from slowwave.config import Config
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Record, now
+from slowwave.records.lifecycle import Chore
+from slowwave.records.memory import Memory
+from slowwave.records.work import State
+from slowwave.rules.access import require
+from slowwave.rules.retention import Aged, age
+from slowwave.service.exports import rewrite_exports
+from slowwave.service.operation import Operation
+from slowwave.service.owner import Owner
+from slowwave.service.tombstones import drop_text
+from slowwave.service.usage import record_use
+from slowwave.store.index import IndexLost
+from slowwave.store.tables import CHORES, MEMORIES, REJECTIONS, SESSIONS
+
+MAINTAINED = "maintained"
+EVERY = timedelta(days=1)
+_AT_ONCE = 200
+_NOT_TO_BE_READ = [State.DONE, State.EMPTY, State.UNOWNED, State.SET_ASIDE]
+_MEMORIES_IN_QUESTION = """
+    SELECT body FROM memories WHERE $policy_changed
+    OR (status IN ('unverified', 'tentative') AND recorded_at < $unconfirmed)
+    OR (status IN ('active', 'unverified') AND NOT contains(body, '"expires_at":null,')
+        OR status IN ('active', 'unverified') AND NOT contains(body, '"retention_days":null,'))
+    OR (status = 'active' AND recorded_at < $stale AND contains(body, '"stale":false,'))
+"""
+
+
+class Maintained(Record):
+    stale: int = 0
+    expired: int = 0
+    unconfirmed: int = 0
+    """Unverified episodes and tentative requests that were deleted."""
+    retimed: int = 0
+    """Memories that were given the retention of a changed policy."""
+    sessions: int = 0
+    """Sessions whose text was deleted."""
+    abandoned: int = 0
+    """Sessions that were deleted unread, having found no owner or failed too often."""
+    rejections: int = 0
+
+
+def maintain(owner: Owner, caller: Caller) -> Maintained:
+    """Apply retention to every tenant, and compact the index."""
+    return run_maintenance(owner, caller, threading.Event())
+
+
+def is_due(owner: Owner) -> bool:
+    """A day after the last time, and as soon as the policy's retention changes."""
+    with owner.transaction():
+        if (last := owner.db.get(CHORES, MAINTAINED)) is None:
+            last = Chore(id=MAINTAINED)
+            owner.db.put(CHORES, last)
+    return now() - last.at > EVERY or last.policy != _policy(owner, owner.config)
+
+
+def run_maintenance(owner: Owner, caller: Caller, stop: threading.Event) -> Maintained:
+    """When it is stopped, it stays due."""
+    with owner.operation(caller, "maintain") as op:
+        require(caller, Right.WORK)
+        config, at, last = owner.checked_config(), now(), op.db.get(CHORES, MAINTAINED)
+    record_use(owner)
+    done = Chore(id=MAINTAINED, at=at, policy=_policy(owner, config))
+    oldest = at - timedelta(days=config.retention.session_days)
+    counts: Counter[str] = Counter()
+
+    def in_batches(ids: list[str], change: Callable[[Operation, list[str]], Iterator[str]]) -> None:
+        for start in range(0, len(ids), _AT_ONCE):
+            if not stop.is_set():
+                with owner.operation(caller, "maintain") as op:
+                    counts.update(change(op, ids[start : start + _AT_ONCE]))
+                time.sleep(0.002)  # The lock is not fair, so those who wait for it need a gap.
+
+    due = _due_memories(owner, config, at, done.policy != (last.policy if last else ""))
+    in_batches(due, lambda op, ids: _age(op, ids, config, at))
+    query = "SELECT id FROM sessions SEMI JOIN transcripts USING (id) WHERE received_at < $at AND state = ANY($states)"
+    in_batches(
+        list(_scan(owner, query, at=oldest, states=_NOT_TO_BE_READ)), lambda op, ids: _empty(op, ids, oldest)
+    )
+    in_batches(list(_scan(owner, 'SELECT id FROM rejections WHERE "at" < $at', at=oldest)), _drop_rejections)
+    if not stop.is_set():
+        rewrite_exports(owner)
+        with owner.outbox.lock, suppress(IndexLost):
+            owner.outbox.step()
+            owner.vectors.index.compact()
+        with owner.transaction():
+            owner.db.put(CHORES, done)
+    return Maintained(**counts)
+
+
+def _policy(owner: Owner, config: Config) -> str:
+    rows = [rule.model_dump_json() for rule in config.policy if rule.retention_days]
+    return owner.db.digest(*rows) if rows else ""
+
+
+def _scan(owner: Owner, query: str, **parameters: Any) -> Iterator[str]:
+    """The outbox's lock keeps an erasure from replacing the file meanwhile."""
+    with owner.outbox.lock:
+        yield from owner.db.stream(query, parameters)
+
+
+def _due_memories(owner: Owner, config: Config, at: datetime, policy_changed: bool) -> list[str]:
+    bodies = _scan(
+        owner,
+        _MEMORIES_IN_QUESTION,
+        policy_changed=policy_changed,
+        unconfirmed=at - timedelta(days=config.retention.unconfirmed_days),
+        stale=at - timedelta(days=config.retention.stale_days),
+    )
+    return [memory.id for memory in map(Memory.model_validate_json, bodies) if _aged(memory, config, at)]
+
+
+def _aged(memory: Memory, config: Config, at: datetime) -> list[Aged]:
+    return age(memory, at, config.policy, config.retention.stale_days, config.retention.unconfirmed_days)
+
+
+def _age(op: Operation, ids: list[str], config: Config, at: datetime) -> Iterator[str]:
+    """It works on the rows, so that no shelf is loaded for one memory's sake."""
+    for id, memory in op.db.get_many(MEMORIES, ids).items():
+        changes = _aged(memory, config, at)
+        shelf = op.db.shelf(memory.scope.tenant, memory.scope.user)
+        if shelf in op.owner.shelves.cached:
+            op.remove(memory) if Aged.UNCONFIRMED in changes else op.save(memory)
+        elif Aged.UNCONFIRMED in changes:
+            op.db.delete(MEMORIES, id)
+            op.unindexed.add(shelf)
+        else:
+            op.db.put_memory(memory)
+        op.note(memory.scope.tenant, id)
+        yield from changes
+
+
+def _empty(op: Operation, ids: list[str], oldest: datetime) -> Iterator[str]:
+    """A session that was read keeps its progress, so that its trace is not taken in a second time."""
+    for id, progress in op.db.get_many(SESSIONS, ids).items():
+        if progress.received_at >= oldest or progress.state not in _NOT_TO_BE_READ:
+            continue
+        drop_text(op, id, progress.shelf)
+        op.note(progress.tenant, id)
+        if progress.state in (State.DONE, State.EMPTY):
+            progress.turns, progress.extracted, progress.revision = 0, 0, token_hex(4)
+            op.db.put(SESSIONS, progress)
+            yield "sessions"
+        else:
+            op.db.delete(SESSIONS, id)
+            yield "abandoned"
+
+
+def _drop_rejections(op: Operation, ids: list[str]) -> Iterator[str]:
+    for id in ids:
+        op.db.delete(REJECTIONS, id)
+        yield "rejections"

@@ -1,0 +1,168 @@
+"""Puts a replay's findings in the place of the earlier ones, for some people's sessions."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from slowwave.records.extraction import Pair, Verdict
+from slowwave.records.lifecycle import Change, Comparison, Version
+from slowwave.records.memory import Evidence, Kind, Memory, Status
+from slowwave.rules.sentences import normalise
+from slowwave.service import links
+from slowwave.service.forget import rest_on
+from slowwave.service.intake import session_id
+from slowwave.service.operation import Operation
+from slowwave.service.owner import Owner
+from slowwave.service.publish import check, prepare
+from slowwave.service.reconcile import open_pairs, relations, settle
+from slowwave.service.tombstones import citation_id
+from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS, VERDICTS
+
+Place = tuple[object, ...]
+"""A cited sentence."""
+
+
+class Revision:
+    """Making one does the slow part, outside any operation. Use it in one operation only."""
+
+    def __init__(self, owner: Owner, shelves: list[str], tenant: str) -> None:
+        self._shelves, self._tenant = [*shelves, owner.db.tenant(tenant)], tenant
+        with owner.lock:
+            found = {each.id: each for each in owner.db.find(REPLAYED, "WHERE shelf = ANY(?)", shelves)}
+            stored = owner.db.get_many(SESSIONS, found)
+            transcripts = owner.db.get_many(TRANSCRIPTS, found)
+        self._read = {id: p for id, p in stored.items() if found[id].end == p.extracted == p.turns}
+        self._pin = next((each.pin for each in found.values()), None)
+        self._unfinished = len(found) - len(self._read)
+        self._turns = {id: {t.id: t.text for t in each.session.turns} for id, each in transcripts.items()}
+        self._drafts = [
+            (id, draft)
+            for id, progress in self._read.items()
+            for candidate in found[id].candidates
+            if isinstance(draft := check(owner, candidate, progress, transcripts[id].session).draft, Memory)
+            and draft.kind is not Kind.EPISODE
+        ]
+        prepare(owner, (draft for _, draft in self._drafts))
+
+    def unjudged(self, op: Operation) -> list[Pair]:
+        pairs = open_pairs(op, self._withdraw(op))
+        known = op.db.get_many(VERDICTS, [pair.id for pair in pairs])
+        return [pair for pair in pairs if pair.id not in known]
+
+    def apply(self, op: Operation, comparison: Comparison) -> None:
+        before = _versions(self._memories(op))
+        drafts = self._withdraw(op)
+        judged = op.db.find(VERDICTS, "WHERE shelf = ANY(?)", self._shelves)
+        verdicts = {each.id: each.verdict for each in judged}
+        for draft in drafts:
+            if not _meets_a_decision(op, draft, verdicts):
+                settle(op, draft, verdicts)
+        for progress in self._read.values():
+            op.db.put(SESSIONS, progress.model_copy(update={"pin": self._pin}))
+        after = _versions(self._memories(op))
+        comparison.sessions += len(self._read)
+        comparison.unfinished += self._unfinished
+        comparison.added += [after[id] for id in after if id not in before]
+        comparison.lost += [before[id] for id in before if id not in after]
+        comparison.changed += [
+            Change(before=before[id], after=after[id])
+            for id in after
+            if before.get(id) not in (None, after[id])
+        ]
+
+    def _memories(self, op: Operation) -> list[Memory]:
+        return [memory for shelf in self._shelves for memory in op.shelf(shelf).memories.values()]
+
+    def _withdraw(self, op: Operation) -> list[Memory]:
+        """Takes away the evidence that was not found again, and returns the drafts that are new."""
+        drafts = self._current_drafts(op)
+        found = {_finding(draft, piece) for draft in drafts for piece in draft.evidence}
+        memories = [memory for memory in self._memories(op) if memory.kind is not Kind.EPISODE]
+        fixed = self._fixed(op, memories)
+        held = {_finding(memory, piece) for memory in memories for piece in memory.evidence}
+        decided = {
+            _place(piece) for m in memories if m.id in fixed for piece in m.statements if piece.session
+        }
+        gone: dict[Place, list[Memory]] = defaultdict(list)
+        for memory in (memory for memory in memories if memory.id not in fixed):
+            kept = [
+                p
+                for p in memory.evidence
+                if self._session(op, p) not in self._read or _finding(memory, p) in found
+            ]
+            if all(piece.question for piece in kept):
+                links.detach(op, memory)
+                op.remove(memory)
+                gone[_place(memory.statements[0])].append(memory)
+            elif len(kept) < len(memory.evidence):
+                rest_on(op, memory, kept)
+        new = [
+            draft
+            for draft in drafts
+            if not all(_finding(draft, piece) in held for piece in draft.evidence)
+            and not any(_place(piece) in decided for piece in draft.statements)
+        ]
+        for draft in new:
+            if earlier := next(filter(None, (gone.get(_place(piece)) for piece in draft.statements)), None):
+                _succeed(earlier.pop(0), draft)
+        return new
+
+    def _current_drafts(self, op: Operation) -> list[Memory]:
+        """The drafts of sessions that have not changed since, less those that someone deleted."""
+        current = op.db.get_many(SESSIONS, self._read)
+        self._read = {id: progress for id, progress in self._read.items() if current.get(id) == progress}
+        drafts = [draft for id, draft in self._drafts if id in self._read]
+        cited = [{citation_id(op.db, self._tenant, piece) for piece in draft.statements} for draft in drafts]
+        deleted = op.db.get_many(TOMBSTONES, set().union(*cited))
+        return [draft for draft, ids in zip(drafts, cited, strict=True) if ids.isdisjoint(deleted)]
+
+    def _fixed(self, op: Operation, memories: list[Memory]) -> set[str]:
+        """The memories that a person had a hand in, their rivals, and those whose words are gone."""
+        sessions = list({self._session(op, piece) for memory in memories for piece in memory.evidence})
+        stored = {id for (id,) in op.db.sql("SELECT id FROM transcripts WHERE id = ANY(?)", ["", *sessions])}
+
+        def is_stored(piece: Evidence) -> bool:
+            turns = self._turns.get(id := self._session(op, piece))
+            said = piece.quote if turns is None else turns.get(str(piece.turn), "")
+            return id in stored and bool(piece.quote) and normalise(piece.quote) in normalise(said)
+
+        decided = [memory for memory in memories if _is_decided(memory)]
+        rivals = {link.id for memory in decided for link in memory.links}
+        unstored = {memory.id for memory in memories if not all(map(is_stored, memory.statements))}
+        return {memory.id for memory in decided} | rivals | unstored
+
+    def _session(self, op: Operation, piece: Evidence) -> str:
+        return session_id(op.db, self._tenant, str(piece.user), piece.session) if piece.session else ""
+
+
+def _is_decided(memory: Memory) -> bool:
+    return not memory.extracted or memory.canonical or bool(memory.events) or memory.status is Status.RETIRED
+
+
+def _meets_a_decision(op: Operation, draft: Memory, verdicts: dict[str, Verdict]) -> bool:
+    """Whether settling it could add to, retire or dispute a memory that a person had a hand in."""
+    shelves = (op.shelf_of(draft.scope), op.shelf(op.db.tenant(draft.scope.tenant)))
+    twins = [
+        other for shelf in shelves for other in shelf.worded(draft.text) if other.scope.covers(draft.scope)
+    ]
+    related = [other for other, verdict in relations(op, draft, verdicts) if verdict is not Verdict.UNRELATED]
+    return any(map(_is_decided, [*twins, *related]))
+
+
+def _succeed(earlier: Memory, draft: Memory) -> None:
+    """A new reading of the same sentence is the next version of the same memory."""
+    draft.id, draft.version, draft.stale = earlier.id, earlier.version + 1, earlier.stale
+    draft.recorded_at, draft.used_at = earlier.recorded_at, earlier.used_at
+
+
+def _place(piece: Evidence) -> Place:
+    return piece.user, piece.session, piece.turn, piece.span
+
+
+def _finding(memory: Memory, piece: Evidence) -> tuple[object, ...]:
+    return _place(piece), piece.wording, memory.scope, memory.kind
+
+
+def _versions(memories: Iterable[Memory]) -> dict[str, Version]:
+    return {
+        m.id: Version(id=m.id, kind=m.kind, text=m.text, status=m.status, scope=m.scope) for m in memories
+    }
