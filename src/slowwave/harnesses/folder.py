@@ -85,7 +85,7 @@ def write_privately(path: Path, content: bytes) -> None:
 
 
 def _is_foreign(folder: Path, name: str, known: bool) -> bool:
-    path, *parents = (folder / part for part in (name, *Path(name).parents[:-1]))
+    path, *parents = (folder / part for part in (Path(name), *Path(name).parents[:-1]))
     if any(step.is_symlink() for step in (path, *parents)) or any(step.is_file() for step in parents):
         return True
     return path.exists() and not (known and path.is_file())

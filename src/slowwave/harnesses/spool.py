@@ -1,6 +1,7 @@
 """Sessions that wait on disk for the owner to come back."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -65,13 +66,10 @@ def _deliver(client: Client, path: Path) -> bool:
     return True
 
 
-def erase_spooled(home: Home, tenant: str, user: str) -> int:
-    """Guarantee 8: deletes a user's sessions that wait in the data directory, and returns how many."""
-    erased = 0
+def erase_spooled(home: Home, is_erased: Callable[[str, str | None], bool]) -> None:
+    """Guarantee 8: deletes the sessions of erased tenants and users that wait in the data directory."""
     for path in (*home.spool.glob("*/*.json"), *home.spool.glob("*/*.refused")):
         with suppress(FileNotFoundError, ValidationError):
             session = Session.model_validate_json(path.read_bytes())
-            if (session.tenant or DEFAULT_TENANT, session.user) == (tenant, user):
+            if any(is_erased(session.tenant or DEFAULT_TENANT, user) for user in (session.user, None)):
                 path.unlink()
-                erased += 1
-    return erased
