@@ -7,20 +7,13 @@ import yaml
 from slowwave.errors import Denied
 from slowwave.harnesses.export import refresh_exports
 from slowwave.harnesses.folder import MANIFEST
-from slowwave.service.exports import rewrite_exports
+from tests.harnesses.support import write
 from tests.world import cli
 
 
 @pytest.fixture
 def out(tmp_path):
     return tmp_path / "out"
-
-
-def write(world, text, kind="fact", **fields):
-    result = world.client.post("/memories", {"text": text, "kind": kind, "user": "ana"} | fields)
-    if result["outcome"] == "queued":
-        world.client.post(f"/proposals/{result['id']}/approve")
-    return result["id"]
 
 
 def export(out, *options):
@@ -96,10 +89,19 @@ def test_a_refresh_removes_what_no_longer_holds_and_adds_what_is_new(world, out)
 def test_an_erased_users_export_is_emptied_and_unregistered(world, out):
     write(world, "I live in Lisbon.")
     export(out)
-    rewrite_exports(world.owner, "other", erased="ana")
+    world.say("I live in Oslo.", tenant="other")
+    assert cli("erase", "--user", "ana", "--tenant", "other", "--yes").status == 0
     assert "Lisbon" in everything(out)
-    rewrite_exports(world.owner, "default", erased="ana")
+    assert cli("erase", "--user", "ana", "--yes").status == 0
     assert list(out.iterdir()) == [] and json.loads(world.home.exports.read_text()) == []
+
+
+def test_a_memory_that_is_forgotten_over_rest_leaves_the_export_at_once(world, out):
+    id = write(world, "I live in Lisbon.")
+    export(out)
+    assert "Lisbon" in everything(out)
+    world.as_("user", "ana").request("DELETE", f"/memories/{id}")
+    assert "Lisbon" not in everything(out) and id not in everything(out)
 
 
 def test_files_that_we_did_not_write_are_never_touched(world, out, tmp_path):
