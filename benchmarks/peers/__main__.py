@@ -104,8 +104,9 @@ def cost(bench):
 
 
 def traces(bench):
-    bench.model.script = []
-    warm_up = [{"id": "w", "user": "warm-up", "messages": [{"role": "user", "content": "I live in Oslo."}]}]
+    said = "I have lived in Oslo for twelve years."
+    bench.model.script = [([said], [(said, said)])]
+    warm_up = [{"id": "w", "user": "warm-up", "messages": [{"role": "user", "content": said}]}]
     roles = {"human": "user", "assistant": "assistant", "tool": "tool", "injected": "system"}
     for folder in ("claude-code", "codex"):
         read = [session for session, _ in read_traces(bench.data, folder)]
@@ -133,7 +134,7 @@ def latency(bench):
     for size in bench.options.sizes:
         shelves = {f"u{n}": filler.variations(facts, vectors, n, size // USERS) for n in range(USERS)}
         print(f"Recall without embedding, {size:,} memories of {USERS} users")
-        for system in bench.systems("Slowwave", "Mem0", "Mem0 on pgvector"):
+        for system in bench.systems("Slowwave", "Mem0", "Mem0 on pgvector", "Mem0 on pgvector, exact"):
             count, warmed = (40, 2) if system == "Mem0" else (400, USERS)
             queries = dict(zip(questions[:count], asked, strict=False))
             result = bench.run(system, "latency", shelves=shelves, queries=queries, warmed=warmed)

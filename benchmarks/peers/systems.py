@@ -76,12 +76,14 @@ class Mem0:
 
 
 class Mem0Postgres(Mem0):
+    indexed = True
+
     def __init__(self, job, stack):
         import psycopg
 
         self.table = f"m{uuid.uuid4().hex}"
         self.sql = stack.enter_context(psycopg.connect(job["postgres"], autocommit=True)).execute
-        config = {"connection_string": job["postgres"], "collection_name": self.table}
+        config = {"connection_string": job["postgres"], "collection_name": self.table, "hnsw": self.indexed}
         super().__init__(
             job, stack, provider="pgvector", config=config | {"embedding_model_dims": DIMENSIONS}
         )
@@ -97,6 +99,17 @@ class Mem0Postgres(Mem0):
         for _, definition in indexes:
             self.sql(definition)
         self.sql(f"VACUUM ANALYZE {self.table}")
+
+
+class Mem0PostgresExact(Mem0Postgres):
+    """HNSW filters by user after its search, and so loses most results. An index on the user loses none."""
+
+    indexed = False
+
+    def load(self, shelves, queries):
+        super().load(shelves, queries)
+        self.sql(f"CREATE INDEX ON {self.table} ((payload->>'user_id'))")
+        self.sql(f"ANALYZE {self.table}")
 
 
 class LangMem:
@@ -227,7 +240,13 @@ def obedience(system, job):
     return result | {"left after deletion": on_disk() or bool(system.stored("ana"))}
 
 
-SYSTEMS = {"Slowwave": Slowwave, "Mem0": Mem0, "Mem0 on pgvector": Mem0Postgres, "LangMem": LangMem}
+SYSTEMS = {
+    "Slowwave": Slowwave,
+    "Mem0": Mem0,
+    "Mem0 on pgvector": Mem0Postgres,
+    "Mem0 on pgvector, exact": Mem0PostgresExact,
+    "LangMem": LangMem,
+}
 
 if __name__ == "__main__":
     name, task, path = sys.argv[1:]

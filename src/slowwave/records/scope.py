@@ -44,9 +44,8 @@ class Scope(Context):
 
     def covers(self, other: "Scope") -> bool:
         """Whether `other` lies inside this scope."""
-        return self.tenant == other.tenant and all(
-            getattr(self, field) in (None, getattr(other, field)) for field in FIELDS
-        )
+        theirs = vars(other)
+        return not [field for field, value in vars(self).items() if value and value != theirs[field]]
 
     def __str__(self) -> str:
         named = [f"{field} {value}" for field in FIELDS if (value := getattr(self, field))]

@@ -134,7 +134,7 @@ def _cost(line: str) -> int:
 def _memory_line(memory: Memory) -> str:
     unverified = memory.status is Status.UNVERIFIED
     labels = {
-        f"said by {_name(memory.speaker or '')}": bool(memory.speaker),
+        f"said by {memory.speaker and _name(memory.speaker)}": bool(memory.speaker),
         "stale": memory.stale,
         "possible conflict": any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links),
         "unverified episode": unverified,

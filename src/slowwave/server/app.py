@@ -5,6 +5,7 @@ from typing import Any
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from fastapi.telemetry import TelemetryConfig
 from starlette.routing import Route
 
 from slowwave import __version__
@@ -17,11 +18,12 @@ from slowwave.server.gate import Gate
 from slowwave.server.mcp_http import McpEndpoint
 from slowwave.service.owner import Owner
 
+_NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}
 
 
 def create_app(owner: Owner) -> FastAPI:
-    app = FastAPI(title="Slowwave", version=__version__, openapi_url=None)
+    app = FastAPI(title="Slowwave", version=__version__, openapi_url=None, telemetry=_NO_TELEMETRY)
     gate = Gate(owner)
     app.include_router(api_router(owner, gate))
     app.router.routes.append(Route("/mcp", McpEndpoint(owner, gate)))
