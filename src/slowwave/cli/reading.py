@@ -63,6 +63,8 @@ def list_memories(
     project: str | None = None,
     kind: Kind | None = None,
     status: Status = "active",
+    search: str | None = None,
+    stale: bool = False,
     limit: Count | None = None,
     common: Common | None = None,
 ) -> None:
@@ -72,6 +74,10 @@ def list_memories(
     ----------
     user
         Only this user's own.
+    search
+        Words that the text must hold.
+    stale
+        Only those that have long been neither used nor confirmed.
     limit
         Default: 200, and all with --json.
     """
@@ -80,6 +86,7 @@ def list_memories(
     query = given(
         user=user, project=project_of(project), kind=kind, status=status, limit=min(most or 1000, 1000)
     )
+    query |= given(search=search, only="stale" if stale else None)
     memories = list(islice(common.client.pages("/memories", "memories", **query), most))
     rows = ((m["id"], day(m["said_at"]), m["kind"], scope_of(m["scope"]), m["text"]) for m in memories)
     common.report({"memories": memories}, lambda _: table(rows, f"There are no {status} memories."))

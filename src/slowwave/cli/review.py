@@ -1,20 +1,21 @@
 """The review queue on the command line."""
 
 import sys
+from collections.abc import Iterator
 from itertools import islice
 from typing import Literal
 
 from cyclopts import App
 
+from slowwave.cli.dossier import backing_of, show_dossier
 from slowwave.cli.options import Common, Count, Level, Sensitivity, Tier, Where, given
-from slowwave.cli.output import plural, scope_of, table, warn
-from slowwave.cli.reading import why
+from slowwave.cli.output import say, scope_of, table, warn
 from slowwave.cli.writing import show_memory
 from slowwave.client import Json, segment
-from slowwave.errors import Conflict, Denied, NotFound, Usage
+from slowwave.errors import Conflict, Denied, Invalid, NotFound, Usage
+from slowwave.launch import ensure_owner
 
 app = App(name="review", version_flags=[])
-app.command(why, name="show", help="Show a proposal with its evidence, and what it would replace.")
 
 
 @app.command(name="list")
@@ -22,24 +23,46 @@ def list_proposals(
     *,
     status: Literal["pending", "deferred", "rejected", "tentative"] = "pending",
     customers: bool = False,
+    search: str | None = None,
     limit: Count | None = None,
     common: Common | None = None,
 ) -> None:
-    """List proposals, best supported first.
+    """List proposals, similar ones together and the best supported first.
 
     Parameters
     ----------
     customers
         The proposals of customers, in place of the staff's.
+    search
+        Words that the text must hold.
     """
     common = common or Common()
-    pages = common.client.pages("/proposals", "proposals", status=status, customers=customers, limit=1000)
-    proposals = list(islice(pages, limit))
-    rows = (
-        (p["id"], p["held"], plural(p["support"], "session"), scope_of(p["scope"]), p["text"])
-        for p in proposals
-    )
-    common.report({"proposals": proposals}, lambda _: table(rows, f"No proposal is {status}."))
+    tray = given(status=status, customers=customers, search=search)
+    proposals = list(islice(_grouped(common, tray), limit))
+    common.report({"proposals": proposals}, lambda _: table(_rows(proposals), f"No proposal is {status}."))
+
+
+def _grouped(common: Common, tray: Json) -> Iterator[Json]:
+    start = 0
+    while start is not None:
+        page = common.client.get("/proposals/groups", **tray, start=start, limit=1000)
+        for group in page["groups"]:
+            for entry in group:
+                yield entry["memory"] | {"backing": entry["backing"], "group": group[0]["memory"]["id"]}
+        start = page["next"]
+
+
+def _rows(proposals: list[Json]) -> Iterator[tuple[str, ...]]:
+    for each in proposals:
+        text = each["text"] if each["group"] == each["id"] else f"↳ {each['text']}"
+        yield each["id"], each["held"], backing_of(each["backing"]), scope_of(each["scope"]), text
+
+
+@app.command
+def show(id: str, /, *, common: Common | None = None) -> None:
+    """Show a proposal with its evidence in the surrounding turns, its diff, and what already covers it."""
+    common = common or Common()
+    common.report(common.client.get(f"/proposals/{segment(id)}"), show_dossier)
 
 
 @app.command
@@ -49,6 +72,7 @@ def approve(
     scope: Level | None = None,
     where: Where | None = None,
     name: str | None = None,
+    replaces: str | None = None,
     tier: Tier | None = None,
     sensitivity: Sensitivity | None = None,
     version: int | None = None,
@@ -64,17 +88,17 @@ def approve(
         Publish it in another scope. A level such as `team` needs its value, as in --team billing.
     name
         The skill's name, for a procedure.
+    replaces
+        The id of the memory of which it is the next version, or an empty string for none.
     version
         The version that you saw. The decision is refused if there is a newer one.
     """
     values = (where or Where()).fields()
     if values and not scope:
         raise Usage(f"--{next(iter(values))} needs --scope.")
-    if len(ids) > 1 and (text or name or version):
-        raise Usage("--text, --name and --version are for one proposal.")
     place = values | {"scope": scope} if scope else None
     body = given(text=text, place=place, name=name, tier=tier, sensitivity=sensitivity, version=version)
-    _decide("approve", ids, body, common or Common())
+    _decide("approve", ids, body | given(replaces=replaces), common or Common())
 
 
 @app.command
@@ -95,21 +119,66 @@ def reopen(*ids: str, version: int | None = None, common: Common | None = None) 
     _decide("reopen", ids, given(version=version), common or Common())
 
 
+@app.command(name="open")
+def open_pages(*, common: Common | None = None) -> None:
+    """Print a link that signs you in to the review pages, once."""
+    common = common or Common()
+    client = common.client
+    link = client.post("/review/link")
+    local = ensure_owner(client.home) if client.home else None
+    base = local.url if local else str(client.url).rstrip("/")
+    url = link["url"] if link["url"] and not (local and local.background) else base + link["path"]
+    common.report({"url": url, "seconds": link["seconds"]}, lambda _: say(url))
+    warn(f"Open it in a browser. It works once, within {link['seconds'] // 60} minutes.")
+
+
 def _decide(action: str, ids: tuple[str, ...], body: Json, common: Common) -> None:
     if not ids:
         raise Usage("Name a proposal. `slowwave review list` shows their ids.")
-    decided, refused = [], {}
-    for id in ids:
-        try:
-            decided.append(common.client.post(f"/proposals/{segment(id)}/{action}", body))
-        except (Conflict, Denied, NotFound) as error:
-            refused[id] = str(error)
-            warn(f"Error: {id}: {error}")
-    common.report({"memories": decided, "refused": refused}, lambda _: _show_all(decided))
-    if refused:
+    if len(ids) > 1 and body.keys() & {"text", "name", "version", "replaces"}:
+        raise Usage(
+            "--text, --name, --replaces and --version are for one proposal. For several, write ID@VERSION."
+        )
+    seen = [given(version=body.get("version")) | _seen(id) for id in dict.fromkeys(ids)]
+    if body.keys() <= {"reason", "version"}:
+        answer = _in_bulk(action, seen, body.get("reason"), common)
+    else:
+        answer = _one_by_one(seen, body, common)
+    for id, why in answer["refused"].items():
+        warn(f"Error: {id}: {why}")
+    common.report(answer, _show_all)
+    if answer["refused"]:
         sys.exit(1)
 
 
-def _show_all(memories: list[Json]) -> None:
-    for memory in memories:
+def _seen(argument: str) -> Json:
+    id, _, version = argument.partition("@")
+    if version and not version.isdecimal():
+        raise Usage(f"{argument!r} is no ID@VERSION, such as 3f2a9c01d4e7@2.")
+    return given(id=id, version=int(version) if version else None)
+
+
+def _in_bulk(action: str, seen: list[Json], reason: str | None, common: Common) -> Json:
+    answer: Json = {"memories": [], "refused": {}}
+    for start in range(0, len(seen), 1000):
+        request = {"action": action, "proposals": seen[start : start + 1000], "reason": reason}
+        part = common.client.post("/proposals/decide", request)
+        answer["memories"] += part["memories"]
+        answer["refused"] |= part["refused"]
+    return answer
+
+
+def _one_by_one(seen: list[Json], approval: Json, common: Common) -> Json:
+    answer: Json = {"memories": [], "refused": {}}
+    for each in seen:
+        try:
+            body = approval | given(version=each.get("version"))
+            answer["memories"].append(common.client.post(f"/proposals/{segment(each['id'])}/approve", body))
+        except (Conflict, Denied, Invalid, NotFound) as error:
+            answer["refused"][each["id"]] = str(error)
+    return answer
+
+
+def _show_all(answer: Json) -> None:
+    for memory in answer["memories"]:
         show_memory(memory)

@@ -80,6 +80,11 @@ def require_standing(caller: Caller) -> None:
         require(caller, Right.LIST)
 
 
+def reviews_somewhere(caller: Caller) -> bool:
+    scopes = (caller.organization, *(grant.scope for grant in caller.grants))
+    return any(allows(caller, Right.REVIEW, scope) for scope in scopes)
+
+
 def may_delegate(caller: Caller, grant: Grant) -> bool:
     """An admin gives away nothing wider, higher or longer than a grant of their own."""
     if not allows(caller, Right.GRANT, grant.scope, grant.ceiling):

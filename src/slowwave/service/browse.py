@@ -1,7 +1,7 @@
 """Reading the record: lists, one memory, and the story behind it."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -16,9 +16,13 @@ from slowwave.rules.timeline import PUBLISHED, derive_status
 from slowwave.service.links import linked
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
+from slowwave.service.selection import having, holding, visible
 from slowwave.store.tables import MEMORIES, REJECTIONS
 
 NEWEST = "epoch_us(recorded_at)"
+
+
+Search = Annotated[str | None, Field(max_length=500, description="Words that the text must hold.")]
 
 
 class Page(Strict):
@@ -32,6 +36,8 @@ class Listing(Page):
     project: Name | None = None
     kind: Kind | None = None
     status: Status = Status.ACTIVE
+    search: Search = None
+    only: Literal["skill", "canonical", "stale"] | None = None
 
 
 class Memories(Record):
@@ -67,6 +73,7 @@ def list_memories(owner: Owner, caller: Caller, listing: Listing) -> Memories:
             conditions.append(("project = ?", owner.config.projects.get(listing.project, listing.project)))
         if listing.kind:
             conditions.append(("kind = ?", listing.kind))
+        conditions += holding(listing.search) + ([having(listing.only)] if listing.only else [])
         return page_of(op, conditions, NEWEST, listing, listing.status)
 
 
@@ -78,9 +85,9 @@ def page_of(
     status: Status | None = None,
 ) -> Memories:
     """The visible memories that meet SQL conditions, by a falling whole-number `rank`."""
-    clauses, values = zip(("tenant = ?", op.caller.tenant), *conditions, strict=True)
+    clause, values = visible(op.caller, conditions)
     query = (
-        f"SELECT {rank} AS rank, id FROM memories WHERE {' AND '.join(clauses)} "
+        f"SELECT {rank} AS rank, id FROM memories WHERE {clause} "
         "AND (rank < ? OR (rank = ? AND id < ?)) ORDER BY rank DESC, id DESC LIMIT ?"
     )
     first, _, after = (page.after or f"{2**62}.").partition(".")

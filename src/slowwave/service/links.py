@@ -23,14 +23,20 @@ def refresh(op: Operation, memory: Memory) -> None:
         op.save(other)
 
 
-def detach(op: Operation, memory: Memory) -> None:
-    """Drops a memory's links, which brings back whatever it alone had retired."""
-    others = linked(op.shelf_of(memory.scope), memory)
-    memory.links = []
+def detach(op: Operation, memory: Memory, *, keep_replaced: bool = False) -> None:
+    """Drops a memory's links, which brings back whatever it alone had retired, or all but its earlier versions."""
+    shelf = op.shelf_of(memory.scope)
+    kept = {other.id for other in linked(shelf, memory) if keep_replaced and _same_line(memory, other)}
+    others = [other for other in linked(shelf, memory) if other.id not in kept]
+    memory.links = [link for link in memory.links if link.id in kept]
     for other in others:
         other.links = [link for link in other.links if link.id != memory.id]
         _derive(op.shelf_of(other.scope), other)
         op.save(other)
+
+
+def _same_line(memory: Memory, other: Memory) -> bool:
+    return other.id == memory.replaces or memory.id == other.replaces
 
 
 def linked(shelf: Shelf, memory: Memory) -> list[Memory]:

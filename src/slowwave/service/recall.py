@@ -47,6 +47,8 @@ class RecallRequest(Context, Strict):
     history: bool | None = False
     episodes: bool = False
     """Include unverified episodes, labelled."""
+    preview: bool = False
+    """A person is looking, so no memory counts as used."""
     runtime: str | None = None
     """The caller's own context, which goes into the block and is never stored."""
 
@@ -169,7 +171,7 @@ class _Search:
 
     def _record_use(self, memories: list[Memory]) -> None:
         self._op.note(self._context.tenant, *(memory.id for memory in memories))
-        for memory in memories if self._request.as_of is None else ():
+        for memory in memories if self._request.as_of is None and not self._request.preview else ():
             if memory.stale or memory.used_at is None or (self._now - memory.used_at).days:
                 self._op.owner.used.add(memory.id)
 

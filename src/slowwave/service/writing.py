@@ -37,6 +37,7 @@ from slowwave.service.tombstones import is_paused
 
 MAX_WRITTEN = 20_000
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_WRITTEN)]
+Remark = Annotated[str | None, StringConstraints(max_length=2000)]
 
 
 class Place(Context):
@@ -68,7 +69,7 @@ class Note(Place, Strict):
 class Versioned(Strict):
     version: int | None = None
     """The version that the caller saw. The change is refused if there is a newer one."""
-    reason: Annotated[str | None, StringConstraints(max_length=2000)] = None
+    reason: Remark = None
 
 
 class Edit(Versioned):
@@ -126,7 +127,7 @@ def edit(owner: Owner, caller: Caller, id: str, change: Edit) -> Memory:
         if change.text and redact(change.text) != memory.text:
             _check_rewording(op, memory, redact(change.text))
             reword(op, memory, change.text, change.reason)
-            links.detach(op, memory)
+            links.detach(op, memory, keep_replaced=True)
             dispute(op, memory, relations(op, memory))
         else:
             memory.version += 1
@@ -168,6 +169,15 @@ def reword(op: Operation, memory: Memory, text: str, reason: str | None, name: s
     memory.events[-1].text = memory.text
     op.save(memory)
     op.index(memory)
+    aim_proposals(op, memory.id, memory)
+
+
+def aim_proposals(op: Operation, earlier: str, memory: Memory) -> None:
+    """The proposals to replace `earlier` now have another diff, so a decision on the old one is stale."""
+    for other in list(op.shelf_of(memory.scope).memories.values()):
+        if other.replaces == earlier and other.status in PROPOSED:
+            other.replaces, other.version = memory.id, other.version + 1
+            op.save(other)
 
 
 def name_skill(op: Operation, memory: Memory, name: str | None = None) -> None:
@@ -194,16 +204,24 @@ def confirm(owner: Owner, caller: Caller, id: str, request: Versioned) -> Memory
         return shown(caller, memory)
 
 
-def reaffirm(op: Operation, memory: Memory, reason: str | None = None) -> None:
+def confirmation(op: Operation, memory: Memory) -> Evidence:
+    """The caller's word that a memory holds, which comes after that of every rival."""
     piece = act_of(op.caller, Act.CONFIRMED, memory.text, memory.scope.user)
     rivals = (said.at for link in memory.links for said in link.said if said.at)
     piece.said_at = max([now(), *(at + timedelta(microseconds=1) for at in rivals)])
-    memory.evidence = [*memory.evidence, piece]
+    return piece
+
+
+def reaffirm(op: Operation, memory: Memory, reason: str | None = None) -> None:
+    memory.evidence = [*memory.evidence, confirmation(op, memory)]
     memory.status, memory.stale, memory.version = Status.ACTIVE, False, memory.version + 1
     if memory.expires_at and memory.expires_at <= now():
         memory.expires_at = None
     op.log(memory, "confirmed", reason)
     links.refresh(op, memory)
+    if memory.skill:  # Another skill may have taken its name while it was out of use.
+        name_skill(op, memory)
+        op.save(memory)
 
 
 def retire(owner: Owner, caller: Caller, id: str, request: Versioned) -> Memory:

@@ -1,0 +1,65 @@
+"""A proposal with its evidence, as text."""
+
+from slowwave.cli.output import minute, plural, say, scope_of, table
+from slowwave.client import Json
+from slowwave.records.reasons import EXPLANATIONS
+
+_CHANGES = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
+_MARKS = {None: "{}", "cited": "»{}«", "pasted": "[pasted: {}]"}
+
+
+def backing_of(backing: Json) -> str:
+    people = "1 person" if backing["people"] == 1 else f"{backing['people']:,} people"
+    gained = f", {backing['gained']} since its rejection" * bool(backing["gained"])
+    return f"{plural(backing['sessions'], 'session')}, {people}{gained}" if backing["sessions"] else "written"
+
+
+def diff_of(changes: list[Json]) -> str:
+    return "".join(_CHANGES[change["kind"]].format(change["text"]) for change in changes)
+
+
+def show_dossier(dossier: Json) -> None:
+    memory = dossier["memory"]
+    say(memory["text"], "")
+    facts = [
+        ("Id", f"{memory['id']}@{memory['version']}"),
+        ("Status", f"{memory['status']} {memory['kind']}, {memory['sensitivity']}"),
+        ("Reaches", scope_of(memory["scope"])),
+        ("Held because", EXPLANATIONS.get(memory["held"])),
+        ("Support", backing_of(dossier["backing"])),
+        ("Replaces", memory["replaces"] and f"{memory['replaces']}: {diff_of(dossier['diff'])}"),
+        *((f"Canonical, {p['relation']}", _named(p["memory"])) for p in dossier["canonical"]),
+        *(
+            ("Similar skill", _named(skill))
+            for skill in dossier["skills"]
+            if skill["id"] != memory["replaces"]
+        ),
+        *(
+            (e["action"].capitalize(), f"{minute(e['at'])} by {e['actor']} {e['reason'] or ''}")
+            for e in memory["events"]
+        ),
+    ]
+    table((label, value) for label, value in facts if value)
+    for excerpt in dossier["excerpts"]:
+        _show_excerpt(excerpt)
+
+
+def _named(memory: Json) -> str:
+    return f"{memory['id']}: {memory['text']}"
+
+
+def _show_excerpt(excerpt: Json) -> None:
+    piece = excerpt["evidence"]
+    source = f"{piece['user']} in {piece['session']}" if piece["session"] else piece["act"].capitalize()
+    say("", f"{source}, {minute(piece['said_at'])}")
+    quote = f"»{piece['quote']}«" if piece["quote"] else "(private or forgotten)"
+    table([(_author(turn), _words(turn)) for turn in excerpt["turns"]] or [(quote,)], indent="  ")
+
+
+def _author(turn: Json) -> str:
+    return "human" if turn["author"] == "human" else f"{turn['author']} (untrusted)"
+
+
+def _words(turn: Json) -> str:
+    words = (_MARKS[part["mark"]].format(part["text"]) for part in turn["parts"])
+    return "".join(words) if turn["parts"] else "(above your ceiling)"

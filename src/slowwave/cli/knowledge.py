@@ -1,0 +1,98 @@
+"""Canonical knowledge, and the conflicts that wait for a person."""
+
+from pathlib import Path
+
+from cyclopts import App
+
+from slowwave.cli.options import Common, Count, Level, Sensitivity, Where, given, own_user
+from slowwave.cli.output import day, say, scope_of, table
+from slowwave.client import Json
+from slowwave.errors import Invalid, Usage
+
+app = App(name="knowledge", version_flags=[])
+
+_MOST_BYTES = 2_000_000
+
+
+@app.command(name="import")
+def import_file(
+    file: Path,
+    /,
+    *,
+    name: str | None = None,
+    scope: Level | None = None,
+    where: Where | None = None,
+    sensitivity: Sensitivity = "internal",
+    common: Common | None = None,
+) -> None:
+    """Publish a Markdown file, such as a playbook or AGENTS.md. Import it again to follow its changes.
+
+    Parameters
+    ----------
+    name
+        Passages imported earlier under this name and scope are updated or retired. Default: the file's name.
+    scope
+        Whom it reaches. Default: what an option such as --project names, or else the organization.
+    """
+    document = {"text": _read(file), "name": name or file.name, "sensitivity": sensitivity}
+    _send(document, scope, where or Where(), common or Common())
+
+
+@app.command
+def write(
+    text: str,
+    /,
+    *,
+    scope: Level | None = None,
+    where: Where | None = None,
+    sensitivity: Sensitivity = "internal",
+    common: Common | None = None,
+) -> None:
+    """Publish a passage that extraction never changes. It takes the same scope options as `import`."""
+    _send({"text": text, "sensitivity": sensitivity}, scope, where or Where(), common or Common())
+
+
+@app.command(name="list")
+def list_passages(*, search: str | None = None, common: Common | None = None) -> None:
+    """List the canonical passages in use. `slowwave edit` and `retire` change them."""
+    common = common or Common()
+    found = list(common.client.pages("/memories", "memories", only="canonical", search=search, limit=1000))[
+        ::-1
+    ]
+    rows = ((m["id"], m["document"] or "written", scope_of(m["scope"]), m["text"]) for m in found)
+    common.report({"memories": found}, lambda _: table(rows, "There is no canonical knowledge."))
+
+
+def conflicts(*, limit: Count = 50, common: Common | None = None) -> None:
+    """List memories that may conflict. `slowwave settle` decides between two."""
+    common = common or Common()
+    common.report(common.client.get("/conflicts", limit=limit), _show_conflicts)
+
+
+def _show_conflicts(answer: Json) -> None:
+    for conflict in answer["conflicts"]:
+        table(
+            (m["id"], day(m["confirmed_at"]), scope_of(m["scope"]), m["text"]) for m in conflict["memories"]
+        )
+        say("")
+    say("Settle one with `slowwave settle KEEP OTHER`." if answer["conflicts"] else "No memories conflict.")
+
+
+def _read(file: Path) -> str:
+    if file.stat().st_size > _MOST_BYTES:
+        raise Invalid(f"{file} is over {_MOST_BYTES // 10**6} MB. Split it.")
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise Invalid(f"{file} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
+
+
+def _send(document: Json, scope: Level | None, where: Where, common: Common) -> None:
+    fields = where.fields()
+    level = scope or next(iter(fields), "organization")
+    if surplus := fields.keys() - {level, *(["project"] if level == "user" else [])}:
+        raise Usage(f"--{min(surplus)} has no part in the scope `{level}`.")
+    place = fields | given(scope=level, user=own_user(where.user) if level == "user" else None)
+    answer = common.client.post("/knowledge", document | place)
+    counts = ", ".join(f"{len(ids):,} {outcome}" for outcome, ids in answer.items())
+    common.report(answer, lambda _: say(f"Passages: {counts}."))

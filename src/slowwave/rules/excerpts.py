@@ -1,0 +1,84 @@
+"""A piece of evidence among the turns around it, as far as the reader may see them."""
+
+from itertools import pairwise
+from typing import Literal
+
+from pydantic import Field
+
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Record
+from slowwave.records.memory import Evidence, Memory
+from slowwave.records.scope import FIELDS, Scope
+from slowwave.records.session import Author, Session, Turn
+from slowwave.rules.access import allows
+from slowwave.rules.pasted import pasted_spans
+from slowwave.rules.routing import sensitivity_of
+
+_BEFORE, _AFTER = 2, 1
+_AROUND = 320
+"""How many characters are shown of a turn, or on each side of the cited words."""
+
+
+class Part(Record):
+    text: str
+    mark: Literal["cited", "pasted"] | None = None
+
+
+class ShownTurn(Record):
+    id: str
+    author: Author
+    name: str | None = None
+    parts: list[Part] = Field(default_factory=list)
+    """Empty when the turn lies above the reader's ceiling."""
+
+
+class Excerpt(Record):
+    evidence: Evidence
+    turns: list[ShownTurn] = Field(default_factory=list)
+    """Empty when the session is gone, or is private to its user."""
+    private: bool = False
+    """The session is stored, and the reader's grants do not reach into it."""
+
+
+def excerpt(caller: Caller, memory: Memory, piece: Evidence, session: Session | None) -> Excerpt:
+    """To review a sentence is not to read the conversation: that needs a right to the user's own memory."""
+    if session is None or not piece.quote:
+        return Excerpt(evidence=piece)
+    scope = Scope(tenant=memory.scope.tenant, **{field: getattr(session, field) for field in FIELDS})
+    if caller.agent or not allows(caller, Right.LIST, scope, memory.sensitivity):
+        return Excerpt(evidence=piece, private=True)
+    at = next((index for index, turn in enumerate(session.turns) if turn.id == piece.turn), None)
+    if at is None or piece.quote not in session.turns[at].text:
+        return Excerpt(evidence=piece)
+    near = session.turns[max(0, at - _BEFORE) : at + _AFTER + 1]
+    return Excerpt(evidence=piece, turns=[_shown(caller, scope, turn, piece) for turn in near])
+
+
+def _shown(caller: Caller, scope: Scope, turn: Turn, piece: Evidence) -> ShownTurn:
+    cited = turn.id == piece.turn
+    if allows(caller, Right.LIST, scope, sensitivity_of(turn.text)):
+        parts = _parts(turn, _place(turn, piece) if cited else (0, 0))
+    else:
+        parts = [Part(text=piece.quote, mark="cited")] * cited
+    return ShownTurn(id=turn.id, author=turn.author, name=turn.name, parts=parts)
+
+
+def _place(turn: Turn, piece: Evidence) -> tuple[int, int]:
+    """The cited sentence, which holds the span."""
+    start = turn.text.find(piece.quote, max(0, piece.span[1] - len(piece.quote)) if piece.span else 0)
+    start = start if start >= 0 else turn.text.index(piece.quote)
+    return start, start + len(piece.quote)
+
+
+def _parts(turn: Turn, cited: tuple[int, int]) -> list[Part]:
+    first, last = max(0, cited[0] - _AROUND), min(len(turn.text), cited[1] + _AROUND)
+    pasted = pasted_spans(turn.text) if turn.author is Author.HUMAN else []
+    cuts = sorted({first, last, *(cut for span in (cited, *pasted) for cut in span if first < cut < last)})
+    parts = [Part(text="… ")] * (first > 0)
+    for start, end in pairwise(cuts):
+        parts.append(Part(text=turn.text[start:end]))
+        if cited[0] <= start < cited[1]:
+            parts[-1].mark = "cited"
+        elif any(opening <= start < closing for opening, closing in pasted):
+            parts[-1].mark = "pasted"
+    return parts + [Part(text=" …")] * (last < len(turn.text)) or [Part(text="")]
