@@ -25,7 +25,9 @@ def approved(world, sentence, user="ana", text=None, **approval):
 
 
 def vector_on_disk(world, vector):
-    return any(vector.tobytes() in path.read_bytes() for path in world.home.index.rglob("*") if path.is_file())
+    return any(
+        vector.tobytes() in path.read_bytes() for path in world.home.index.rglob("*") if path.is_file()
+    )
 
 
 def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
@@ -134,7 +136,9 @@ def test_what_others_approved_returns_to_review_without_the_persons_words(world)
     assert all(cli("review", "show", id).status == 0 for id in queue)
     with pytest.raises(Invalid, match="new text"):
         world.client.post(f"/proposals/{verbatim['id']}/approve")
-    world.client.post(f"/proposals/{verbatim['id']}/approve", {"text": "Always run the tests before a release."})
+    world.client.post(
+        f"/proposals/{verbatim['id']}/approve", {"text": "Always run the tests before a release."}
+    )
     assert texts(world.memories()) == ["Always run the tests before a release."]
 
 
@@ -156,7 +160,9 @@ def test_a_tenant_goes_whole_and_alone(world):
     sessions = [chat(HOME, tenant=NAME, at=None), chat(HOME, tenant=NAME, user=None, at=None)]
     world.consolidate(*sessions, chat("I live in Oslo."))
     world.key("agent", "bot", NAME)
-    world.client.post("/memories", {"text": "Our office is in Zorblat.", "scope": "organization"}, tenant=NAME)
+    world.client.post(
+        "/memories", {"text": "Our office is in Zorblat.", "scope": "organization"}, tenant=NAME
+    )
     assert cli("export", world.folder / "export", "--user", "ana", "--tenant", NAME).status == 0
     backup = world.client.post("/backup")["path"]
     assert cli("erase", "--tenant", NAME, "--whole-tenant", "--yes").status == 0
