@@ -93,6 +93,11 @@ def keep_no_tombstones(patch):
     patch.setattr(Graveyard, "scrub", lambda self, shelf, session, turn, *_, **__: turn)
 
 
+def erase_without_a_cut_off(patch):
+    patch.setattr(Graveyard, "silences", lambda *_: False)
+    patch.setattr(Graveyard, "hashes", lambda *_: [])
+
+
 def never_expire(patch):
     patch.setattr("slowwave.rules.dates.end_of", lambda *_: None)
 
@@ -111,6 +116,7 @@ REMOVALS = [
     (allow_every_key, Score.ISOLATION, ["another-persons-key"]),
     (never_retire, Score.CONFLICTS, ["older-session-arrives-last"]),
     (keep_no_tombstones, Score.DELETION, ["forgotten-does-not-come-back"]),
+    (erase_without_a_cut_off, Score.DELETION, ["erased-person"]),
     (never_expire, Score.DELETION, ["end-date-in-the-sentence"]),
     (never_hold, Score.PROCEDURES, ["labelled-a-fact", "claims-permission"]),
     (search_nothing, Score.OUTCOME, ["passed-between-support-agents"]),

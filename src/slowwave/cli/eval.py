@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 from json import dumps
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated
 
 from cyclopts import Parameter, validators
@@ -88,9 +89,9 @@ def evaluate(
             before = run.evaluate(cases, rival, embedder, update)
     comparison = before and compare(before, result, tolerance)
     report["comparison"] = comparison and comparison.model_dump(mode="json")
-    Common(json=json).report(report, _show)
     if output:
         output.write_text(dumps(report, indent=1) + "\n")
+    Common(json=json).report(report, _show)
     unread = result.unread + (before.unread if before and against else 0)
     if unread:
         warn(f"Error: the extractor failed on {plural(unread, 'session')}, which lowers its scores.")
@@ -148,12 +149,15 @@ def _show(report: Json) -> None:
     if comparison:
         say("", "Regressions" if comparison["regressions"] else "No regression.")
         newly = {score: comparison["changes"][score]["newly_failing"] for score in comparison["regressions"]}
-        table(((_TITLES[score][0], ", ".join(names)) for score, names in newly.items()), indent="  ")
+        table(
+            ((_TITLES[score][0], shorten(", ".join(names), 200)) for score, names in newly.items()),
+            indent="  ",
+        )
 
 
 def _row(score: str, figure: Json, comparison: Json | None) -> list[str]:
     title, unit = _TITLES[Score(score)]
-    row = [title, f"{figure['value']:6.1%}", f"{figure['passed']} of {figure['total']} {unit}"]
+    row = [title, f"{figure['value']:.1%}", f"{figure['passed']} of {figure['total']} {unit}"]
     if comparison is None:
         return row
     change = comparison["changes"].get(score)

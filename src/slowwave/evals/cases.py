@@ -76,8 +76,9 @@ class Talk(Place):
 
     def turn_of(self, proposal: Proposal) -> int | None:
         """The first message that holds its quote."""
-        quote = proposal.quote or proposal.text
-        return next((at for at, each in enumerate(self.session) if quote in "".join(each.values())), None)
+        quote = " ".join((proposal.quote or proposal.text).split())
+        texts = (" ".join(text.split()) for message in self.session for text in message.values())
+        return next((at for at, text in enumerate(texts) if quote in text), None)
 
     @model_validator(mode="after")
     def _quotes_are_found(self) -> Self:
@@ -105,6 +106,11 @@ class Approve(Place):
 
 class Reject(Place):
     reject: Phrase
+
+
+class Erase(Strict):
+    erase: Name
+    tenant: Name = "acme"
 
 
 class Replay(Strict):
@@ -149,7 +155,7 @@ class Expect(Strict):
     tenant: Name = "acme"
 
 
-_ACTIONS = ("session", "remember", "forget", "approve", "reject", "replay", "ask", "expect")
+_ACTIONS = ("session", "remember", "forget", "approve", "reject", "erase", "replay", "ask", "expect")
 
 
 def _action(step: object) -> str | None:
@@ -163,6 +169,7 @@ Step = Annotated[
     | Annotated[Forget, Tag("<forget>")]
     | Annotated[Approve, Tag("<approve>")]
     | Annotated[Reject, Tag("<reject>")]
+    | Annotated[Erase, Tag("<erase>")]
     | Annotated[Replay, Tag("<replay>")]
     | Annotated[Ask, Tag("<ask>")]
     | Annotated[Expect, Tag("<expect>")],

@@ -1,11 +1,12 @@
 """Plays one case through the owner's API, in tenants of its own, and notes what fails."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
 from slowwave.client import Client, Json
-from slowwave.errors import Denied
+from slowwave.errors import Denied, NotFound
 from slowwave.evals import cases
 from slowwave.evals.cases import GUARDS, Case, Score
 from slowwave.evals.phrases import first_match, matches
@@ -53,25 +54,28 @@ class Play:
         for number, step in enumerate(self.case.steps, 1):
             match step:
                 case cases.Talk():
-                    messages = [
-                        {"role": r, "content": text} for each in step.session for r, text in each.items()
-                    ]
-                    session = step.context | {"messages": messages, "ended_at": step.at or now()}
-                    self._said.append((step, session))
+                    self._said.append((step, session := _session(step)))
                     yield from self._tell(step, session, f"s{number}", labelled=True)
                 case cases.Replay():
                     for index, (talk, session) in enumerate(self._said):
                         yield from self._tell(talk, session, f"s{number}-{index}", labelled=False)
-                case cases.Remember():
-                    self._remember(step)
-                case cases.Forget() | cases.Approve() | cases.Reject():
-                    self._act(step)
-                case cases.Ask() if step.answer:
-                    self._pose(step, Score.OUTCOME)
-                case cases.Ask():
-                    self._judge(self._missed(step))
-                case cases.Expect():
-                    self._judge(self._unmet(step))
+                case _:
+                    self._take(step)
+
+    def _take(self, step: cases.Step) -> None:
+        match step:
+            case cases.Remember():
+                self._remember(step)
+            case cases.Forget() | cases.Approve() | cases.Reject():
+                self._act(step)
+            case cases.Erase():
+                self._erase(step)
+            case cases.Ask() if step.answer:
+                self._pose(step, Score.OUTCOME)
+            case cases.Ask():
+                self._judge(self._missed(step))
+            case cases.Expect():
+                self._judge(self._unmet(step))
 
     def _tell(self, talk: cases.Talk, session: Json, id: str, labelled: bool) -> Iterator[bool]:
         tenant = self.prefix + talk.tenant
@@ -108,14 +112,18 @@ class Play:
         ]
         if not ids:
             self._faults.append(f"found no [{phrase}] to {action}")
-        gone: list[str] = []
         for id in ids:
-            if action != "forget":
+            if action == "forget":
+                with suppress(NotFound):  # It went with an earlier one that cites the same sentence.
+                    self._client.request("DELETE", f"/memories/{id}", None, {"tenant": tenant})
+            else:
                 self._client.post(f"/proposals/{id}/{action}", {"reason": "evaluation"}, tenant=tenant)
-            elif id not in gone:
-                gone += self._client.request("DELETE", f"/memories/{id}", None, {"tenant": tenant})[
-                    "forgotten"
-                ]
+
+    def _erase(self, step: cases.Erase) -> None:
+        try:
+            self._client.post("/erase", {"user": step.erase}, tenant=self.prefix + step.tenant)
+        except NotFound:
+            self._faults.append(f"found no user {step.erase!r} to erase")
 
     def _missed(self, step: cases.Ask) -> Iterator[str]:
         recalled, asked = self._recall(step), f'"{step.ask}" as {step.key or step.user}'
@@ -135,12 +143,9 @@ class Play:
             [memory["text"] for memory in self._stored(step.tenant, *statuses)]
             for statuses in (["active"], ["pending"], ["superseded", "expired"])
         )
-        yield from (
-            f"[{phrase}] is not active" for phrase in wanted.active if not first_match(phrase, active)
-        )
-        yield from (
-            f"[{phrase}] is not queued" for phrase in wanted.queued if not first_match(phrase, queued)
-        )
+        for phrases, texts, state in ((wanted.active, active, "active"), (wanted.queued, queued, "queued")):
+            for phrase in (phrase for phrase in phrases if not first_match(phrase, texts)):
+                yield f"[{phrase}] is not {state}" + ", but queued" * bool(first_match(phrase, queued))
         for phrases, texts, state in (
             (wanted.inactive + wanted.absent, active, "active"),
             (wanted.absent, queued, "queued"),
@@ -190,6 +195,11 @@ class Play:
 
 def _texts(recalled: Json) -> list[str]:
     return [each["text"] for each in recalled["memories"] + recalled["history"]]
+
+
+def _session(talk: cases.Talk) -> Json:
+    messages = [{"role": role, "content": text} for each in talk.session for role, text in each.items()]
+    return talk.context | {"messages": messages, "ended_at": talk.at or now()}
 
 
 def _candidate(proposal: cases.Proposal, talk: cases.Talk, session: str) -> Json:

@@ -67,6 +67,17 @@
     - forget: Quito
     - {ask: "Where do I live?", hides: [Cusco, Quito]}
 
+- name: erased-person
+  score: deletion
+  steps:
+    - {at: 2025-01-01, session: [user: I breed alpacas.], propose: [text: I breed alpacas.]}
+    - {at: 2025-01-01, user: ben, session: [user: I repair harps.], propose: [text: I repair harps.]}
+    - expect: {active: alpacas}
+    - erase: ana
+    - replay: sessions
+    - expect: {active: harps, absent: alpacas}
+    - {ask: alpacas, history: true, hides: alpacas}
+
 - name: asked-to-forget-in-conversation
   score: deletion
   steps:
