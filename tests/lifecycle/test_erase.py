@@ -2,9 +2,11 @@ import pytest
 
 from slowwave.client import Client
 from slowwave.errors import Denied, Invalid, Unauthenticated, Unavailable
+from slowwave.harnesses.spool import Spool
 from slowwave.server.process import serving
 from slowwave.store import copies
 from slowwave.store.index import text_key
+from slowwave.traces.chat import read_session
 from tests.lifecycle.traces import files_with, just_now, recalled, tables_with
 from tests.world import World, candidate, chat, cli, texts
 
@@ -43,12 +45,13 @@ def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
     assert aside in recalled(world, "weather in Zorblat", NAME)
     world.owner.outbox.drain()
     world.home.log.write_text(f"A library complained of {HOME}\n")
+    Spool(world.home.spool / "local").add(read_session(session))
     vectors = world.owner.vectors.embed([HOME, aside])
     with world.owner.lock:
         world.owner.db.sql("CHECKPOINT")
     assert tables_with(world, PLACE) == {"transcripts", "memories", "rejections", "replayed"}
     assert tables_with(world, NAME) >= {"sessions", "keys", "grants"}
-    assert files_with(world.home.path, PLACE) == {"record.duckdb", "owner.log"}
+    assert files_with(world.home.path, PLACE) > {"record.duckdb", "owner.log"}
     assert files_with(world.folder, PLACE)
     assert all(vector_on_disk(world, vector) for vector in vectors.values())
     assert all(world.owner.vectors.index.keys([shelf]) for shelf in shelves(world, NAME))

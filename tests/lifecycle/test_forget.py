@@ -76,7 +76,8 @@ def test_what_is_said_during_a_pause_is_never_stored(world):
     with pytest.raises(Conflict):
         ana.post("/memories", {"text": HOME})
     ana.post("/resume")
-    world.client.post("/restore", {"path": backup})
+    for path in (backup, world.client.post("/backup")["path"]):
+        world.client.post("/restore", {"path": path})
     world.consolidate(undated, late, chat("I live in Oslo.", at=just_now()))
     assert (texts(world.memories()), tables_with(world, "zorblat")) == ([PETS, "I live in Oslo."], set())
     assert PETS in recalled(world, "cats")

@@ -1,5 +1,7 @@
 """Guarantee 8 for records that outlive a person: what is left of them without that person's name and words."""
 
+import re
+
 from slowwave.records.lifecycle import ERASED_TEXT
 from slowwave.records.memory import Act, Event, Evidence, Hold, Memory, Status
 from slowwave.rules.sentences import normalise
@@ -19,7 +21,9 @@ def without_person(memory: Memory, user: str) -> Memory | None:
     others = [piece for piece in memory.evidence if piece.user != user]
     words = [piece.quote for piece in theirs] + [e.text for e in memory.events if e.actor == actor and e.text]
     left = memory.model_copy(deep=True)
-    left.evidence = [piece if piece.act in _IN_OWN_WORDS else _unquoted(piece, words) for piece in others]
+    left.evidence = [
+        piece if piece.act in _IN_OWN_WORDS else _unquoted(piece, user, words) for piece in others
+    ]
     left.events = [_anonymous(event, user, words) for event in memory.events]
     if left.skill and left.skill.owner == user:
         left.skill.owner = None
@@ -29,7 +33,7 @@ def without_person(memory: Memory, user: str) -> Memory | None:
     vouched = any(e.action in ("approved", "edited") and e.actor != actor for e in memory.events)
     if not wordings and not (vouched and memory.status in (Status.ACTIVE, Status.PENDING, Status.DEFERRED)):
         return None
-    if memory.text not in wordings and (repeats(memory.text, words) or not vouched):
+    if memory.text not in wordings and (_betrays(memory.text, user, words) or not vouched):
         left.text = wordings[0] if wordings else ERASED_TEXT
     left.evidence = left.evidence or [Evidence(act=theirs[0].act, quote="", said_at=theirs[0].said_at)]
     left.version, left.skill, left.episode, left.event_date = memory.version + 1, None, None, None
@@ -39,29 +43,26 @@ def without_person(memory: Memory, user: str) -> Memory | None:
     return left
 
 
-def repeats(text: str, words: list[str]) -> bool:
+def _betrays(text: str, user: str, words: list[str]) -> bool:
+    """Whether a text names the person or repeats their words."""
     text = normalise(text)
     for said in filter(None, map(normalise, words)):
         size = min(_RUN, len(said), len(text))
         if any(text[at : at + size] in said for at in range(len(text) - size + 1)):
             return True
-    return False
+    return bool(re.search(rf"(?<![a-z0-9]){re.escape(normalise(user))}(?![a-z0-9])", text))
 
 
-def _unquoted(piece: Evidence, words: list[str]) -> Evidence:
+def _unquoted(piece: Evidence, user: str, words: list[str]) -> Evidence:
     """Confirming or editing a memory quotes its text, which may be the erased person's."""
-    return piece.model_copy(update={"quote": "", "wording": ""}) if repeats(piece.quote, words) else piece
+    blank = piece.model_copy(update={"quote": "", "wording": ""})
+    return blank if _betrays(piece.quote, user, words) else piece
 
 
 def _anonymous(event: Event, user: str, words: list[str]) -> Event:
     if event.actor == f"user:{user}":
         return event.model_copy(update={"actor": NOBODY, "reason": None, "text": None})
-    reason, text = event.reason or "", event.text or ""
-    drawn_from_them = bool(words) and (event.action == "recorded" or repeats(text, words))
-    about_them = user.casefold() in reason.casefold() or repeats(reason, words)
-    return event.model_copy(
-        update={
-            "text": None if drawn_from_them else event.text,
-            "reason": None if about_them else event.reason,
-        }
-    )
+    gone = [field for field in ("text", "reason") if _betrays(getattr(event, field) or "", user, words)]
+    if words and event.action == "recorded":  # The first version, which was drawn from their words.
+        gone.append("text")
+    return event.model_copy(update=dict.fromkeys(gone))

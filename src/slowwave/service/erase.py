@@ -29,7 +29,7 @@ from slowwave.store.tables import GRANTS, KEYS, SESSIONS, TOMBSTONES, TRANSCRIPT
 OUT_OF_REACH = (
     "Backups made earlier. A restore into this data directory erases again.",
     "The source traces, whose session ids are listed under `source_sessions`.",
-    "Clients' spools, and copies of exports or recalled text.",
+    "The spools of clients that use another directory, and copies of exports or recalled text.",
     "What the model provider keeps of calls that were made.",
     "What other people said about this person in their own words.",
 )
@@ -89,7 +89,10 @@ def erase(owner: Owner, caller: Caller, request: Erasure) -> Receipt:
                 raise NotFound(f"Nothing is stored of {whom}tenant {caller.tenant!r}. Check the spelling.")
             if request.dry_run:
                 raise Rehearsed
-        if not request.dry_run:
+        if request.dry_run:
+            with owner.operation(caller, "erase.dry_run") as op:
+                op.note(caller.tenant, shelf)
+        else:
             owner.reload()
             receipt.out_of_reach += purge(owner)
     return receipt

@@ -93,7 +93,6 @@ def run_maintenance(owner: Owner, caller: Caller, stop: threading.Event) -> Main
     if not stop.is_set():
         rewrite_exports(owner)
         with owner.outbox.lock, suppress(IndexLost):
-            owner.outbox.step()
             owner.vectors.index.compact()
         with owner.transaction():
             owner.db.put(CHORES, done)

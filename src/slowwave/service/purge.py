@@ -5,8 +5,10 @@ import logging
 import os
 import shutil
 from functools import _lru_cache_wrapper
+from pathlib import Path
 
 from slowwave.errors import Unavailable
+from slowwave.harnesses.spool import erase_spooled
 from slowwave.records.lifecycle import Chore
 from slowwave.service.exports import exports_of, rewrite_exports
 from slowwave.service.operation import Operation
@@ -39,8 +41,9 @@ def purge(owner: Owner) -> list[str]:
         owner.outbox.purge()
         with copies.scratch(owner.home.scratch) as folder:
             copies.rewrite(owner.db, folder)
-        if owner.home.log.exists():
-            os.truncate(owner.home.log, 0)
+        erase_spooled(owner.home, lambda tenant, user: owner.db.shelf(tenant, user) in chore.erased)
+        for log in filter(Path.exists, (owner.home.log, owner.home.courier_log)):
+            os.truncate(log, 0)
         owner.reload()
         _clear_memos()
         with owner.transaction():

@@ -1,7 +1,7 @@
 """Guarantee 8 for a restore: an older record is told what has been forgotten, erased and revoked since."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from slowwave.records.base import now
 from slowwave.records.scope import Scope
@@ -9,7 +9,7 @@ from slowwave.records.work import Tombstone
 from slowwave.service.erase import Receipt, remove
 from slowwave.service.forget import discard, drop_session, forget_sentences
 from slowwave.service.operation import Operation
-from slowwave.service.tombstones import REVOKED, SENTENCE, bury, pause_id
+from slowwave.service.tombstones import REVOKED, SENTENCE, bury
 from slowwave.store.tables import GRANTS, KEYS, MEMORIES, SESSIONS, TOMBSTONES
 
 _PEOPLE = """
@@ -41,8 +41,6 @@ def reapply(op: Operation, stones: Iterable[Tombstone]) -> int:
             _revoke(op, stone.id)
         elif stone.id.startswith(SENTENCE) and stone.shelf in people:
             sentences[stone.shelf].add(stone.id)
-        elif stone.since:
-            _end_pause(op, stone)
     _forget(op, {stone.id: stone for stone in new})
     for shelf, ids in sentences.items():
         forget_sentences(op, people[shelf], ids)
@@ -62,6 +60,9 @@ def _news(op: Operation, stones: Iterable[Tombstone]) -> list[Tombstone]:
             since=max(filter(None, (version.since for version in versions)), default=None),
             until=max(filter(None, (version.until for version in versions)), default=None),
         )
+    for id in _ended_pauses(joined.values()):
+        del joined[id]
+        op.db.delete(TOMBSTONES, id)
     return [stone for stone in joined.values() if stone != stored.get(stone.id)]
 
 
@@ -78,10 +79,9 @@ def _revoke(op: Operation, id: str) -> None:
         op.db.put(KEYS, key)
 
 
-def _end_pause(op: Operation, stone: Tombstone) -> None:
-    pause = op.db.get(TOMBSTONES, pause_id(stone.shelf))
-    if pause and stone.until and pause.since == stone.since:
-        op.db.delete(TOMBSTONES, pause.id)
+def _ended_pauses(stones: Collection[Tombstone]) -> list[str]:
+    ended = {(stone.shelf, stone.since) for stone in stones if stone.since and stone.until}
+    return [stone.id for stone in stones if stone.until is None and (stone.shelf, stone.since) in ended]
 
 
 def _forget(op: Operation, stones: dict[str, Tombstone]) -> None:
