@@ -38,7 +38,7 @@ def test_with_the_server_down_the_turn_goes_on_and_the_session_is_delivered_late
 ):
     memory = Slowwave(start=False)
     assert memory.recall("tables", user="ana").context == ""
-    assert "without memory" in caplog.text
+    assert "without memory" in caplog.text and memory.get("abc") is None and memory.files(user="ana") == {}
     session = chat("I prefer tables to charts.")
     assert not memory.report(session) and not asyncio.run(memory.areport(session))
     assert memory.flush() == 1
@@ -65,7 +65,7 @@ def test_the_spool_is_private_and_holds_no_secret_and_no_temporary_session(home,
     memory.report(chat(f"My token is {SECRET}", ("tool", SECRET), metadata={"token": SECRET}))
     [path] = spooled(home.spool)
     assert "My token is" in path.read_text() and SECRET not in path.read_text()
-    assert (path.stat().st_mode & 0o777, path.parent.stat().st_mode & 0o777) == (0o600, 0o700)
+    assert [each.stat().st_mode & 0o777 for each in (path, path.parent, home.path)] == [0o600, 0o700, 0o700]
 
 
 def test_a_refused_or_damaged_session_does_not_block_the_spool(world, down, tmp_path):

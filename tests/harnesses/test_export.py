@@ -69,6 +69,22 @@ def test_skills_follow_the_specification_whatever_their_text(world, out):
         assert re.search("Run the tests|Ask twice", body) and "!`" not in body
 
 
+def test_a_step_keeps_its_code(world, out):
+    write(world, "Release on Mondays\n1. Tag it\n```sh\ngit tag v1\n```\n2. Push it", "procedure")
+    export(out)
+    package = (out / "skills/release-on-mondays/SKILL.md").read_text()
+    assert package.endswith("1. Tag it\n   ```sh\n   git tag v1\n   ```\n2. Push it\n")
+
+
+def test_erasing_names_an_export_that_keeps_a_persons_own_lines(world, out):
+    write(world, "I like jazz.", "preference")
+    export(out)
+    with (out / "preferences.md").open("a") as file:
+        file.write("My own note.\n")
+    assert "remain in preferences.md" in cli("erase", "--user", "ana", "--yes", "--json").out
+    assert everything(out).split() == ["preferences.md", "My", "own", "note."]
+
+
 def test_the_index_stays_short(world, out):
     for number in range(45):
         write(world, f"The port is {number}.", project=f"p{number}")

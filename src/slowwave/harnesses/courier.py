@@ -29,10 +29,12 @@ def run(
         ensure_owner(Home())
     from slowwave.harnesses.memory import Slowwave
 
-    with Slowwave(tenant=tenant, timeout=60) as memory:
+    with Slowwave(tenant=tenant, timeout=60, start=not wake) as memory:
         for session in _sessions(Path(transcript), memory.line.aliases(), project) if transcript else ():
             memory.report(session, user=user)
         memory.flush()
+        if wake:
+            memory.recall("Load the embedder before the first prompt needs it.", budget=0)
 
 
 def _sessions(path: Path, aliases: dict[str, str], project: str | None) -> Iterator["Session"]:
@@ -55,4 +57,4 @@ if __name__ == "__main__":
     try:
         run(**dict(option.split("=", 1) for option in sys.argv[1:]))
     except SlowwaveError as error:
-        sys.exit(f"A session or the owner's start failed: {type(error).__name__}. Run `slowwave doctor`.")
+        sys.exit(str(error))

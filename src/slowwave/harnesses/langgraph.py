@@ -7,7 +7,7 @@ from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem, SearchOp
 
-from slowwave.errors import Invalid, NotFound
+from slowwave.errors import Invalid
 from slowwave.harnesses.memory import Slowwave, Where
 from slowwave.harnesses.notes import cannot_delete, propose
 from slowwave.records.base import now
@@ -65,10 +65,8 @@ class SlowwaveStore(BaseStore):
     def _get(self, namespace: Namespace, key: str) -> SearchItem | None:
         if namespace[:1] == (FILES,):
             return self._files(namespace).get(key)
-        try:
-            return _item(namespace, self._memory.get(key, user=self._where(namespace).get("user")))
-        except NotFound:
-            return None
+        memory = self._memory.get(key, user=self._where(namespace).get("user"))
+        return _item(namespace, memory) if memory else None
 
     def _put(self, op: PutOp) -> None:
         if op.value is None:

@@ -1,5 +1,6 @@
 """Requests that never keep an agent waiting. Hooks import this, so it leaves pydantic out."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from slowwave.client import Client, Json
-from slowwave.errors import Invalid, SlowwaveError, TooMany, Unavailable
+from slowwave.errors import SlowwaveError, TooMany, Unavailable
 from slowwave.home import Home
 from slowwave.traces.projects import resolve_project
 
@@ -32,6 +33,7 @@ class Line:
         self.client = Client(url, key, home=home, tenant=tenant, timeout=60, patience=0, start=False)
         self.home = home or Home()
         self.timeout, self._startup = timeout, startup
+        self._first = True
         self._waking: subprocess.Popen[bytes] | None = None
 
     @property
@@ -41,9 +43,14 @@ class Line:
 
     def request(self, method: str, path: str, body: Any = None) -> Json:
         deadline = time.monotonic() + self.timeout
-        if self._startup is not None and self.client.home and not self.home.address():
-            deadline += self._startup
-            self._wake(deadline)
+        if self._startup is not None and self.client.home:
+            address = self.home.address()
+            # A background owner loads its models on demand, so the first request may have to wait for that.
+            if address is None or (address.background and self._first):
+                deadline += self._startup
+            if address is None:
+                self._wake(deadline)
+        self._first = False
         answers: SimpleQueue[Json | Exception] = SimpleQueue()
         # A socket's timeout covers neither a name lookup nor an answer that drips in.
         threading.Thread(target=self._send, args=(answers, method, path, body), daemon=True).start()
@@ -67,7 +74,8 @@ class Line:
         try:
             table = tomllib.loads(self.home.config.read_text(encoding="utf-8-sig")).get("projects", {})
         except ValueError as error:
-            raise Invalid(f"{self.home.config}: {error}") from None
+            logging.getLogger("slowwave").warning("No alias applies. %s: %s", self.home.config, error)
+            return {}
         return {place: str(project) for place, project in table.items()}
 
     def dispatch(self, **errand: str | None) -> "subprocess.Popen[bytes]":

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self, TypedDict, Unpack
 
@@ -11,7 +12,7 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from slowwave.client import Json, segment
-from slowwave.errors import Invalid, SlowwaveError
+from slowwave.errors import Invalid, NotFound, SlowwaveError
 from slowwave.harnesses.confined import in_use
 from slowwave.harnesses.folder import Rendered
 from slowwave.harnesses.line import Line, is_outage
@@ -105,6 +106,8 @@ class Slowwave:
         except SlowwaveError as error:
             if not is_outage(error):
                 raise
+            if self._spool.folder.is_relative_to(self.line.home.path):
+                self.line.home.create()
             self._spool.add(read)
             log.warning("A session was spooled, to be delivered later: %s", error)
             return False
@@ -118,13 +121,14 @@ class Slowwave:
         note = {**self._resolved(where), "text": text, "suggested": True}
         return Result.model_validate(self.line.request("POST", "/memories", note))
 
-    def get(self, id: str, *, user: str | None = None) -> Memory:
+    def get(self, id: str, *, user: str | None = None) -> Memory | None:
         """An active memory in full, with a skill's steps. With `user`, only their own or a shared one."""
-        if not self.enabled:
-            raise Invalid("Memory is switched off.")
         client = self.line.client
-        memory = Memory.model_validate(self.line.request("GET", f"/memories/{segment(id)}"))
-        return in_use(memory, client.tenant or (DEFAULT_TENANT if client.is_local_operator else None), user)
+        tenant = client.tenant or (DEFAULT_TENANT if client.is_local_operator else None)
+        with suppress(NotFound):
+            if "id" in (answer := self._read(f"/memories/{segment(id)}")):
+                return in_use(Memory.model_validate(answer), tenant, user)
+        return None
 
     def files(self, **where: Unpack[Where]) -> dict[str, str]:
         """What applies there as the Markdown files of an export, by path."""
@@ -153,11 +157,11 @@ class Slowwave:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read(self, path: str, request: Json) -> Json:
+    def _read(self, path: str, request: Json | None = None) -> Json:
         if not self.enabled:
             return {"note": "Memory is switched off."}
         try:
-            answer = self.line.request("POST", path, request)
+            answer = self.line.request("GET" if request is None else "POST", path, request)
         except SlowwaveError as error:
             if not is_outage(error):
                 raise

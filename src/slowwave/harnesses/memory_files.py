@@ -24,7 +24,7 @@ def render(memories: Sequence[Memory], withheld: int = 0) -> dict[str, str]:
     topics = _topics(m for m in ordered if m.kind is not Kind.PREFERENCE and not m.skill)
     skills = _named(ordered)
     return {
-        "MEMORY.md": _index(len(preferences), topics, skills, withheld),
+        "MEMORY.md": _index(topics, skills, withheld),
         "preferences.md": _page("Preferences", ((_applies(m.scope), m) for m in preferences)),
         **{path: _topic(members) for path, members in topics.items()},
         **{_skill_path(skill): _package(memory, skill) for memory, skill in skills},
@@ -55,13 +55,9 @@ def _named(memories: Iterable[Memory]) -> list[tuple[Memory, Skill]]:
     return list(named.values())
 
 
-def _index(
-    preferences: int, topics: dict[str, list[Memory]], skills: list[tuple[Memory, Skill]], withheld: int
-) -> str:
-    lines = ["# Memory", "", _NOTICE, "", f"- [Preferences](preferences.md): {preferences}"]
-    lines += _capped(
-        [f"- [{_title(m[0])[:_SUMMARY]}]({path}): {len(m)}" for path, m in topics.items()], "topics"
-    )
+def _index(topics: dict[str, list[Memory]], skills: list[tuple[Memory, Skill]], withheld: int) -> str:
+    lines = ["# Memory", "", _NOTICE, "", "- [Preferences](preferences.md)"]
+    lines += _capped([f"- [{_title(m[0])[:_SUMMARY]}]({path})" for path, m in topics.items()], "topics")
     if skills:
         links = [f"- [{s.name}]({_skill_path(s)}): {s.description[:_SUMMARY]}" for _, s in skills]
         lines += ["", "## Approved skills", "", *_capped(links, "skills")]
@@ -90,7 +86,7 @@ def _page(title: str, entries: Iterable[tuple[str, Memory]]) -> str:
 def _package(memory: Memory, skill: Skill) -> str:
     # YAML reads a bare word such as `no` or `2026` as something other than text.
     name = skill.name if re.match(r"[a-z]\w*-", skill.name) else _quoted(skill.name)
-    steps = [f"{number}. {_line(step)}" for number, step in enumerate(skill.steps, 1)]
+    steps = [_step(number, step) for number, step in enumerate(skill.steps, 1)]
     front = [f"name: {name}", f"description: {_quoted(skill.description)}", "metadata:"]
     front += [f"  slowwave-id: {_quoted(memory.id)}", f'  version: "{memory.version}"']
     body = [
@@ -101,6 +97,12 @@ def _package(memory: Memory, skill: Skill) -> str:
         *steps,
     ]
     return _text(["---", *front, "---", "", *body])
+
+
+def _step(number: int, step: str) -> str:
+    """Code and other further lines are indented under their step."""
+    marker = f"{number}. "
+    return marker + f"\n{' ' * len(marker)}".join(map(_line, step.split("\n")))
 
 
 def _skill_path(skill: Skill) -> str:

@@ -71,11 +71,10 @@ def rewrite_exports(owner: Owner, tenant: str | None = None, *, erased: str | No
     emptied and unregistered. A folder that cannot be written has an `error`, and the others are still done.
     """
     results = []
-    for folder in [
-        export.folder for export in _registered(owner).values() if tenant in (None, export.tenant)
-    ]:
+    for folder in _registered(owner):
         with owner.lock:
-            if export := _registered(owner).get(folder):
+            export = _registered(owner).get(folder)
+            if export and tenant in (None, export.tenant):
                 results.append(_rewrite(owner, export, gone=export.selection.user == erased))
     return results
 
@@ -149,8 +148,12 @@ def _rewrite(owner: Owner, export: Managed, *, gone: bool) -> Synced:
         if (folder / MANIFEST).exists():
             files = {} if gone else render_export(owner, operator(export.tenant), export.selection).files
             synced = sync(folder, files)
+        elif (folder / "MEMORY.md").exists():
+            synced.error = f"{MANIFEST} is gone, so the exported files cannot be told from others."
     except (OSError, Invalid) as error:
         synced.error = str(error)
+    if gone and synced.edited:
+        synced.error = f"Lines that a person wrote remain in {', '.join(synced.edited)}."
     if gone:
         _save(owner, {name: each for name, each in _registered(owner).items() if name != export.folder})
     return synced
