@@ -89,7 +89,7 @@ def _read(file: Path) -> str:
 
 def _send(document: Json, scope: Level | None, where: Where, common: Common) -> None:
     fields = where.fields()
-    level = scope or next(iter(fields), "organization")
+    level = scope or [*fields, "organization"][0]
     if surplus := fields.keys() - {level, *(["project"] if level == "user" else [])}:
         raise Usage(f"--{min(surplus)} has no part in the scope `{level}`.")
     place = fields | given(scope=level, user=own_user(where.user) if level == "user" else None)

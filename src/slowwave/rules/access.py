@@ -111,6 +111,12 @@ def may_see(caller: Caller, memory: Memory) -> bool:
     return may(caller, Right.LIST, memory) or (reviewed and may(caller, Right.REVIEW, memory))
 
 
+def may_change(caller: Caller, memory: Memory) -> bool:
+    """What a reviewer approved or could confirm stays in their hands, in a user's own scope too."""
+    reviewed = memory.approved or memory.kind is Kind.EPISODE
+    return may(caller, Right.WRITE, memory) or (reviewed and may(caller, Right.REVIEW, memory))
+
+
 def may_quote(caller: Caller, memory: Memory, piece: Evidence) -> bool:
     """Whether someone who sees a memory may also read this piece of its evidence."""
     if piece.user is None or piece.user == memory.scope.user:

@@ -47,4 +47,5 @@ class Likeness:
         shared = np.zeros(len(self._stems), np.float32)
         for stem in stems & self._rows.keys():
             shared[self._rows[stem]] += 2
-        return shared / np.maximum(self._sizes + len(stems), 1)
+        shared /= np.maximum(self._sizes + len(stems), 1)
+        return shared

@@ -49,7 +49,6 @@ class Dossier(Record):
     skills: list[Memory] = Field(default_factory=list)
     """For a proposal: similar skills, of which a reviewer can make it the next version."""
     can_review: bool
-    can_write: bool
 
 
 def dossier(owner: Owner, caller: Caller, id: str) -> Dossier:
@@ -79,7 +78,6 @@ def _gather(op: Operation, memory: Memory) -> Dossier:
         related=related,
         diff=diff(earlier.text, memory.text) if earlier else [],
         can_review=may(op.caller, Right.REVIEW, memory),
-        can_write=may(op.caller, Right.WRITE, memory),
     )
 
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from pydantic import StringConstraints
 
 from slowwave.errors import Conflict, Denied, Invalid
+from slowwave.home import login_name
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Strict, Time, now
 from slowwave.records.candidate import Outcome, Reason, Result
@@ -22,7 +23,7 @@ from slowwave.records.memory import (
     Tier,
 )
 from slowwave.records.scope import Context, Level, Scope
-from slowwave.rules.access import PROPOSED, allows, may, require
+from slowwave.rules.access import PROPOSED, allows, may, may_change, require
 from slowwave.rules.redaction import redact
 from slowwave.rules.routing import guess_kind, route, sensitivity_of
 from slowwave.rules.skills import as_skill
@@ -189,7 +190,8 @@ def name_skill(op: Operation, memory: Memory, name: str | None = None) -> None:
     others = (other for _, other in shelf.standing if other.id not in (memory.id, memory.replaces))
     taken = {other.skill.name for other in others if other.skill and other.status is Status.ACTIVE}
     kept_name, kept_owner = (earlier.name, earlier.owner) if earlier else (None, None)
-    memory.skill = as_skill(memory.text, taken, name or kept_name, kept_owner or op.caller.principal.name)
+    owner = kept_owner or memory.scope.user or (op.caller.principal.name if op.caller.key else login_name())
+    memory.skill = as_skill(memory.text, taken, name or kept_name, owner)
 
 
 def confirm(owner: Owner, caller: Caller, id: str, request: Versioned) -> Memory:
@@ -255,8 +257,7 @@ def settle_conflict(owner: Owner, caller: Caller, id: str, settlement: Settlemen
 
 def writable(op: Operation, id: str, seen: Versioned | None = None) -> Memory:
     memory = op.memory(id)
-    reviewed = memory.approved or memory.kind is Kind.EPISODE
-    if not (reviewed and may(op.caller, Right.REVIEW, memory)):
+    if not may_change(op.caller, memory):
         require(op.caller, Right.WRITE, memory.scope, memory.sensitivity)
     if seen and seen.version not in (None, memory.version):
         raise Conflict(f"This memory is now at version {memory.version}: {memory.text}")

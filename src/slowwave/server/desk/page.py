@@ -12,7 +12,8 @@ from starlette.responses import RedirectResponse, Response
 from slowwave.errors import Invalid
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import explain
-from slowwave.rules.access import allows, reviews_somewhere
+from slowwave.records.memory import Memory
+from slowwave.rules.access import allows, may_change, reviews_somewhere
 from slowwave.server.desk import ROOT
 from slowwave.server.desk.rendering import render
 from slowwave.service.owner import Owner
@@ -53,6 +54,9 @@ class Page:
 
     def may(self, right: str) -> bool:
         return allows(self.caller, Right(right), self.caller.organization)
+
+    def may_change(self, memory: Memory) -> bool:
+        return may_change(self.caller, memory)
 
     @property
     def reviews(self) -> bool:

@@ -1,0 +1,162 @@
+import html
+import re
+import subprocess
+import sys
+
+import httpx
+
+from slowwave.records.access import operator
+from slowwave.records.work import State
+from slowwave.service import visits
+from slowwave.store.tables import SESSIONS
+from tests.world import chat, cli, texts
+
+RULE = "Always run the linter before opening a pull request."
+
+
+def crawl(visitor):
+    """Every page that links lead to, by its address."""
+    pages, waiting = {}, ["/review/"]
+    while waiting:
+        if (path := waiting.pop()) not in pages and not re.search("static|audit[?]", path):
+            pages[path] = visitor.get(visitor.base_url.join(path))
+            waiting += map(html.unescape, re.findall(r'(?:href|data-pane)="(/review/.*?)"', pages[path].text))
+    return pages
+
+
+def test_every_link_works_and_shows_only_what_the_visitor_may_see(world, visit):
+    world.client.post("/knowledge", {"text": "To release:\n1. Tag.\n2. Publish."})
+    world.consolidate(chat("I keep bees on the roof.", RULE, user="rui"))
+    for firm in ("Acme", "Globex"):
+        world.say(f"I work at {firm}.", at=None)
+    world.grant("reviewer", "vera", "editor")
+    for who, seen in [
+        (("operator", "o"), "bees linter Globex"),
+        (("reviewer", "vera"), "linter"),
+        (("user", "ana"), "Globex"),
+    ]:
+        pages = crawl(visit(*who))
+        assert {path: page.status_code for path, page in pages.items() if page.status_code != 200} == {}
+        everything = "".join(page.text for page in pages.values())
+        assert [word for word in ("bees", "linter", "Globex") if word in everything] == seen.split()
+        assert not re.search(r'(?:src|href|action)="(?!/review/)', everything)
+
+
+def test_a_link_signs_in_once_and_not_after_its_time(world, visit, monkeypatch):
+    link, first = cli("review", "open").out.strip(), visit()
+    entered = first.get(link)
+    assert entered.url.path == "/review/queue"
+    assert "HttpOnly" in entered.history[0].headers["set-cookie"]
+    assert "default-src 'none'" in entered.headers["content-security-policy"]
+    assert visit().get(link).status_code == 401
+    assert first.submit("sign-out").status_code == 401
+    monkeypatch.setattr(visits, "LINK_SECONDS", -1)
+    assert visit().get(cli("review", "open").out.strip()).status_code == 401
+
+
+def test_only_a_persons_valid_key_keeps_a_visit(world, visit):
+    assert visit().post("sign-in", data={"key": "slowwave_wrong"}).status_code == 401
+    assert visit("agent", "bot").get("memories").status_code == 401
+    ana = visit("user", "ana")
+    assert ana.get("memories").status_code == 200
+    world.client.request("DELETE", f"/keys/{ana.key['id']}")
+    assert "revoked" in ana.get("memories").text
+
+
+def test_a_form_needs_its_token_and_this_sites_origin_and_leads_nowhere_else(world, visit):
+    id, visitor = world.say(RULE, kind="procedure")["id"], visit("operator", "o")
+    form = {"action": "approve", "chosen": f"{id}@1"}
+    assert visitor.post("queue", data=form).status_code == 403
+    assert visitor.submit("queue", **form, csrf="é").status_code == 403
+    visitor.headers["origin"] = "http://127.0.0.1:1"
+    assert visitor.submit("queue", **form).status_code == 403
+    assert world.memory(id)["status"] == "pending"
+    del visitor.headers["origin"]
+    visitor.follow_redirects = False
+    assert visitor.submit("queue", **form, then="//elsewhere.test/").headers["location"] == "/review/"
+    assert world.memory(id)["status"] == "active"
+
+
+def test_the_host_must_be_this_machine_or_the_configured_address(world, visit):
+    visitor, form = visit(), {"key": world.key("user", "ana")["key"]}
+    visitor.follow_redirects = False
+    proxied = {"host": "memory.test", "origin": "https://memory.test"}
+    assert "review.public_url" in visitor.post("sign-in", data=form, headers=proxied).text
+    world.configure('[review]\npublic_url = "https://memory.test"')
+    for headers in (proxied, {"origin": "https://memory.test"}):
+        assert "Secure" in visitor.post("sign-in", data=form, headers=headers).headers["set-cookie"]
+    assert visitor.get("queue", headers={"host": "memory.test.other.test"}).status_code == 403
+    assert cli("review", "open").out.startswith("https://memory.test/review/enter/")
+
+
+def test_a_reviewer_switches_between_their_tenants_and_no_others(world, visit):
+    for tenant in ("acme", "zeta", "other"):
+        world.say(f"Always run the {tenant} linter before merging.", kind="procedure", tenant=tenant)
+    for tenant in ("acme", "zeta"):
+        world.grant("reviewer", "vera", "editor", tenant=tenant)
+    vera = visit("reviewer", "vera")
+    assert "acme linter" in vera.get("queue").text
+    switched = vera.submit("tenants", to="zeta").text
+    assert "zeta linter" in switched and "acme linter" not in switched
+    assert "no part in that tenant" in vera.submit("tenants", to="other").text
+    vera.submit("knowledge", tenant="acme", text="From a tab that was left open.")
+    assert texts(world.memories(tenant="acme")) == ["From a tab that was left open."]
+
+
+def test_a_person_confirms_edits_and_forgets_their_own(world, visit):
+    id, theirs = (world.say("I prefer tables to charts.", user=user)["id"] for user in ("ana", "rui"))
+    with world.owner.operation(operator(), "age") as op:
+        op.memory(id).stale = True
+        op.save(op.memory(id))
+    ana = visit("user", "ana")
+    assert "slowwave-memory" in ana.get("ask?asked=1&query=tables").text
+    assert not world.owner.used
+    assert ana.get("ask?asked=1&user=rui").status_code == 403
+    assert id in ana.get("stale").text
+    assert id not in ana.submit(f"memories/{id}/confirm", back="/review/stale").text
+    ana.submit(f"memories/{id}/edit", text="I prefer charts.", version=2)
+    assert world.memory(id)["text"] == "I prefer charts."
+    for each in (id, theirs):
+        ana.submit(f"memories/{each}/forget")
+    assert [memory["id"] for memory in world.memories()] == [theirs]
+
+
+def test_bad_input_gets_a_page_that_names_it(visit):
+    visitor = visit("operator", "o")
+    for path, cause in [
+        ("queue?start=x", "start:"),
+        ("memories?after=1", "after:"),
+        ("runs?days=0", "days:"),
+        ("ask?asked=1&as_of=then", "as_of:"),
+        ("skills/none", "no skill"),
+        ("nothing", "no such page"),
+    ]:
+        page = visitor.get(path)
+        assert page.status_code in (404, 422) and cause in page.text
+
+
+def test_a_failed_session_is_shown_and_retried(world, visit):
+    session = chat(RULE)
+    world.ingest(session)
+    with world.owner.transaction():
+        [progress] = world.owner.db.find(SESSIONS)
+        progress.state, progress.cause = State.SET_ASIDE, "The reply was cut off."
+        world.owner.db.put(SESSIONS, progress)
+    visitor = visit("operator", "o")
+    assert "The reply was cut off." in visitor.get("runs").text
+    visitor.submit("runs/retry", session=session["id"])
+    assert world.client.get("/status")["sessions"]["waiting"] == 1
+
+
+def test_an_owner_is_not_idle_while_someone_reads(world, visit, monkeypatch):
+    visit("user", "ana")
+    assert world.server.idle_seconds == 0
+    monkeypatch.setattr(visits, "ATTENDED_SECONDS", 0)
+    assert not world.owner.visits.attended
+
+
+def test_a_background_owner_serves_the_link_and_starts_without_the_templates():
+    with httpx.Client(follow_redirects=True, trust_env=False) as browser:
+        assert "Nothing waits for review" in browser.get(cli("review", "open", "--json").json["url"]).text
+    code = "import sys, slowwave.server.process; sys.exit(bool({'jinja2', 'markdown_it'} & set(sys.modules)))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
