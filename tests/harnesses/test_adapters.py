@@ -60,6 +60,7 @@ def test_a_langgraph_store_reads_one_users_memory_and_only_proposes(world):
     store.put(ana, own, {"content": "I own a yacht."})
     page = store.get(files, "/topics/personal.md").value["content"]
     store.put(files, "/topics/personal.md", {"content": f"{page}- I have two cats.\n"})
+    store.put(files, "/topics/personal.md", {"content": page})
     for refused in (lambda: store.delete(ana, own), lambda: store.put(files, "/MEMORY.md", {"content": ""})):
         with pytest.raises(Denied):
             refused()

@@ -53,7 +53,8 @@ class MemoryTool(BetaBuiltinFunctionTool):
         if command.command == "view":
             return _view(files, path, command.view_range)
         before = files.get(path, "")
-        propose(self._memory, _written(command, before), self._where, before=before)
+        if not propose(self._memory, _written(command, before), self._where, before=before):
+            return "There is nothing new in this text."
         return "Proposed. It appears in /memories once a person has approved it, so do not write it again."
 
 

@@ -10,15 +10,18 @@ from slowwave.records.reasons import EXPLANATIONS
 _LABEL = re.compile(r"^\s*(?:[-*] )?(?:\[[0-9a-f]{12} [^\]]*\] )?")
 
 
-def propose(memory: Slowwave, text: str, where: Where, *, before: str = "") -> None:
-    """Queues the lines that `text` adds to `before` as one proposal."""
+def propose(memory: Slowwave, text: str, where: Where, *, before: str = "") -> bool:
+    """Queues the lines that `text` adds to `before` as one proposal. False when it changes nothing."""
     known = set(map(_statement, before.splitlines()))
     added = [line for line in map(_statement, text.splitlines()) if line and line not in known]
     if not added:
-        raise cannot_delete() if before and text != before else Invalid("There is nothing new in this text.")
+        if known - {"", *map(_statement, text.splitlines())}:
+            raise cannot_delete()
+        return False
     result = memory.suggest("\n".join(added), **where)
     if result.outcome is Outcome.REJECTED:
         raise Invalid(f"It was not proposed. {EXPLANATIONS[str(result.reason)]}")
+    return True
 
 
 def cannot_delete() -> Denied:
