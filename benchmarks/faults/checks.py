@@ -1,0 +1,99 @@
+"""What a data directory holds on disk, and what must be true of it after a fault."""
+
+import shutil
+from collections import Counter
+from dataclasses import dataclass, field
+
+import lancedb
+import numpy as np
+
+from slowwave.service.purge import PURGE
+from slowwave.store import audit, ledger
+from slowwave.store.index import text_key
+from slowwave.store.record import Database
+from slowwave.store.tables import CHORES, GRANTS, KEYS, MEMORIES, SESSIONS, TOMBSTONES
+
+
+@dataclass
+class Snapshot:
+    facts: Counter = field(default_factory=Counter)
+    """Every memory, piece of evidence, event, session, key and grant, without its random id or its time."""
+    memories: list = field(default_factory=list)
+    texts: Counter = field(default_factory=Counter)
+    """The rows that the index should have."""
+    head: tuple[int, str] | None = None
+    problems: list[str] = field(default_factory=list)
+    purging: bool = False
+    vectors: dict = field(default_factory=dict)
+    recalled: dict = field(default_factory=dict)
+
+
+def read_record(home, scratch, head):
+    """From a copy of the files, so it sees what would outlast the owner. `head` is an earlier audit head."""
+    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.mkdir()
+    for file in home.path.glob(f"{home.record.name}*"):
+        shutil.copy(file, scratch)
+    database = Database(scratch / home.record.name)
+    memories = database.find(MEMORIES)
+    texts = Counter({(database.shelf(m.scope.tenant, m.scope.user), text_key(m.text)) for m in memories})
+    seen = Snapshot(Counter(_facts(database, memories)), memories, texts, audit.head(database))
+    seen.purging = database.get(CHORES, PURGE) is not None
+    if fault := audit.first_fault(database, head):
+        seen.problems.append(f"audit: {fault}")
+    if {stone.id for stone in database.find(TOMBSTONES)} - {stone.id for stone in ledger.read(home.ledger)}:
+        seen.problems.append("lost: a tombstone is missing from the ledger")
+    database.close()
+    return seen
+
+
+def _facts(database, memories):
+    for memory in memories:
+        name = (memory.scope.tenant, memory.scope.user, memory.text)
+        yield "memory", *name, memory.kind.value, memory.status.value, memory.tier.value
+        yield from (("evidence", *name, p.act.value, p.session, p.quote) for p in memory.evidence)
+        yield from (("event", *name, str(e.action)) for e in memory.events if e.actor != "slowwave")
+    for session in database.find(SESSIONS):
+        yield "session", session.tenant, session.user, session.session, session.turns
+        if session.extracted == session.turns:
+            yield "read", session.tenant, session.user, session.session, session.state.value
+    yield from (("key", key.tenant, str(key.principal)) for key in database.find(KEYS))
+    yield from (("grant", str(g.scope), str(g.principal), g.role.value) for g in database.find(GRANTS))
+
+
+def read_index(home, seen):
+    """Adds the vectors to a snapshot, and says where the index and the record disagree."""
+    try:
+        tables = [lancedb.connect(home.index).open_table(path.stem) for path in home.index.glob("*.lance")]
+        rows = [row for table in tables for row in table.to_arrow().to_pylist()]
+    except (OSError, RuntimeError, ValueError) as error:
+        return [f"index: it cannot be read: {error}"]
+    seen.vectors = {row["key"]: np.array(row["vector"], float) for row in rows}
+    indexed = Counter((row["shelf"], row["key"]) for row in rows)
+    missing, surplus = (seen.texts - indexed).total(), (indexed - seen.texts).total()
+    return [f"index: {missing} rows missing, {surplus} too many"] if missing or surplus else []
+
+
+def compare(seen, wanted):
+    """How a snapshot departs from that of the undisturbed run."""
+    surplus = seen.facts - wanted.facts
+    found = {
+        "lost": list(wanted.facts - seen.facts),
+        "twice": [fact for fact in surplus if fact in wanted.facts],
+        "differs": [fact for fact in surplus if fact not in wanted.facts],
+        "index": [
+            f"the vector of {key} is wrong"
+            for key in seen.vectors.keys() & wanted.vectors.keys()
+            if not np.allclose(seen.vectors[key], wanted.vectors[key], atol=1e-3)
+        ],
+        "recall": [
+            (whose, texts) for whose, texts in seen.recalled.items() if texts != wanted.recalled[whose]
+        ],
+    }
+    return [f"{check}: {items[0]}, {len(items)} in all" for check, items in found.items() if items]
+
+
+def remains(home, name):
+    """The files that hold an erased person's name."""
+    files = (path for path in home.path.rglob("*") if path.is_file())
+    return [f"erasure: {path.name} holds the name" for path in files if name.encode() in path.read_bytes()]
