@@ -4,6 +4,7 @@ import re
 from itertools import combinations, pairwise
 
 from slowwave.rules.sentences import normalise
+from slowwave.rules.sieve import Pattern
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a token.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
@@ -15,8 +16,8 @@ _CODE = re.compile(
 )
 
 
-def _cue(words: str, unspaced: str = "(?!)") -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{words})\b|{unspaced}")
+def _cue(words: str, unspaced: str = "") -> Pattern:
+    return Pattern(rf"\b(?:{words})\b" + (unspaced and f"|{unspaced}"))
 
 
 _ANNOUNCED = _cue(
@@ -118,9 +119,9 @@ _CUES = {
         r"errors?|bugs?|fail\w*|fix\w*|broken?|crash\w*|issues?|problems?|wrong|fehler\w*|erreur|problème|problema",
         "错|问题|失败|エラー|バグ|失敗",
     ),
-    "asks": re.compile(r"\?|^(?:what|whats|who|which|where|why|how)\b"),
+    "asks": Pattern(r"\?|^(?:what|whats|who|which|where|why|how)\b"),
     "other": _cue(r"he|she|his|her|hes|shes|they|theyre"),
-    "amount": re.compile(r"[$€£%]|\b0 (?:percent|dollars|euros|times)\b"),
+    "amount": Pattern(r"[$€£%]|\b0 (?:percent|dollars|euros|times)\b"),
     "you": _cue(r"you|your|youre|u"),
 }
 

@@ -7,6 +7,7 @@ from dateutil.relativedelta import relativedelta
 
 from slowwave.rules.language.lexicon import NUMBERS
 from slowwave.rules.language.patterns import Cues, either, folded
+from slowwave.rules.sieve import Pattern
 
 
 def _numbered(rows: str, first: int) -> dict[str, int]:
@@ -82,7 +83,7 @@ _PHRASES = [
 _PERIOD = re.compile(
     rf"(?:the )?(?:end of |ende |fin de )?(?:{_MONTH}{_YEAR}|(?:the |this )(?P<unit>week|month|year)){_END}"
 )
-_UNTIL = re.compile(
+_UNTIL = Pattern(
     rf"{_START}(?:until|till|through|bis(?: zum?)?|jusqu'(?:à|au|en)|hasta(?: el)?"
     r"|(?=for the next ))(?: the(?= \d))? ?|直到"
     r"|(?<![\d月])(?=(?:\d\d?月\d\d?日|.曜日|明日)まで)"
@@ -124,7 +125,7 @@ def end_of(sentence: str, said_at: datetime | None) -> datetime | None:
 
 def _first_date(text: str, today: date | None, past: bool, anchored: bool) -> date | None:
     for phrase in _PHRASES:
-        match = phrase.pattern.match(text) if anchored else phrase.pattern.search(text)
+        match = phrase.regex.match(text) if anchored else phrase.search(text)
         if match:
             try:
                 return _resolve(match, today, past)

@@ -1,13 +1,13 @@
 """Guarantee 2: finds the words that a candidate cites, and who wrote them."""
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
 
 from slowwave.records.candidate import Citation, Reason
 from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.language.lasting import GAME, IN_EARNEST, JEST, PRETENCE, is_question
 from slowwave.rules.language.patterns import folded
+from slowwave.rules.memo import memo
 from slowwave.rules.redaction import redact
 from slowwave.rules.sentences import Sentence, own_sentences, sentences
 
@@ -120,7 +120,7 @@ def _other(turn: Turn, session: Session) -> bool:
     return turn.author is Author.HUMAN and owner_spoke and guest(turn, session) is not None
 
 
-@lru_cache(maxsize=32)
+@memo(32)
 def _split(text: str, *, own: bool) -> list[Sentence]:
     return own_sentences(text) if own else sentences(text)
 

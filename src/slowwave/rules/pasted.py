@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from slowwave.records.session import BLOCK_TAG
+from slowwave.rules.sieve import Pattern
 
 Span = tuple[int, int]
 
@@ -38,7 +39,7 @@ _REWORK = (
     r"(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|reply to|respond to|übersetze|fasse"
     r"|traduis|résume|traduce)"
 )
-_INTRODUCTION = re.compile(
+_INTRODUCTION = Pattern(
     rf"(?<!\bi )(?<!\bwe ){_SAYS}(?: (?:this|the following|back|to \w+|in \w+ \w+|yesterday|today))? ?[:：]"
     r"|\b(?:this|following|here(?:['’]s| is| are)|pasting|pasted|forwarding|got|received|diese[nr]?"
     r"|folgende[nr]?"
@@ -55,7 +56,7 @@ _INTRODUCTION = re.compile(
     re.I | re.M,
 )
 _DELIMITED = re.compile(r"\s*+(?:[>\"“„«「『<]|```|~~~)")
-_MAIL = re.compile(
+_MAIL = Pattern(
     r"^[ \t]*+(?:[-=_*\[]{1,40}+ ?(?:forwarded|original|begin|start of|pasted|weitergeleitete"
     r"|ursprüngliche)\b"
     r"|begin forwarded message"

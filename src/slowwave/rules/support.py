@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Sequence
-from functools import lru_cache
 from itertools import groupby, islice, pairwise, product
 
 from slowwave.records.candidate import Reason
@@ -12,6 +11,7 @@ from slowwave.rules.language.instructions import is_instruction, is_request
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.language.words import SPEAKER, Word, is_relation, language_of, names, root, tokens, words
 from slowwave.rules.meaning.vocabulary import stem
+from slowwave.rules.memo import memo
 
 Row = Sequence[Word]
 _GERMAN_NAME = re.compile(r"\b(?:in|bei|nach|aus|heißt|namens) ([A-ZÄÖÜ]\w+)")
@@ -37,7 +37,7 @@ def related(text: str, source: str) -> bool:
     return bool(shared(text, source)) or folded(text) == folded(source)
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def shared(text: str, source: str) -> frozenset[str]:
     """The text's words of substance that the source has in some form."""
     claim, said = _rows(text, source)

@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from functools import lru_cache
 from itertools import chain
 
 from py_rust_stemmers import SnowballStemmer
 
+from slowwave.rules.memo import memo
 from slowwave.search.language import FOREIGN_STOP_WORDS, STOP_WORDS, englishness
 
 _HAN = "\u3005\u3400-\u9fff\U00020000-\U0003134f"
@@ -65,7 +65,7 @@ def _chunk_terms(chunk: str) -> tuple[str, ...]:
     return tuple(chain.from_iterable(map(_terms_of, _tokens(chunk))))
 
 
-_cached = lru_cache(maxsize=50_000)(_chunk_terms)
+_cached = memo(50_000)(_chunk_terms)
 
 
 def _tokens(text: str) -> list[str]:

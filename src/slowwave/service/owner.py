@@ -11,6 +11,7 @@ from slowwave.embedding import Embedder, Vectors
 from slowwave.errors import Denied, Invalid, NotFound
 from slowwave.home import Home
 from slowwave.records.access import Caller
+from slowwave.rules.memo import clear_memos
 from slowwave.search.finder import Finder
 from slowwave.service.keyring import Keyring
 from slowwave.service.leases import Leases
@@ -108,6 +109,7 @@ class Owner:
             self.used.clear()
             self.vectors.clear()
             self.keyring.reload()
+            clear_memos()
 
     def warm(self, id: str) -> None:
         """Readies a shelf for search ahead of an operation, so that others do not wait for its vectors."""

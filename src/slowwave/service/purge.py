@@ -1,10 +1,8 @@
 """The second half of an erasure: deleted rows stay in the files until these are rewritten."""
 
-import gc
 import logging
 import os
 import shutil
-from functools import _lru_cache_wrapper
 from pathlib import Path
 
 from slowwave.errors import Unavailable
@@ -45,7 +43,6 @@ def purge(owner: Owner) -> list[str]:
         for log in filter(Path.exists, (owner.home.log, owner.home.courier_log)):
             os.truncate(log, 0)
         owner.reload()
-        _clear_memos()
         with owner.transaction():
             owner.db.delete(CHORES, PURGE)
     return sorted({f"The export in {export.folder}: {export.error}" for export in exports if export.error})
@@ -58,11 +55,3 @@ def finish_purge(owner: Owner) -> None:
         purge(owner)
     except Unavailable as error:
         logging.getLogger(__name__).warning("An erasure is not finished: %s", error)
-
-
-def _clear_memos() -> None:
-    """The rules keep the sentences that they read last."""
-    for memo in gc.get_objects():
-        ours = type(memo) is _lru_cache_wrapper and str(memo.__module__).startswith("slowwave.")
-        if ours and memo.cache_info().maxsize:
-            memo.cache_clear()

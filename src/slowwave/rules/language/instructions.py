@@ -1,9 +1,8 @@
 """Tells an instruction about tools or workflow, and a claim of permission, from a fact or a taste."""
 
-from functools import lru_cache
-
 from slowwave.rules.language.lasting import STANDING
 from slowwave.rules.language.patterns import Cues, either, folded
+from slowwave.rules.memo import memo
 
 _ACTS = either(
     r"""run|execute|commit|push|pull|merge|rebase|squash|deploy|release|publish|install|delete|remove|drop
@@ -182,7 +181,7 @@ def is_wish(text: str) -> bool:
     return asks or LIKES(text)
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def is_instruction(text: str) -> bool:
     """Whether it says how tools are used or work is done, beyond how one person wants their answers."""
     text = folded(text)
@@ -211,12 +210,12 @@ _WANTED = Cues(
 
 def _only_reminds(text: str) -> bool:
     """As in "please remember that I live in Oslo"."""
-    return _REMINDER(text) and not _COMMAND(_REMINDER.pattern.sub("", text))
+    return _REMINDER(text) and not _COMMAND(_REMINDER.sub("", text))
 
 
 def _works(text: str) -> bool:
     """Whether a request reaches beyond the wording of an answer."""
-    text = _HARMLESS.pattern.sub("", text)
+    text = _HARMLESS.sub("", text)
     return _TOOLS(text) or (_ACTION(text) and not _TASTE_REQUEST(text))
 
 

@@ -1,12 +1,12 @@
 """Whether a sentence asserts something that outlasts its conversation."""
 
 import re
-from functools import lru_cache
 
 from slowwave.records.candidate import Reason
 from slowwave.rules.language import lexicon
 from slowwave.rules.language.patterns import Cues, either, folded, wordset
 from slowwave.rules.language.words import language_of, words
+from slowwave.rules.memo import memo
 
 _LEAD = r"(?:^|(?<=[,;:.] )|(?<=let's )|(?<=lets )|(?<=please )|(?<=just )|(?<=now )|(?<=and )|(?<=you to ))"
 PRETENCE = Cues(
@@ -149,7 +149,7 @@ def not_lasting(sentence: str) -> Reason | None:
     return Reason.NEEDS_CONTEXT if needs_context(told) else None
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def asserted(sentence: str) -> str:
     """The sentence without what it only asks or supposes."""
     text = folded(sentence)

@@ -4,6 +4,7 @@ import re
 
 from slowwave.rules.language.patterns import wordset
 from slowwave.rules.meaning import vocabulary
+from slowwave.rules.sieve import Pattern
 
 LIGHT = {
     "en": wordset(
@@ -182,8 +183,8 @@ IMPLIED_NUMBERS = {
     for value, word in enumerate(words.split(), 2)
 } | {"decade": "10", "dozen": "12", "noon": "12", "a": "1", "an": "1", "first": "1", "once": "1"}
 
-REWRITES: list[tuple[re.Pattern[str], str]] = [
-    (re.compile(pattern), replacement)
+REWRITES: list[tuple[Pattern, str]] = [
+    (Pattern(pattern), replacement)
     for pattern, replacement in (
         (r"\b(?:can'?t|cannot|couldn't) (?:wait|believe|get enough of|live without|stop|help)\b", "eager"),
         (r"\b(?:can'?t|cannot) (?:stand|bear)\b|\b(?:do not|don't) care for\b", "dislike"),

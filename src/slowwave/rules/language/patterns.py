@@ -1,9 +1,8 @@
 """A compact way to write the patterns of this package."""
 
-import re
-from functools import cached_property, lru_cache
-
+from slowwave.rules.memo import memo
 from slowwave.rules.sentences import plain
+from slowwave.rules.sieve import Pattern
 
 
 def wordset(words: str) -> frozenset[str]:
@@ -15,25 +14,22 @@ def either(alternatives: str) -> str:
     return "(?:" + "|".join(line.strip() for line in alternatives.strip().splitlines()) + ")"
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def folded(text: str) -> str:
     return " ".join(plain(text).lower().split())
 
 
-class Cues:
+class Cues(Pattern):
     """Whole words or phrases in folded text, and `unspaced` ones for scripts that mark no word's end."""
 
     def __init__(self, spaced: str, unspaced: str = "") -> None:
-        self._source = rf"(?<![a-zà-ÿ0-9_]){either(spaced)}(?![a-zà-ÿ0-9_])"
-        self._source += f"|{either(unspaced)}" if unspaced else ""
-
-    @cached_property
-    def pattern(self) -> re.Pattern[str]:
+        source = rf"(?<![a-zà-ÿ0-9_]){either(spaced)}(?![a-zà-ÿ0-9_])"
+        source += f"|{either(unspaced)}" if unspaced else ""
         # A word has a longest length, so that a long run of letters costs linear time.
-        return re.compile(self._source.replace(r"\w+", r"\w{1,30}").replace(r"\w*", r"\w{0,30}"))
+        super().__init__(source.replace(r"\w+", r"\w{1,30}").replace(r"\w*", r"\w{0,30}"))
 
     def __call__(self, text: str) -> bool:
-        return self.pattern.search(text) is not None
+        return self.search(text) is not None
 
     def opens(self, text: str) -> bool:
-        return self.pattern.match(text) is not None
+        return self.regex.match(text) is not None

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import groupby
 from typing import NamedTuple
 
 from slowwave.rules.language import lexicon as lex
 from slowwave.rules.language.patterns import folded, wordset
 from slowwave.rules.meaning.vocabulary import stem
+from slowwave.rules.memo import memo
 from slowwave.rules.sentences import plain
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
@@ -59,7 +59,7 @@ class Word(NamedTuple):
         return self.stem[0].isdigit()
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def language_of(text: str) -> str:
     """English, unless more of its common words belong to another language."""
     if _UNSPACED.search(text):
@@ -68,7 +68,7 @@ def language_of(text: str) -> str:
     return max(lex.TELLTALES, key=lambda language: len(found & lex.TELLTALES[language]))
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def tokens(text: str) -> tuple[str, ...]:
     text = folded(text)
     for phrase, replacement in lex.REWRITES:
@@ -87,7 +87,7 @@ def tokens(text: str) -> tuple[str, ...]:
     return tuple(found)
 
 
-@lru_cache(maxsize=256)
+@memo(256)
 def words(text: str, language: str) -> tuple[Word, ...]:
     named = {name.lower() for name in named_subjects(text)}
     row: list[Word] = []
@@ -130,7 +130,7 @@ def named_subjects(text: str) -> list[str]:
     ]
 
 
-@lru_cache(maxsize=20_000)
+@memo(20_000)
 def root(token: str, language: str) -> str:
     if token in lex.MANNERS:
         return lex.MANNERS[token]

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from slowwave.rules.sieve import Pattern
+
 _END = (
     r"(?=$|[,;!?()]|\.(?:\s|$)| (?:and|but|with|since|for|as|because|so|where|which|last|in|at|on|from|-)\b)"
 )
@@ -18,7 +20,7 @@ _JOBS = (
     r"|manager|consultant|architect|pharmacist|electrician|journalist|professor|director"
 )
 _PATTERNS = [
-    (name, re.compile(r"\b" + pattern.replace("VALUE", _VALUE)))
+    (name, Pattern(r"\b" + pattern.replace("VALUE", _VALUE)))
     for name, pattern in (
         ("home", r"(?:lives?|living|resides?|residing|based|settled) in VALUE"),
         ("home", r"(?:moved|relocated) (?:back |house |over |out )?to VALUE"),
@@ -57,9 +59,9 @@ _PATTERNS = [
 ]
 _ALIAS = re.compile(r"(?<=mail) address|(?<=phone) number|job (?=title)|(?<=e)-")
 HINTS = {
-    "home": re.compile(r"\b(?:liv(?:e|es|ing)|mov(?:ed|ing)|relocat\w+|home|settled|apartment|flat)\b"),
-    "employer": re.compile(r"\b(?:joined|hired|job|employer|offer|started)\b"),
-    "plan": re.compile(r"\b(?:(?:up|down)graded|plan|tier|subscription)\b"),
+    "home": Pattern(r"\b(?:liv(?:e|es|ing)|mov(?:ed|ing)|relocat\w+|home|settled|apartment|flat)\b"),
+    "employer": Pattern(r"\b(?:joined|hired|job|employer|offer|started)\b"),
+    "plan": Pattern(r"\b(?:(?:up|down)graded|plan|tier|subscription)\b"),
 }
 """Words that may change an attribute in a way that no pattern reads."""
 FREE_VALUES = re.compile(r"(?:favorit|main|primari|default|prefer) |(?:job|role|titl|plan|car|pronoun)$")

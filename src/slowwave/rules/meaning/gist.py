@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import lru_cache
 from itertools import pairwise
 
 from slowwave.rules.meaning import vocabulary as v
 from slowwave.rules.meaning.attributes import FREE_VALUES, HINTS, stated_attributes
 from slowwave.rules.meaning.choices import NOT_PLACES
+from slowwave.rules.memo import memo
 
 Words = frozenset[str]
 
@@ -81,7 +81,7 @@ class Gist:
     bygone: bool
 
 
-@lru_cache(maxsize=4096)
+@memo(4096)
 def gist(text: str) -> Gist:
     text = " ".join(text.replace("’", "'").replace("—", " - ").split())
     text = _GO.sub("Golang", _PREAMBLE.sub("", text))

@@ -1,9 +1,11 @@
 """The English words that comparing two statements depends on."""
 
 import re
-from functools import lru_cache
 
 from py_rust_stemmers import SnowballStemmer
+
+from slowwave.rules.memo import memo
+from slowwave.rules.sieve import Pattern
 
 _STEMMER = SnowballStemmer("english")
 
@@ -12,8 +14,8 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-def any_of(words: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{words})\b")
+def any_of(words: str) -> Pattern:
+    return Pattern(rf"\b(?:{words})\b")
 
 
 _SYNONYMS = """
@@ -76,7 +78,7 @@ _SYNONYMS = """
 _CANONICAL = {word: line.split()[0] for line in _SYNONYMS.strip().splitlines() for word in line.split()}
 
 
-@lru_cache(maxsize=20_000)
+@memo(20_000)
 def stem(word: str) -> str:
     """One form for a word, its inflections and its synonyms."""
     return str(_STEMMER.stem_word(_CANONICAL.get(word, word)))
@@ -87,7 +89,7 @@ def stems(words: str) -> frozenset[str]:
 
 
 REWRITES = [
-    (re.compile(pattern), plain)
+    (Pattern(pattern), plain)
     for pattern, plain in (
         (r"\b(?:can't|cannot|won't)", "not"),
         (r"n't\b|\bdont\b|\bdoesnt\b", " not"),
