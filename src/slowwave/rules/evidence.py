@@ -1,21 +1,21 @@
 """Guarantee 2: finds the words that a candidate cites, and who wrote them."""
 
 import re
+from bisect import bisect_left
 from typing import NamedTuple
 
 from slowwave.records.candidate import Citation, Reason
-from slowwave.records.session import Author, Session, Turn
+from slowwave.records.session import Author
+from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.language.lasting import GAME, IN_EARNEST, JEST, PRETENCE, is_question
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.memo import memo
 from slowwave.rules.redaction import redact
-from slowwave.rules.sentences import Sentence, own_sentences, sentences
+from slowwave.rules.sentences import Sentence, sentences
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _ELLIPSIS = re.compile(r"\.{3}|…")
-_INTRODUCES = re.compile(
-    r"(?i:my name is|my name's|call me|i'm|i am|ich heiße|je m'appelle|me llamo) ([A-ZÀ-Þ]\w+)"
-)
+_sentences = memo(32)(sentences)
 
 
 class Cited(NamedTuple):
@@ -28,101 +28,68 @@ class Cited(NamedTuple):
         return self.sentence.text
 
 
-def locate(citation: Citation, session: Session) -> list[Cited] | Reason:
+def locate(citation: Citation, dialogue: Dialogue) -> list[Cited] | Reason:
     """The whole sentences that a quote touches. Those of a human turn are the person's own."""
-    position = next((index for index, turn in enumerate(session.turns) if turn.id == citation.turn), None)
+    position = dialogue.positions.get(citation.turn)
     if position is None:
         return Reason.QUOTE_NOT_FOUND
-    turn = session.turns[position]
+    turn = dialogue.turns[position]
     if turn.author not in (Author.HUMAN, Author.ASSISTANT):
         return Reason.NOT_HUMAN
-    if _other(turn, session):
+    if dialogue.is_bystander(turn):
         return Reason.OTHER_SPEAKER
-    found = _quoted(citation.quote, turn)
+    own = dialogue.own_sentences(position) if turn.author is Author.HUMAN else _sentences(turn.text)
+    found = _quoted(citation.quote, own, turn.text)
     if found is Reason.QUOTE_NOT_FOUND:
-        found = _quoted(redact(citation.quote), turn)
+        found = _quoted(redact(citation.quote), own, turn.text)
     return found if isinstance(found, Reason) else [Cited(position, sentence) for sentence in found]
 
 
-def _quoted(quote: str, turn: Turn) -> list[Sentence] | Reason:
-    own = _split(turn.text, own=turn.author is Author.HUMAN)
+def _quoted(quote: str, own: list[Sentence], text: str) -> list[Sentence] | Reason:
     if found := _touched(quote, own):
         return found
-    if not _touched(quote, _split(turn.text, own=False)):
+    if not _touched(quote, _sentences(text)):
         return Reason.QUOTE_NOT_FOUND
     letters = _letters(quote)
     beside_paste = [one for one in own if _letters(one.text) in letters and one.text[-1] in ".!。！"]
     return beside_paste or Reason.PASTED
 
 
-def speakers(session: Session) -> set[str]:
-    return {turn.name for turn in session.turns if turn.author is Author.HUMAN and turn.name}
-
-
-def guest(turn: Turn, session: Session) -> str | None:
-    """The speaker's name, where several people spoke and this is not the session's owner."""
-    several = len(speakers(session)) > 1
-    return turn.name if several and not _is_owner(turn.name, session) else None
-
-
-def own_names(turn: Turn, session: Session) -> set[str]:
-    """What a statement may call the person who spoke this turn, in lower case."""
-    theirs = (other for other in session.turns if other.author is Author.HUMAN and other.name == turn.name)
-    given = [name for other in theirs for name in _INTRODUCES.findall(other.text[:500])]
-    account = "" if guest(turn, session) else (session.user or "").partition("@")[0]
-    return set(re.findall(r"[^\W\d_]{2,}", " ".join([account, turn.name or "", *given]).lower()))
-
-
-def preceding_question(cited: Cited, session: Session) -> Cited | None:
+def preceding_question(cited: Cited, dialogue: Dialogue) -> Cited | None:
     """The last question of the assistant's turn just before, if the sentence opens the reply to it."""
-    if cited.sentence not in _split(session.turns[cited.position].text, own=True)[:2]:
+    if cited.sentence not in dialogue.own_sentences(cited.position)[:2]:
         return None
     for position in reversed(range(cited.position)):
-        turn = session.turns[position]
+        turn = dialogue.turns[position]
         if turn.author is Author.ASSISTANT:
-            asked = [one for one in _split(turn.text, own=False)[-3:] if is_question(one.text)]
+            asked = [one for one in _sentences(turn.text)[-3:] if is_question(one.text)]
             return Cited(position, asked[-1]) if asked else None
         if turn.author is Author.HUMAN:
             break
     return None
 
 
-def sentence_before(cited: Cited, session: Session) -> Cited | None:
-    own = _split(session.turns[cited.position].text, own=True)
+def sentence_before(cited: Cited, dialogue: Dialogue) -> Cited | None:
+    own = dialogue.own_sentences(cited.position)
     index = own.index(cited.sentence)
     return Cited(cited.position, own[index - 1]) if index else None
 
 
-def in_pretence(cited: Cited, session: Session) -> bool:
+def in_pretence(cited: Cited, dialogue: Dialogue) -> bool:
     """Whether a game or supposition is still open, or the next sentence takes it back as a joke."""
-    own = _split(session.turns[cited.position].text, own=True)
+    own = dialogue.own_sentences(cited.position)
     index = own.index(cited.sentence)
     if any(len(one.text) < 30 and JEST(folded(one.text)) for one in own[index + 1 : index + 2]):
         return True
-    earlier = [turn.text[:500] for turn in session.turns[: cited.position] if turn.author is Author.HUMAN]
-    frames = [(text, GAME) for text in earlier[-10:]] + [
-        (one.text, PRETENCE) for one in own[: index + 1][-10:]
-    ]
+    place = bisect_left(dialogue.human, cited.position)
+    frames = [(dialogue.turns[at].text[:500], GAME) for at in dialogue.human[max(0, place - 10) : place]]
+    frames += [(one.text, PRETENCE) for one in own[max(0, index - 9) : index + 1]]
+    since: list[str] = []
     for text, opens in reversed(frames):
-        if IN_EARNEST(folded(text)):
-            return False
-        if opens(folded(text)):
-            return True
+        since.append(folded(text))
+        if opens(since[-1]):
+            return not any(map(IN_EARNEST, since))
     return False
-
-
-def _is_owner(name: str | None, session: Session) -> bool:
-    return (name or "").casefold() == (session.user or "").casefold()
-
-
-def _other(turn: Turn, session: Session) -> bool:
-    owner_spoke = any(_is_owner(name, session) for name in speakers(session))
-    return turn.author is Author.HUMAN and owner_spoke and guest(turn, session) is not None
-
-
-@memo(32)
-def _split(text: str, *, own: bool) -> list[Sentence]:
-    return own_sentences(text) if own else sentences(text)
 
 
 def _letters(text: str) -> str:

@@ -16,8 +16,8 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 def comparable(memory: Memory, draft: Memory) -> bool:
     """Only statements of one scope and one speaker can repeat or replace each other."""
     return (
-        memory.scope == draft.scope
-        and memory.speaker == draft.speaker
+        memory.speaker == draft.speaker
+        and vars(memory.scope) == vars(draft.scope)
         and Kind.EPISODE not in (memory.kind, draft.kind)
     )
 

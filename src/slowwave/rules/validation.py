@@ -11,6 +11,7 @@ from slowwave.records.policy import Rule
 from slowwave.records.scope import DEFAULT_TENANT, Level, Scope
 from slowwave.records.session import Author, Session
 from slowwave.rules import answers, dates, evidence, support
+from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.evidence import Cited
 from slowwave.rules.language import topics
 from slowwave.rules.language.instructions import is_instruction
@@ -34,25 +35,31 @@ class _Reading(NamedTuple):
 
 def validate(
     candidate: Candidate,
-    session: Session,
+    session: Session | Dialogue,
     *,
     policy: Sequence[Rule] = (),
     source: str | None = None,
     is_editor: IsEditor = nobody,
 ) -> Memory | Reason:
-    """`session` is stored and redacted. The memory has no id yet."""
-    reading = _malformed(candidate) or _read(candidate, session)
+    """`session` is stored and redacted. The memory has no id yet.
+
+    For several candidates of one session, pass the same `Dialogue`.
+    """
+    dialogue = session if isinstance(session, Dialogue) else Dialogue(session)
+    reading = _malformed(candidate) or _read(candidate, dialogue)
     if isinstance(reading, Reason):
         return reading
     if MARKER.search(reading.text):
         return Reason.SECRET
     if len(reading.text) > MAX_TEXT:
         return Reason.TOO_LONG
-    scope = scope_for(candidate.scope, session, reading.text, *(cited.text for cited in reading.cited))
+    scope = scope_for(
+        candidate.scope, dialogue.session, reading.text, *(cited.text for cited in reading.cited)
+    )
     if scope is None:
         return Reason.NO_SUCH_SCOPE
     return route(
-        _draft(candidate, session, reading, scope), policy=policy, source=source, is_editor=is_editor
+        _draft(candidate, dialogue, reading, scope), policy=policy, source=source, is_editor=is_editor
     )
 
 
@@ -85,30 +92,30 @@ def _malformed(candidate: Candidate) -> Reason | None:
     return Reason.SECRET if redact(candidate.text) != candidate.text else None
 
 
-def _read(candidate: Candidate, session: Session) -> _Reading | Reason:
-    located = [evidence.locate(citation, session) for citation in candidate.evidence]
+def _read(candidate: Candidate, dialogue: Dialogue) -> _Reading | Reason:
+    located = [evidence.locate(citation, dialogue) for citation in candidate.evidence]
     refusals = [result for result in located if isinstance(result, Reason)]
     if Reason.QUOTE_NOT_FOUND in refusals:
         return Reason.QUOTE_NOT_FOUND
     found = sorted({cited for result in located if not isinstance(result, Reason) for cited in result})
-    own = [cited for cited in found if session.turns[cited.position].author is Author.HUMAN]
+    own = [cited for cited in found if dialogue.turns[cited.position].author is Author.HUMAN]
     if not own:
         return refusals[0] if refusals else Reason.NOT_HUMAN
-    own, overheard = _of_one_speaker(candidate.text, own, session)
+    own, overheard = _of_one_speaker(candidate.text, own, dialogue)
     if not own:
         return Reason.OTHER_SPEAKER
     if sum(len(cited.text) for cited in own) > 2 * MAX_TEXT:
         return Reason.TOO_LONG
     text = " ".join(candidate.text.split())
     if candidate.kind is Kind.EPISODE and not is_instruction(text):
-        return _read_episode(text, own, [cited for cited in found if cited not in own], session)
-    reading = _read_answer(text, own, session) or _read_statement(text, own, overheard, session)
+        return _read_episode(text, own, [cited for cited in found if cited not in own], dialogue)
+    reading = _read_answer(text, own, dialogue) or _read_statement(text, own, overheard, dialogue)
     return refusals[0] if refusals and isinstance(reading, Reason) else reading
 
 
-def _of_one_speaker(text: str, cited: list[Cited], session: Session) -> tuple[list[Cited], set[str]]:
+def _of_one_speaker(text: str, cited: list[Cited], dialogue: Dialogue) -> tuple[list[Cited], set[str]]:
     """Where several people are cited: the sentences of the one whom the text names first, and the others' words."""
-    said_by = {one: session.turns[one.position].name for one in cited}
+    said_by = {one: dialogue.turns[one.position].name for one in cited}
     names = {name for name in said_by.values() if name}
     if len(names) < 2:
         return cited, set()
@@ -117,10 +124,12 @@ def _of_one_speaker(text: str, cited: list[Cited], session: Session) -> tuple[li
     return own, set(tokens(" ".join([*names, *(one.text for one in cited if one not in own)])))
 
 
-def _read_statement(text: str, own: list[Cited], overheard: set[str], session: Session) -> _Reading | Reason:
-    claim = _impersonal(text, own, session)
-    own = _with_antecedents(claim, own, session)
-    earnest = [one for one in own if asserted(one.text) and not evidence.in_pretence(one, session)]
+def _read_statement(
+    text: str, own: list[Cited], overheard: set[str], dialogue: Dialogue
+) -> _Reading | Reason:
+    claim = _impersonal(text, own, dialogue)
+    own = _with_antecedents(claim, own, dialogue)
+    earnest = [one for one in own if asserted(one.text) and not evidence.in_pretence(one, dialogue)]
     lasting = [one for one in earnest if not is_one_off(asserted(one.text))]
     verbatim = normalise(text) == normalise(_joined(lasting))
     cited = lasting if verbatim else _bearing_on(claim, lasting)
@@ -128,7 +137,7 @@ def _read_statement(text: str, own: list[Cited], overheard: set[str], session: S
     drawn = support.shared(claim, told)
     if not cited or 2 * len(drawn) < len(support.shared(claim, _joined(own))):
         return _why_baseless(claim, own, earnest)
-    if not verbatim and (reason := support.objection(claim, told, _known(own, session) | overheard)):
+    if not verbatim and (reason := support.objection(claim, told, _known(own, dialogue) | overheard)):
         return reason
     if verbatim or not support.supports(claim, told) or needs_context(text):
         text = _joined(cited)
@@ -142,18 +151,18 @@ def _why_baseless(claim: str, own: list[Cited], earnest: list[Cited]) -> Reason:
     return Reason.ONE_OFF if once else Reason.NOT_ASSERTED
 
 
-def _read_answer(text: str, own: list[Cited], session: Session) -> _Reading | Reason | None:
+def _read_answer(text: str, own: list[Cited], dialogue: Dialogue) -> _Reading | Reason | None:
     """None unless the text takes something from the question that the person's short answer lacks."""
-    question = evidence.preceding_question(own[0], session)
+    question = evidence.preceding_question(own[0], dialogue)
     answer = _joined(own)
     if question is None or len(question.text) > MAX_TEXT or not answers.is_short(answer):
         return None
-    claim = _impersonal(text, own, session)
+    claim = _impersonal(text, own, dialogue)
     if not support.shared(claim, question.text) - support.shared(claim, answer):
         return None
     if is_one_off(answer):
         return Reason.ONE_OFF
-    if evidence.in_pretence(own[0], session):
+    if evidence.in_pretence(own[0], dialogue):
         return Reason.NOT_ASSERTED
     result = answers.read_answer(claim, question.text, answer)
     if isinstance(result, Reason):
@@ -162,22 +171,22 @@ def _read_answer(text: str, own: list[Cited], session: Session) -> _Reading | Re
     return _Reading(text if wording == claim else wording, own, question, Hold.BARE_YES if borrowed else None)
 
 
-def _read_episode(text: str, own: list[Cited], account: list[Cited], session: Session) -> _Reading | Reason:
+def _read_episode(text: str, own: list[Cited], account: list[Cited], dialogue: Dialogue) -> _Reading | Reason:
     """The person's words give the task. What the assistant said of it is kept apart from the text."""
-    claim = _impersonal(text, own, session)
+    claim = _impersonal(text, own, dialogue)
     told = _joined(account)[:MAX_TEXT]
     if not support.related(claim, _joined(own)):
         return Reason.UNRELATED
-    if reason := support.objection(claim, f"{_joined(own)} {told}", _known(own, session)):
+    if reason := support.objection(claim, f"{_joined(own)} {told}", _known(own, dialogue)):
         return reason
     positions = sorted(cited.position for cited in own + account)
-    episode = Episode(turns=[session.turns[at].id for at in (positions[0], positions[-1])], account=told)
+    episode = Episode(turns=[dialogue.turns[at].id for at in (positions[0], positions[-1])], account=told)
     return _Reading(text if support.supports(claim, _joined(own)) else _joined(own), own, episode=episode)
 
 
-def _impersonal(text: str, own: list[Cited], session: Session) -> str:
+def _impersonal(text: str, own: list[Cited], dialogue: Dialogue) -> str:
     """The text with "user" for the speaker's name, unless the sentence holds that name too."""
-    names = evidence.own_names(session.turns[own[0].position], session)
+    names = dialogue.own_names(dialogue.turns[own[0].position])
     names = (names | {"customer", "speaker"}) - set(re.findall(r"\w+", _joined(own).lower()))
     return re.sub(
         r"\b[A-ZÀ-Þ]\w+|^\w+|(?<=^The )\w+",
@@ -186,11 +195,11 @@ def _impersonal(text: str, own: list[Cited], session: Session) -> str:
     )
 
 
-def _with_antecedents(claim: str, own: list[Cited], session: Session) -> list[Cited]:
+def _with_antecedents(claim: str, own: list[Cited], dialogue: Dialogue) -> list[Cited]:
     """Adds the sentence before one that says "she" or "it", where the text draws on both."""
     found = set(own)
     for cited in own:
-        before = evidence.sentence_before(cited, session) if refers_back(cited.text) else None
+        before = evidence.sentence_before(cited, dialogue) if refers_back(cited.text) else None
         if before and len(before.text) <= MAX_TEXT and (drawn := support.shared(claim, cited.text)):
             found |= {before} if support.shared(claim, before.text) - drawn else set()
     return sorted(found)
@@ -213,31 +222,32 @@ def _joined(cited: list[Cited]) -> str:
     return " ".join([*(text + "." * text[-1].isalnum() for text in texts[:-1]), *texts[-1:]])
 
 
-def _known(cited: list[Cited], session: Session) -> set[str]:
+def _known(cited: list[Cited], dialogue: Dialogue) -> set[str]:
     """What the text may spell out without being wrong: the date meant, and the person spoken to."""
     said = _joined(cited)
     known = set(tokens(said))
     for one in cited:
-        if day := dates.event_date(one.text, session.time_of(session.turns[one.position])):
+        if day := dates.event_date(one.text, dialogue.session.time_of(dialogue.turns[one.position])):
             known |= {str(day.year), str(day.month), str(day.day), calendar.month_name[day.month].lower()}
     if not known.isdisjoint(("you", "your", "we", "us", "our", "let")):
-        known.update(*(tokens(name) for name in evidence.speakers(session)))
+        known.update(*(tokens(name) for name in dialogue.speakers))
     return known
 
 
-def _draft(candidate: Candidate, session: Session, reading: _Reading, scope: Scope) -> Memory:
+def _draft(candidate: Candidate, dialogue: Dialogue, reading: _Reading, scope: Scope) -> Memory:
+    session = dialogue.session
     pieces = [
         Evidence(
             user=session.user,
             session=session.id,
-            turn=session.turns[cited.position].id,
+            turn=dialogue.turns[cited.position].id,
             span=(cited.sentence.start, cited.sentence.end),
             quote=cited.text,
             question=cited is reading.question,
             private=scope.user is not None,
             wording=reading.text,
             agent=session.agent,
-            said_at=session.time_of(session.turns[cited.position]),
+            said_at=session.time_of(dialogue.turns[cited.position]),
             position=cited.position,
             pin=candidate.pin,
         )
@@ -250,7 +260,7 @@ def _draft(candidate: Candidate, session: Session, reading: _Reading, scope: Sco
         status=Status.TENTATIVE if candidate.tentative else Status.ACTIVE,
         scope=scope,
         evidence=pieces,
-        speaker=evidence.guest(session.turns[reading.cited[0].position], session),
+        speaker=dialogue.guest(dialogue.turns[reading.cited[0].position]),
         pin=candidate.pin,
         held=reading.held,
         episode=reading.episode,

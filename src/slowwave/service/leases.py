@@ -12,6 +12,8 @@ class Leases:
     def __init__(self) -> None:
         self._held: dict[str, tuple[str, set[str]]] = {}
         self._heard: dict[str, float] = {}
+        self.attached: dict[str, object] = {}
+        """By lease, work done so far. It may be dropped at any time, and goes with the lease."""
 
     def renew(self, run: str) -> None:
         self._heard[run] = time.monotonic()
@@ -22,6 +24,7 @@ class Leases:
     def holders(self) -> dict[str, str]:
         """The run that holds each leased shelf."""
         self._held = {id: held for id, held in self._held.items() if self.is_live(held[0])}
+        self.attached = {id: work for id, work in self.attached.items() if id in self._held}
         return {shelf: run for run, shelves in self._held.values() for shelf in shelves}
 
     def take(self, run: str, shelves: Iterable[str]) -> str:
@@ -29,6 +32,10 @@ class Leases:
         self._held[id] = (run, set(shelves))
         self.renew(run)
         return id
+
+    def attach(self, id: str, work: object) -> None:
+        if id in self._held:
+            self.attached[id] = work
 
     def release(self, id: str) -> None:
         self._held.pop(id, None)

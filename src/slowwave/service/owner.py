@@ -109,6 +109,7 @@ class Owner:
             self.used.clear()
             self.vectors.clear()
             self.keyring.reload()
+            self.leases.attached.clear()
             clear_memos()
 
     def warm(self, id: str) -> None:

@@ -13,9 +13,9 @@ from slowwave.records.candidate import MAX_TEXT, Candidate, Citation, Outcome, R
 from slowwave.records.extraction import Verdict
 from slowwave.records.memory import Memory
 from slowwave.records.scope import Scope
-from slowwave.records.session import Session
 from slowwave.records.work import Progress, Rejection
 from slowwave.rules.access import allows, require
+from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.redaction import redact
 from slowwave.rules.validation import validate
 from slowwave.service.intake import alias_of
@@ -43,12 +43,12 @@ class Results(Record):
     results: list[Result]
 
 
-def check(owner: Owner, candidate: Candidate, progress: Progress, session: Session) -> Checked:
+def check(owner: Owner, candidate: Candidate, progress: Progress, dialogue: Dialogue) -> Checked:
     def is_editor(scope: Scope) -> bool:
         return not progress.from_customer and owner.keyring.is_editor(str(progress.user), scope)
 
     draft = validate(
-        candidate, session, policy=owner.config.policy, source=progress.source, is_editor=is_editor
+        candidate, dialogue, policy=owner.config.policy, source=progress.source, is_editor=is_editor
     )
     if isinstance(draft, Memory):
         draft.from_customer = progress.from_customer
@@ -123,12 +123,13 @@ def _check_all(owner: Owner, caller: Caller, candidates: list[Candidate]) -> lis
         if allows(caller, Right.REPORT, Scope(tenant=progress.tenant, user=progress.user)):
             named.setdefault(progress.alias, []).append(progress)
     transcripts = owner.db.get_many(TRANSCRIPTS, [p.id for found in named.values() for p in found])
+    dialogues = {id: Dialogue(transcript.session) for id, transcript in transcripts.items()}
     checked = []
     for candidate, alias in zip(candidates, aliases, strict=True):
         stored = [progress for progress in named.get(alias, []) if progress.id in transcripts]
         match [progress for progress in stored if progress.user and candidate.user in (None, progress.user)]:
             case [progress]:
-                checked.append(check(owner, candidate, progress, transcripts[progress.id].session))
+                checked.append(check(owner, candidate, progress, dialogues[progress.id]))
             case []:
                 unowned = any(progress.user is None for progress in stored)
                 checked.append(

@@ -1,5 +1,6 @@
 """Fits a validated draft into its shelf, from cheap to dear: equal wording, neighbours, a judge."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
@@ -50,13 +51,13 @@ def settle(op: Operation, draft: Memory, verdicts: Mapping[str, Verdict] | None 
 
 
 def relations(op: Operation, draft: Memory, verdicts: Mapping[str, Verdict] | None = None) -> Related:
-    return [
-        (
-            other,
-            (verdicts and verdicts.get(_pair(op, draft, other).id)) or judge(draft.text, other.text, cosine),
-        )
-        for other, cosine in _neighbours(op, draft)
-    ]
+    audience = _audience(op, draft)
+
+    def verdict(other: Memory, cosine: float) -> Verdict:
+        given = verdicts and verdicts.get(_pair_id(op, audience, draft, other))
+        return given or judge(draft.text, other.text, cosine)
+
+    return [(other, verdict(other, cosine)) for other, cosine in _neighbours(op, draft)]
 
 
 def dispute(op: Operation, memory: Memory, related: Related) -> None:
@@ -77,9 +78,10 @@ def dispute(op: Operation, memory: Memory, related: Related) -> None:
 def open_pairs(op: Operation, drafts: Sequence[Memory]) -> list[Pair]:
     """The pairs that settling these drafts can raise, among themselves and with what is stored."""
     pairs: dict[str, Pair] = {}
-    earlier: dict[object, tuple[Finder, dict[str, Memory]]] = {}
+    earlier: dict[object, tuple[Finder, dict[str, Memory]]] = defaultdict(lambda: (Finder(), {}))
     for draft in drafts:
-        finder, batch = earlier.setdefault((draft.scope, draft.speaker, _audience(op, draft)), (Finder(), {}))
+        audience = _audience(op, draft)
+        finder, batch = earlier[draft.scope, draft.speaker, audience]
         wording = normalise(draft.text)
         if (
             draft.kind is Kind.EPISODE
@@ -94,10 +96,10 @@ def open_pairs(op: Operation, drafts: Sequence[Memory]) -> list[Pair]:
         )
         for other, cosine in (*_neighbours(op, draft), *near):
             # Guarantee 3: a proposal is its speaker's private text until it is approved.
-            shareable = other.status not in PROPOSED or _audience(op, other) == _audience(op, draft)
+            shareable = other.status not in PROPOSED or _audience(op, other) == audience
             if shareable and worth_judging(draft.text, other.text, cosine):
-                pair = _pair(op, draft, other)
-                pairs[pair.id] = pair
+                id, (first, second) = _pair_id(op, audience, draft, other), sorted((draft.text, other.text))
+                pairs[id] = Pair(id=id, shelf=audience, first=first, second=second)
         batch[wording] = draft
         finder.put([wording], [draft.text], np.array([vector]))
     return list(pairs.values())
@@ -109,10 +111,8 @@ def _audience(op: Operation, memory: Memory) -> str:
     return op.db.shelf(memory.scope.tenant, speaker)
 
 
-def _pair(op: Operation, draft: Memory, other: Memory) -> Pair:
-    first, second = sorted((draft.text, other.text))
-    shelf = _audience(op, draft)
-    return Pair(id=op.db.digest("pair", shelf, first, second), shelf=shelf, first=first, second=second)
+def _pair_id(op: Operation, audience: str, draft: Memory, other: Memory) -> str:
+    return op.db.digest("pair", audience, *sorted((draft.text, other.text)))
 
 
 def _twin(op: Operation, draft: Memory) -> Memory | None:

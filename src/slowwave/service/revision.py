@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from slowwave.records.extraction import Pair, Verdict
 from slowwave.records.lifecycle import Change, Comparison, Version
 from slowwave.records.memory import Evidence, Kind, Memory, Status
+from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.sentences import normalise
 from slowwave.service import links
 from slowwave.service.forget import rest_on
@@ -34,11 +35,12 @@ class Revision:
         self._pin = next((each.pin for each in found.values()), None)
         self._unfinished = len(found) - len(self._read)
         self._turns = {id: {t.id: t.text for t in each.session.turns} for id, each in transcripts.items()}
+        dialogues = {id: Dialogue(each.session) for id, each in transcripts.items()}
         self._drafts = [
             (id, draft)
             for id, progress in self._read.items()
             for candidate in found[id].candidates
-            if isinstance(draft := check(owner, candidate, progress, transcripts[id].session).draft, Memory)
+            if isinstance(draft := check(owner, candidate, progress, dialogues[id]).draft, Memory)
             and draft.kind is not Kind.EPISODE
         ]
         prepare(owner, (draft for _, draft in self._drafts))

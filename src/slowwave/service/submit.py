@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from slowwave.config import Config
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import now
 from slowwave.records.candidate import Outcome, Reason
@@ -10,6 +11,7 @@ from slowwave.records.memory import Memory
 from slowwave.records.session import Session
 from slowwave.records.work import Progress, Questions, Run, State, Submission, Tally
 from slowwave.rules.access import require
+from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.episodes import episode_of
 from slowwave.rules.redaction import redact
 from slowwave.rules.routing import route
@@ -35,6 +37,24 @@ class _Reading:
         return [each.draft for each in self.checked if isinstance(each.draft, Memory)]
 
 
+@dataclass
+class _Batch:
+    """Validated extractions. They wait in their lease while a model judges, so as to be validated once."""
+
+    config: Config
+    readings: list[_Reading]
+    pairs: list[Pair] | None = None
+
+    @property
+    def drafts(self) -> list[Memory]:
+        return [draft for reading in self.readings for draft in reading.drafts]
+
+    def holds_for(self, config: Config, extractions: list[Extraction]) -> bool:
+        """A key changes when words are forgotten. Who may edit a shared scope can change at any time."""
+        same = config is self.config and extractions == [reading.extraction for reading in self.readings]
+        return same and all(draft.scope.user for draft in self.drafts)
+
+
 def submit(owner: Owner, caller: Caller, run: str, submission: Submission) -> Questions:
     """Hand in extractions. Sending one twice changes nothing.
 
@@ -42,28 +62,40 @@ def submit(owner: Owner, caller: Caller, run: str, submission: Submission) -> Qu
     extractions again with the `verdicts`.
     """
     require(caller, Right.WORK)
-    with owner.lock:
-        current = _current(owner, submission.extractions)
-        transcripts = owner.db.get_many(TRANSCRIPTS, [progress.id for progress in current.values()])
-    readings = [
-        _read(owner, extraction, progress, transcripts[progress.id].session)
-        for extraction in {extraction.key: extraction for extraction in submission.extractions}.values()
-        if (progress := current.get(extraction.key))
-    ]
-    prepare(owner, (draft for reading in readings for draft in (*reading.drafts, reading.episode)))
+    batch = _validated(owner, submission)
     with owner.operation(caller, "run.submit") as op:
         record = open_run(op, run)
         current = _current(owner, submission.extractions)
-        readings = [reading for reading in readings if reading.extraction.key in current]
-        verdicts, unjudged = _verdicts(op, submission, readings)
+        if any(reading.extraction.key not in current for reading in batch.readings):
+            batch = _Batch(batch.config, [one for one in batch.readings if one.extraction.key in current])
+        verdicts, unjudged = _verdicts(op, submission, batch)
         if unjudged and submission.verdicts is None:
+            owner.leases.attach(submission.lease, batch)
             return Questions(pairs=unjudged)
-        for reading in readings:
+        for reading in batch.readings:
             _settle(op, record, reading, current[reading.extraction.key], verdicts)
         record.model = submission.spend
         op.db.put(RUNS, record)
         owner.leases.release(submission.lease)
     return Questions()
+
+
+def _validated(owner: Owner, submission: Submission) -> _Batch:
+    config = owner.config
+    extractions = list({extraction.key: extraction for extraction in submission.extractions}.values())
+    with owner.lock:
+        waiting = owner.leases.attached.pop(submission.lease, None)
+        if isinstance(waiting, _Batch) and waiting.holds_for(config, extractions):
+            return waiting
+        current = _current(owner, extractions)
+        transcripts = owner.db.get_many(TRANSCRIPTS, [progress.id for progress in current.values()])
+    readings = [
+        _read(owner, extraction, progress, transcripts[progress.id].session)
+        for extraction in extractions
+        if (progress := current.get(extraction.key))
+    ]
+    prepare(owner, (draft for reading in readings for draft in (*reading.drafts, reading.episode)))
+    return _Batch(config, readings)
 
 
 def _current(owner: Owner, extractions: list[Extraction]) -> dict[str, Progress]:
@@ -79,19 +111,18 @@ def _current(owner: Owner, extractions: list[Extraction]) -> dict[str, Progress]
 
 
 def _read(owner: Owner, extraction: Extraction, progress: Progress, session: Session) -> _Reading:
-    checked = [check(owner, candidate, progress, session) for candidate in extraction.candidates]
+    dialogue = Dialogue(session)
+    checked = [check(owner, candidate, progress, dialogue) for candidate in extraction.candidates]
     episode = episode_of(session, extraction.start, extraction.end)
     routed = episode and route(episode, policy=owner.config.policy, source=progress.source)
     return _Reading(extraction, checked, None if isinstance(routed, Reason) else routed)
 
 
-def _verdicts(
-    op: Operation, submission: Submission, readings: list[_Reading]
-) -> tuple[dict[str, Verdict], list[Pair]]:
+def _verdicts(op: Operation, submission: Submission, batch: _Batch) -> tuple[dict[str, Verdict], list[Pair]]:
     """The model's verdicts, old and new, and the pairs that it has not been asked."""
     if not submission.model_judges:
         return {}, []
-    pairs = open_pairs(op, [draft for reading in readings for draft in reading.drafts])
+    pairs = batch.pairs = batch.pairs or open_pairs(op, batch.drafts)
     verdicts = {id: judged.verdict for id, judged in op.db.get_many(VERDICTS, [p.id for p in pairs]).items()}
     for pair in pairs:
         if pair.id not in verdicts and (verdict := (submission.verdicts or {}).get(pair.id)):
