@@ -1,16 +1,16 @@
 """How long each review page takes with a long queue.
 
-python benchmarks/desk.py [--proposals 10000] [--shared]
+python benchmarks/desk.py [--proposals 10000]
 """
 
 import argparse
 import random
 import re
-import statistics
 import tempfile
 import time
 from collections import Counter
 from datetime import timedelta
+from statistics import median
 
 import httpx
 
@@ -59,13 +59,13 @@ def memory(op, rng, number, scope, sessions, **fields):
     return made
 
 
-def fill(owner, count, shared):
+def fill(owner, count):
     """A queue, as many memories in use (among them skills, passages, conflicts), and 1,000 runs."""
     rng = random.Random(0)
     with owner.operation(operator(), "fill") as op:
         for number in range(count):
             few = number < FEW
-            user = None if shared else f"user{number % 500}"
+            user = f"user{number % 500}"
             scope = Scope(tenant="default", user=user, project="rare" if few else f"project{number % 40}")
             memory(
                 op,
@@ -125,20 +125,20 @@ def measure(browser, page):
         status = browser.get(page).status_code
         walls.append(1000 * (time.perf_counter() - wall))
         cpus.append(1000 * (time.process_time() - cpu))
-    return f"{status}  {walls[0]:6.0f} {statistics.median(walls[1:]):7.0f} {max(walls[1:]):6.0f} {statistics.median(cpus[1:]):5.0f}"
+    figures = walls[0], cpus[0], median(walls[1:]), median(cpus[1:]), max(walls[1:])
+    return f"{status}" + "".join(f"{figure:8.0f}" for figure in figures)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--proposals", type=int, default=10_000)
-    parser.add_argument("--shared", action="store_true", help="aim every proposal at a project, not a user")
     options = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
         serving(Home(folder), warm=True, consolidate=lambda: None) as server,
     ):
-        fill(server.owner, options.proposals, options.shared)
-        print(f"{'milliseconds':48}      first  median  worst   CPU")
+        fill(server.owner, options.proposals)
+        print(f"{'milliseconds':48}      first     CPU  median     CPU   worst")
         # Indexing the new memories would compete for the processor, so it waits.
         with server.owner.outbox.lock:
             for name, client in callers(Client(home=server.owner.home), server.url):

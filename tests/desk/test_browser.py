@@ -99,7 +99,11 @@ def test_the_keyboard_moves_selects_a_group_and_decides_it(world, tab):
     page.keyboard.press("r")
     page.keyboard.type("A joke\n")
     told(page, "Rejected 2 proposals")
-    assert texts(world.proposals()) == [RULE.format(2)]
+    page.keyboard.press("x")
+    page.keyboard.press("e")
+    page.keyboard.type("billing\n")
+    told(page, "Approved")
+    assert [(m["text"], m["scope"]["project"]) for m in world.memories()] == [(RULE.format(2), "billing")]
 
 
 def test_a_refused_edit_keeps_what_was_typed(world, tab):

@@ -39,7 +39,7 @@ def test_every_link_works_and_shows_only_what_the_visitor_may_see(world, visit):
         assert {path: page.status_code for path, page in pages.items() if page.status_code != 200} == {}
         everything = "".join(page.text for page in pages.values())
         assert [word for word in ("bees", "linter", "Globex") if word in everything] == seen.split()
-        assert not re.search(r'(?:src|href|action)="(?!/review/)', everything)
+        assert not re.search(r' (?:src|href|action)="(?!/review/)', everything)
 
 
 def test_a_link_signs_in_once_and_not_after_its_time(world, visit, monkeypatch):

@@ -100,6 +100,13 @@ def test_widening_stays_within_the_reviewers_grants_and_keeps_the_quotes_private
     assert all("replicas" not in str(excerpt) for excerpt in vera.get(f"/proposals/{id}")["excerpts"])
 
 
+def test_proposals_in_the_same_words_widened_to_one_scope_make_one_skill(world):
+    ids = [propose(world, user=user) for user in ("ana", "rui")] + [propose(world, scope="organization")]
+    assert cli("review", "approve", *ids, "--scope", "organization").status == 0
+    assert [(memory["support"], memory["scope"]["user"]) for memory in world.memories()] == [(3, None)]
+    assert world.proposals() == []
+
+
 def test_the_policy_can_require_someone_other_than_the_speaker_or_writer(world):
     world.configure("[review]\nsecond_person = true")
     for kind, name in (("user", "ana"), ("reviewer", "vera")):

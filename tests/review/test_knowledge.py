@@ -41,13 +41,14 @@ def counts(outcome):
 
 
 @pytest.mark.parametrize(
-    "text", [PLAYBOOK, "\ufeff" + PLAYBOOK.replace("\n", "\r\n"), PLAYBOOK.replace("\n- ", "\n* ")]
+    "text", [PLAYBOOK, "\ufeff" + PLAYBOOK.replace("\n", "\r\n"), PLAYBOOK.replace("\n- ", "\n*\xa0")]
 )
 def test_each_passage_carries_its_heading(text):
     assert [passage.text for passage in passages(text)] == [
         "Git: Never squash commits when merging.",
         "Git: Always run the linter before opening a pull request.",
-        "Releasing: To cut a release:\n1. Update the changelog.\n2. Publish:\n   ```\n   # not a heading\n   make publish\n   ```",
+        "Releasing: To cut a release:\n1. Update the changelog.\n"
+        "2. Publish:\n   ```\n   # not a heading\n   make publish\n   ```",
         "Refunds: Refunds are paid within 5 days.",
     ]
 

@@ -12,10 +12,12 @@ from slowwave.cli.options import Common, Count, Level, Sensitivity, Tier, Where,
 from slowwave.cli.output import say, scope_of, table, warn
 from slowwave.cli.writing import show_memory
 from slowwave.client import Json, segment
-from slowwave.errors import Conflict, Denied, Invalid, NotFound, Usage
+from slowwave.errors import Usage
 from slowwave.launch import ensure_owner
 
 app = App(name="review", version_flags=[])
+
+_FOR_ONE = {"text", "name", "replaces"}
 
 
 @app.command(name="list")
@@ -135,15 +137,17 @@ def open_pages(*, common: Common | None = None) -> None:
 def _decide(action: str, ids: tuple[str, ...], body: Json, common: Common) -> None:
     if not ids:
         raise Usage("Name a proposal. `slowwave review list` shows their ids.")
-    if len(ids) > 1 and body.keys() & {"text", "name", "version", "replaces"}:
+    if len(ids) > 1 and body.keys() & {*_FOR_ONE, "version"}:
         raise Usage(
             "--text, --name, --replaces and --version are for one proposal. For several, write ID@VERSION."
         )
-    seen = [given(version=body.get("version")) | _seen(id) for id in dict.fromkeys(ids)]
-    if body.keys() <= {"reason", "version"}:
-        answer = _in_bulk(action, seen, body.get("reason"), common)
+    version = given(version=body.pop("version", None))
+    seen = [version | _seen(id) for id in dict.fromkeys(ids)]
+    if body.keys() & _FOR_ONE:
+        memory = common.client.post(f"/proposals/{segment(seen[0].pop('id'))}/approve", body | seen[0])
+        answer: Json = {"memories": [memory], "refused": {}}
     else:
-        answer = _one_by_one(seen, body, common)
+        answer = _in_bulk(body | {"action": action}, seen, common)
     for id, why in answer["refused"].items():
         warn(f"Error: {id}: {why}")
     common.report(answer, _show_all)
@@ -158,24 +162,12 @@ def _seen(argument: str) -> Json:
     return given(id=id, version=int(version) if version else None)
 
 
-def _in_bulk(action: str, seen: list[Json], reason: str | None, common: Common) -> Json:
+def _in_bulk(decision: Json, seen: list[Json], common: Common) -> Json:
     answer: Json = {"memories": [], "refused": {}}
     for start in range(0, len(seen), 1000):
-        request = {"action": action, "proposals": seen[start : start + 1000], "reason": reason}
-        part = common.client.post("/proposals/decide", request)
+        part = common.client.post("/proposals/decide", decision | {"proposals": seen[start : start + 1000]})
         answer["memories"] += part["memories"]
         answer["refused"] |= part["refused"]
-    return answer
-
-
-def _one_by_one(seen: list[Json], approval: Json, common: Common) -> Json:
-    answer: Json = {"memories": [], "refused": {}}
-    for each in seen:
-        try:
-            body = approval | given(version=each.get("version"))
-            answer["memories"].append(common.client.post(f"/proposals/{segment(each['id'])}/approve", body))
-        except (Conflict, Denied, Invalid, NotFound) as error:
-            answer["refused"][each["id"]] = str(error)
     return answer
 
 

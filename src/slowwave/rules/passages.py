@@ -38,7 +38,7 @@ def passages(markdown: str) -> list[Passage]:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
-    text = re.sub(r"\r\n?", "\n", markdown.lstrip("\ufeff"))
+    text = re.sub(r"\r\n?", "\n", markdown.lstrip("\ufeff").replace("\xa0", " "))
     text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
     reader = _Reader(text.split("\n"))
     for node in SyntaxTreeNode(

@@ -14,6 +14,7 @@ from slowwave.rules.access import allows, require
 from slowwave.rules.passages import Passage, passages
 from slowwave.rules.redaction import redact
 from slowwave.rules.routing import guess_kind, route
+from slowwave.rules.timeline import PUBLISHED
 from slowwave.search.likeness import ALIKE, Likeness
 from slowwave.service import links
 from slowwave.service.operation import Operation
@@ -102,7 +103,7 @@ def _draft(owner: Owner, caller: Caller, document: Document, scope: Scope, passa
 def _update(op: Operation, drafts: list[Memory], held: list[Memory], whole: bool) -> Imported:
     report, by_text = Imported(), {memory.text: memory for memory in held}
     wanted = {draft.text for draft in drafts}
-    left = [m for m in held if whole and m.text not in wanted and m.status is Status.ACTIVE]
+    left = [m for m in held if whole and m.text not in wanted and m.status in PUBLISHED]
     likeness, revised = Likeness([memory.text for memory in left]), set()
     for draft in drafts:
         if same := by_text.get(draft.text):

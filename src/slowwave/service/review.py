@@ -7,13 +7,15 @@ from pydantic import Field
 from slowwave.errors import Conflict, Denied, Invalid, NotFound
 from slowwave.home import login_name
 from slowwave.records.access import Caller, Right
-from slowwave.records.base import Name, Record, Strict
+from slowwave.records.base import Name, Record, Strict, now
 from slowwave.records.lifecycle import ERASED_TEXT
 from slowwave.records.memory import Act, Kind, Memory, Relation, Sensitivity, Status, Tier
 from slowwave.records.scope import Scope
 from slowwave.rules.access import may_see, require
 from slowwave.rules.merging import absorb, can_absorb, comparable
 from slowwave.rules.redaction import redact
+from slowwave.rules.sentences import normalise
+from slowwave.rules.timeline import is_current
 from slowwave.service import links
 from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
@@ -56,6 +58,9 @@ class Decisions(Strict):
     action: Literal["approve", "reject", "defer", "reopen"]
     proposals: list[Seen] = Field(min_length=1, max_length=1000)
     reason: Remark = None
+    place: Place | None = None
+    tier: Tier | None = None
+    sensitivity: Sensitivity | None = None
 
 
 class Decided(Record):
@@ -83,12 +88,10 @@ def decide(owner: Owner, caller: Caller, decisions: Decisions) -> Decided:
     """One decision on many proposals. Each stands or is refused by itself."""
     _require_reason(decisions.action, decisions.reason)
     act = {"approve": approve, "reject": reject, "defer": defer, "reopen": reopen}[decisions.action]
-    decided = Decided()
+    decided, terms = Decided(), decisions.model_dump(exclude={"action", "proposals"})
     for seen in decisions.proposals:
         try:
-            decided.memories.append(
-                act(owner, caller, seen.id, Approval(version=seen.version, reason=decisions.reason))
-            )
+            decided.memories.append(act(owner, caller, seen.id, Approval(version=seen.version, **terms)))
         except (Conflict, Denied, Invalid, NotFound) as error:
             decided.refused[seen.id] = str(error)
     # An approval settles the proposals in the same words, which is what was asked for them too.
@@ -120,6 +123,9 @@ def approve(owner: Owner, caller: Caller, id: str, approval: Approval) -> Memory
             approval.tier or memory.tier,
             approval.sensitivity or memory.sensitivity,
         )
+        if twin := _twin_in_use(op, memory):
+            _merge(op, twin, memory)
+            return shown(caller, twin)
         _record(op, memory, "approved", approval.reason)
         _replace(op, memory)
         _reconcile(op, memory)
@@ -270,7 +276,22 @@ def _close_repeats(op: Operation, memory: Memory) -> None:
     """Proposals in the same words and scope are settled by this approval too."""
     for other in list(op.shelf_of(memory.scope).worded(memory.text)):
         if other.status in _OPEN and comparable(other, memory) and can_absorb(memory, other):
-            absorb(memory, other)
-            op.remove(other)
-            op.log(memory, _MERGED, other.id)
-            links.refresh(op, memory)
+            _merge(op, memory, other)
+
+
+def _twin_in_use(op: Operation, memory: Memory) -> Memory | None:
+    """Several people's proposals in the same words, widened to one scope, make one memory."""
+    for other in () if memory.replaces else op.shelf_of(memory.scope).worded(memory.text):
+        same = (normalise(other.text), other.sensitivity) == (normalise(memory.text), memory.sensitivity)
+        in_use = other is not memory and other.approved and is_current(other, now())
+        if same and in_use and comparable(other, memory) and can_absorb(other, memory):
+            return other
+    return None
+
+
+def _merge(op: Operation, memory: Memory, repeat: Memory) -> None:
+    absorb(memory, repeat)
+    links.detach(op, repeat)
+    op.remove(repeat)
+    op.log(memory, _MERGED, repeat.id)
+    links.refresh(op, memory)

@@ -41,7 +41,10 @@ def decide(page: Page) -> Response:
     pairs = (chosen.partition("@") for chosen in page.fields.getlist("chosen"))
     if not (proposals := [{"id": id, "version": version} for id, _, version in pairs]):
         raise Invalid("Select a proposal first.")
-    decisions = page.read(review.Decisions, proposals=proposals)
+    rescoped = (
+        {"action": "approve", "place": place_of(page)} if page.fields.get("action") == "rescope" else {}
+    )
+    decisions = page.read(review.Decisions, proposals=proposals, **rescoped)
     decided = page.call(review.decide, decisions)
     if count := len(proposals) - len(decided.refused):
         one = len(proposals) == 1

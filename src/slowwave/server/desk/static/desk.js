@@ -19,7 +19,6 @@ function askForScopeValue({ form, value: level }) {
   const input = form.elements.value;
   label.hidden = !level || level === "organization";
   label.firstElementChild.textContent = level === "user" ? "In project" : `Which ${level}`;
-  input.required = !label.hidden && level !== "user";
   input.placeholder = level === "user" ? "Every project" : "";
 }
 
