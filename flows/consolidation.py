@@ -1,5 +1,6 @@
 """The consolidation flow: pull, claim, extract, submit and reconcile, each as a task."""
 
+import os
 from typing import Literal
 
 from prefect import flow
@@ -11,6 +12,7 @@ from slowwave.harnesses.export import refresh_exports
 from slowwave.pipeline.job import consolidate
 from slowwave.pipeline.pull import Pulled, pull_sources
 from slowwave.records.work import Run, RunRequest
+from slowwave.scheduling.prefect_server import SUPERVISED
 
 from .tasks import as_task, numbers, summary
 
@@ -21,7 +23,7 @@ Trigger = Literal["manual", "nightly", "posted", "backlog"]
 @flow(name="slowwave-consolidation", persist_result=False)
 def consolidation(trigger: Trigger = "manual", workers: int = 1) -> None:
     """Turns the sessions that wait into memory. With several workers, backlog runs share the work."""
-    with summary(f"slowwave-{trigger}") as rows, Client() as client:
+    with summary(f"slowwave-{trigger}") as rows, connect() as client:
         pulled = Pulled()
         if trigger in ("manual", "nightly"):
             pulled = as_task(pull_sources, "pull")(client)
@@ -37,6 +39,10 @@ def consolidation(trigger: Trigger = "manual", workers: int = 1) -> None:
         rows |= refreshed_exports(client)
     if failures := _failures(pulled, run):
         raise SlowwaveError(failures)
+
+
+def connect() -> Client:
+    return Client(start=SUPERVISED not in os.environ)
 
 
 def refreshed_exports(client: Client) -> dict[str, object]:

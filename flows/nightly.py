@@ -9,10 +9,9 @@ from prefect.client.schemas.objects import FlowRun, State
 from prefect.context import FlowRunContext
 from prefect.states import Cancelled
 
-from slowwave.client import Client
 from slowwave.records.base import now
 
-from .consolidation import consolidation, refreshed_exports
+from .consolidation import connect, consolidation, refreshed_exports
 from .tasks import as_task, numbers, summary
 
 
@@ -32,7 +31,7 @@ def nightly(workers: int = 1) -> State | None:
 @flow(name="slowwave-maintenance", persist_result=False)
 def maintenance() -> None:
     """Applies retention, marks stale memories and compacts the store."""
-    with summary("slowwave-maintenance") as rows, Client() as client:
+    with summary("slowwave-maintenance") as rows, connect() as client:
         rows |= numbers(as_task(client.post, "maintain")("/maintenance"))
         rows |= refreshed_exports(client)
 

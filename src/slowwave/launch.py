@@ -6,7 +6,8 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 from slowwave import __version__
 from slowwave.errors import Unavailable
@@ -43,8 +44,18 @@ def stop_owner(home: Home) -> int | None:
     return address.pid
 
 
+@contextmanager
+def on_stop_signals(handler: Callable[..., object] = signal.default_int_handler) -> Iterator[None]:
+    """Handles Ctrl-C and SIGTERM alike. By default they unwind the block, so that what it started is stopped."""
+    before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
+
+
 def _spawn(home: Home) -> Address:
-    home.address_file.unlink(missing_ok=True)
     home.log.touch(mode=0o600)
     with home.log.open("a+", errors="replace") as log:
         start = log.tell()
@@ -60,10 +71,10 @@ def _spawn(home: Home) -> Address:
         )
         threading.Thread(target=process.wait, daemon=True).start()
         deadline = time.monotonic() + _PATIENCE
-        while process.returncode is None and time.monotonic() < deadline:
-            if address := home.address():
-                return address
+        while process.returncode is None and time.monotonic() < deadline and not home.address():
             time.sleep(0.02)
+        if address := home.address():  # Ours, or one that a killed command had already started.
+            return address
         log.seek(start)
         lines = log.read().strip().splitlines()
     raise Unavailable(lines[-1] if lines else f"The owner did not start. See {home.log}.")

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from slowwave.cli.options import Common
 from slowwave.cli.output import plural, progress, say
-from slowwave.cli.serving import interrupted_by_signals
 from slowwave.client import Json
 from slowwave.home import Home
+from slowwave.launch import on_stop_signals
 from slowwave.records.reasons import EXPLANATIONS
 
 
@@ -25,7 +25,7 @@ def demo(*, json: bool = False) -> None:
     from slowwave.demo.run import run_demo
 
     home = Home(tempfile.mkdtemp(prefix="slowwave-demo-"))
-    with interrupted_by_signals(), progress() as update:
+    with on_stop_signals(), progress() as update:
         report = run_demo(home, update)
     command = f"SLOWWAVE_HOME={shlex.quote(str(home))} {_program()} review open"
     Common(json=json).report(report | {"review_command": command}, _show)

@@ -116,7 +116,7 @@ def _source(origin: Origin) -> Finding:
     if not sample:
         return Finding("warning", f"{name} holds no session.", "Check its path or its filters.")
     if unowned := sum(not session.user for session in sample):
-        detail = f"{name}: {unowned} of the first {plural(len(sample), 'session')} have no user or tenant."
+        detail = f"{name}: no user or tenant in {unowned} of the first {plural(len(sample), 'session')}."
         return Finding("warning", detail, "Map them; `slowwave sources test` lists the metadata on offer.")
     return Finding("ok", f"{name} is readable.")
 

@@ -2,9 +2,6 @@
 
 import logging
 import os
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from slowwave.cli.options import Common
 from slowwave.cli.output import say, warn
@@ -44,15 +41,3 @@ def stop(*, common: Common | None = None) -> None:
     (common or Common()).report(
         {"stopped": pid}, lambda _: say(f"Stopped process {pid}." if pid else "No owner is running.")
     )
-
-
-@contextmanager
-def interrupted_by_signals() -> Iterator[None]:
-    """SIGTERM unwinds the block as Ctrl-C does, so that what it started is stopped."""
-    numbers = (signal.SIGINT, signal.SIGTERM)
-    before = [signal.signal(number, signal.default_int_handler) for number in numbers]
-    try:
-        yield
-    finally:
-        for number, handler in zip(numbers, before, strict=True):
-            signal.signal(number, handler)

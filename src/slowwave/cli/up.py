@@ -5,8 +5,9 @@ import os
 from contextlib import suppress
 
 from slowwave.cli.output import warn
-from slowwave.cli.serving import DEFAULT_PORT, interrupted_by_signals
+from slowwave.cli.serving import DEFAULT_PORT
 from slowwave.home import Home
+from slowwave.launch import on_stop_signals
 from slowwave.records.base import now
 
 
@@ -35,7 +36,7 @@ def up(
     warn(f"Starting in {home}")
     with (
         suppress(KeyboardInterrupt),
-        interrupted_by_signals(),
+        on_stop_signals(),
         running(home, host, port, prefect_port, work_pool) as stack,
     ):
         schedule = stack.server.owner.config.schedule

@@ -12,6 +12,9 @@ from pathlib import Path
 from slowwave.home import Home
 from slowwave.scheduling.children import Child, follow_parent, tell_parent
 
+SUPERVISED = "SLOWWAVE_SUPERVISED"
+"""Tells a flow that its owner is the process above it, so it must not start another if that one dies."""
+
 
 @dataclass(frozen=True)
 class PrefectServer:
@@ -38,7 +41,7 @@ def password_file(home: Home) -> Path:
 def flow_environment(home: Home) -> dict[str, str]:
     """This process's environment, such that a flow finds the owner of `home` and no other."""
     kept = {name: value for name, value in os.environ.items() if name not in ("SLOWWAVE_URL", "SLOWWAVE_KEY")}
-    return kept | {"SLOWWAVE_HOME": str(home.path)}
+    return kept | {"SLOWWAVE_HOME": str(home.path), SUPERVISED: "1"}
 
 
 @contextmanager
@@ -70,7 +73,7 @@ def _environment(home: Home, url: str) -> dict[str, str]:
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(folder / "ui"),
-        "NO_PROXY": ",".join(filter(None, (kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"))),
+        "no_proxy": ",".join(filter(None, (kept.get("no_proxy") or kept.get("NO_PROXY"), "127.0.0.1"))),
     }
 
 

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import signal
 import socket
 import sys
 import threading
@@ -18,7 +17,7 @@ from slowwave import __version__
 from slowwave.embedding import Embedder
 from slowwave.errors import Conflict, SlowwaveError, Unavailable
 from slowwave.home import Address, Home
-from slowwave.launch import stop_owner
+from slowwave.launch import on_stop_signals, stop_owner
 from slowwave.server.app import create_app
 from slowwave.server.standby import Dispatcher, Standby
 from slowwave.server.webhook import Announcer
@@ -137,14 +136,8 @@ def serving(
 def stop_signal() -> Iterator[threading.Event]:
     """An event that Ctrl-C or SIGTERM sets."""
     stop = threading.Event()
-    before = {
-        number: signal.signal(number, lambda *_: stop.set()) for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
+    with on_stop_signals(lambda *_: stop.set()):
         yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 def _make_way(home: Home) -> None:
@@ -166,9 +159,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 def _take(home: Home, stack: ExitStack) -> None:
     try:
-        stack.enter_context(home.owner_lock().acquire(timeout=60))
+        stack.enter_context(home.owner_lock().acquire(timeout=60, cancel_check=lambda: bool(home.address())))
     except Timeout:
-        raise Unavailable(f"Another process holds {home.path} and does not answer.") from None
+        raise Unavailable(f"Another process holds {home.path}.") from None
     home.address_file.unlink(missing_ok=True)
 
 
