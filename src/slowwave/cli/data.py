@@ -55,7 +55,7 @@ def import_(file: Path, /, *, user: str | None = None, common: Common | None = N
     counts = Counter(result["outcome"] for result in results)
     reasons = Counter(result["reason"] for result in results if result["outcome"] == Outcome.REJECTED)
     rows = [("For", user or "you"), *((outcome.capitalize(), counts[outcome]) for outcome in Outcome)]
-    rows += [(f"· {reason}", count) for reason, count in reasons.items()]
+    rows += [(f"of them {reason}", count) for reason, count in reasons.items()]
     common.report({"user": user, "results": results}, lambda _: table(rows))
 
 

@@ -27,7 +27,7 @@ from slowwave.store.tables import CHORES, MEMORIES, REJECTIONS, SESSIONS
 
 MAINTAINED = "maintained"
 EVERY = timedelta(days=1)
-_AT_ONCE = 200
+_AT_ONCE = 50
 _NOT_TO_BE_READ = [State.DONE, State.EMPTY, State.UNOWNED, State.SET_ASIDE]
 _MEMORIES_IN_QUESTION = """
     SELECT body FROM memories WHERE $policy_changed
@@ -63,7 +63,7 @@ def is_due(owner: Owner) -> bool:
         if (last := owner.db.get(CHORES, MAINTAINED)) is None:
             last = Chore(id=MAINTAINED)
             owner.db.put(CHORES, last)
-    return now() - last.at > EVERY or last.policy != _policy(owner, owner.config)
+    return abs(now() - last.at) > EVERY or last.policy != _policy(owner, owner.config)
 
 
 def run_maintenance(owner: Owner, caller: Caller, stop: threading.Event) -> Maintained:
