@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from datetime import timedelta
 
-from slowwave.errors import SlowwaveError, Unavailable
+from slowwave.errors import Unavailable, is_unexpected
 from slowwave.records.base import now
 from slowwave.records.memory import Status
 from slowwave.records.work import Mark
@@ -43,15 +43,17 @@ class Announcer(threading.Thread):
         if self._owner.config.review.webhook and time.monotonic() >= self._retry_at:
             try:
                 self._announce(last)
-            except SlowwaveError as error:
-                log.warning("The review webhook will be tried again: %s", error)
+            except Exception as error:
+                log.warning(
+                    "The review webhook will be tried again: %s", error, exc_info=is_unexpected(error)
+                )
                 self._retry_at = time.monotonic() + _RETRY_SECONDS
 
     def _announce(self, last: bool) -> None:
         owner, settings = self._owner, self._owner.config.review
         with owner.lock:
             told = owner.db.get(MARKS, _MARK) or Mark(id=_MARK)
-            if told.watermark and now() < told.watermark + timedelta(minutes=settings.webhook_minutes):
+            if told.watermark and abs(now() - told.watermark) < timedelta(minutes=settings.webhook_minutes):
                 return
             query = "SELECT id, tenant FROM memories WHERE status = ? AND NOT from_customer"
             waiting, running = dict(owner.db.sql(query, Status.PENDING)), bool(owner.leases.holders())

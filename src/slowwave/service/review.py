@@ -7,34 +7,27 @@ from pydantic import Field
 from slowwave.errors import Conflict, Denied, Invalid, NotFound
 from slowwave.home import login_name
 from slowwave.records.access import Caller, Right
-from slowwave.records.base import Name, Record, Strict, now
+from slowwave.records.base import Name, Record, Strict
 from slowwave.records.lifecycle import ERASED_TEXT
-from slowwave.records.memory import Act, Kind, Memory, Relation, Sensitivity, Status, Tier
+from slowwave.records.memory import Act, Kind, Memory, Sensitivity, Status, Tier
 from slowwave.records.scope import Scope
 from slowwave.rules.access import may_see, require
-from slowwave.rules.merging import absorb, can_absorb, comparable
 from slowwave.rules.redaction import redact
-from slowwave.rules.sentences import normalise
-from slowwave.rules.timeline import is_current
-from slowwave.service import links
+from slowwave.service import links, succession
 from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
-from slowwave.service.reconcile import dispute, relations
+from slowwave.service.repeats import once
+from slowwave.service.succession import OPEN
 from slowwave.service.visits import LINK_SECONDS
 from slowwave.service.writing import (
     Place,
     Remark,
     Text,
     Versioned,
-    aim_proposals,
-    confirmation,
     name_skill,
     reword,
 )
-
-_OPEN = (Status.PENDING, Status.DEFERRED)
-_MERGED = "merged with"
 
 
 class Approval(Versioned):
@@ -95,15 +88,16 @@ def decide(owner: Owner, caller: Caller, decisions: Decisions) -> Decided:
         except (Conflict, Denied, Invalid, NotFound) as error:
             decided.refused[seen.id] = str(error)
     # An approval settles the proposals in the same words, which is what was asked for them too.
-    for id in {id for memory in decided.memories for id in _settled_with(memory)}:
+    for id in {id for memory in decided.memories for id in succession.settled_with(memory)}:
         decided.refused.pop(id, None)
     return decided
 
 
+@once
 def approve(owner: Owner, caller: Caller, id: str, approval: Approval) -> Memory:
     """Publish a proposal, as it is or with another text or scope."""
     with owner.operation(caller, "review.approve") as op:
-        memory = _proposal(op, id, approval, _OPEN)
+        memory = _proposal(op, id, approval, OPEN)
         if memory.text == ERASED_TEXT and not approval.text:
             raise Invalid("Its text was the words of an erased person. Approve it with a new text.")
         if approval.place:
@@ -111,7 +105,7 @@ def approve(owner: Owner, caller: Caller, id: str, approval: Approval) -> Memory
             _move(op, memory, approval.place.resolve(memory.scope.tenant, speaker, owner.config.projects))
         _require_second_person(op, memory)
         if approval.replaces is not None and approval.replaces != memory.replaces:
-            _aim(op, memory, approval.replaces)
+            succession.aim(op, memory, approval.replaces)
         memory.status, memory.approved = Status.ACTIVE, True
         if approval.text and redact(approval.text) != memory.text:
             reword(op, memory, approval.text, None, approval.name)
@@ -123,20 +117,18 @@ def approve(owner: Owner, caller: Caller, id: str, approval: Approval) -> Memory
             approval.tier or memory.tier,
             approval.sensitivity or memory.sensitivity,
         )
-        if twin := _twin_in_use(op, memory):
-            _merge(op, twin, memory)
+        if twin := succession.twin_in_use(op, memory):
+            succession.merge(op, twin, memory)
             return shown(caller, twin)
         _record(op, memory, "approved", approval.reason)
-        _replace(op, memory)
-        _reconcile(op, memory)
-        _close_repeats(op, memory)
+        succession.take_effect(op, memory)
         return shown(caller, memory)
 
 
 def reject(owner: Owner, caller: Caller, id: str, decision: Versioned) -> Memory:
     """Turn a proposal down, with a reason. It does not return to the queue."""
     _require_reason("reject", decision.reason)
-    return _decide(owner, caller, id, decision, "rejected", _OPEN, Status.REJECTED)
+    return _decide(owner, caller, id, decision, "rejected", OPEN, Status.REJECTED)
 
 
 def defer(owner: Owner, caller: Caller, id: str, decision: Versioned) -> Memory:
@@ -150,6 +142,7 @@ def reopen(owner: Owner, caller: Caller, id: str, decision: Versioned) -> Memory
     return _decide(owner, caller, id, decision, "reopened", closed, Status.PENDING)
 
 
+@once
 def _decide(
     owner: Owner,
     caller: Caller,
@@ -220,78 +213,3 @@ def _require_second_person(op: Operation, memory: Memory) -> None:
     )
     if (speaks or wrote) and memory.scope.user is None and op.owner.checked_config().review.second_person:
         raise Denied("For a shared scope the policy requires a reviewer other than the speaker.")
-
-
-def _aim(op: Operation, memory: Memory, id: str) -> None:
-    earlier = op.memory(id) if id else None
-    if earlier and (earlier.scope != memory.scope or earlier.status is not Status.ACTIVE):
-        raise Conflict(
-            f"It can only replace a memory in use in the same scope. That one is {earlier.status}, for {earlier.scope}."
-        )
-    if earlier and earlier.canonical:
-        raise Conflict("Canonical knowledge changes only by an edit or an import.")
-    if earlier and earlier.skill:
-        memory.kind = Kind.PROCEDURE
-    if not earlier and (spared := op.shelf_of(memory.scope).memories.get(memory.replaces or "")):
-        links.connect(memory, spared, Relation.COMPATIBLE)
-    memory.replaces = id or None
-
-
-def _replace(op: Operation, memory: Memory) -> None:
-    """The reviewer saw what it would replace, so it does, whatever the dates."""
-    if earlier := op.shelf_of(memory.scope).memories.get(memory.replaces or ""):
-        require(op.caller, Right.REVIEW, earlier.scope, earlier.sensitivity)
-        links.connect(memory, earlier, Relation.REPLACES)
-        links.refresh(op, memory)
-        if earlier.status is Status.ACTIVE:
-            memory.evidence = [*memory.evidence, confirmation(op, memory)]
-            links.refresh(op, memory)
-        aim_proposals(op, earlier.id, memory)
-
-
-def _reconcile(op: Operation, memory: Memory) -> None:
-    """In a new scope it may replace a skill. The proposals that contradict it become its next versions."""
-    related = relations(op, memory)
-    in_use = [other for other, _ in related if other.skill and other.status is Status.ACTIVE]
-    dispute(op, memory, related)
-    replaced = next((other for other in in_use if other.status is Status.SUPERSEDED), None)
-    if replaced and memory.skill and not memory.replaces:
-        memory.replaces, memory.skill = replaced.id, None
-        name_skill(op, memory)
-        op.save(memory)
-        aim_proposals(op, replaced.id, memory)
-    for other, verdict in related if memory.status is Status.ACTIVE else ():
-        if other.status in _OPEN and not other.replaces:
-            version = other.version
-            dispute(op, other, [(memory, verdict)])
-            other.version = version + bool(other.replaces)
-            op.save(other)
-
-
-def _settled_with(memory: Memory) -> list[str]:
-    return [event.reason for event in memory.events if event.action == _MERGED and event.reason]
-
-
-def _close_repeats(op: Operation, memory: Memory) -> None:
-    """Proposals in the same words and scope are settled by this approval too."""
-    for other in list(op.shelf_of(memory.scope).worded(memory.text)):
-        if other.status in _OPEN and comparable(other, memory) and can_absorb(memory, other):
-            _merge(op, memory, other)
-
-
-def _twin_in_use(op: Operation, memory: Memory) -> Memory | None:
-    """Several people's proposals in the same words, widened to one scope, make one memory."""
-    for other in () if memory.replaces else op.shelf_of(memory.scope).worded(memory.text):
-        same = (normalise(other.text), other.sensitivity) == (normalise(memory.text), memory.sensitivity)
-        in_use = other is not memory and other.approved and is_current(other, now())
-        if same and in_use and comparable(other, memory) and can_absorb(other, memory):
-            return other
-    return None
-
-
-def _merge(op: Operation, memory: Memory, repeat: Memory) -> None:
-    absorb(memory, repeat)
-    links.detach(op, repeat)
-    op.remove(repeat)
-    op.log(memory, _MERGED, repeat.id)
-    links.refresh(op, memory)

@@ -15,6 +15,7 @@ from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.reconcile import dispute, relations
+from slowwave.service.repeats import once
 from slowwave.service.selection import having, visible
 from slowwave.service.writing import Versioned, reword, writable
 from slowwave.store.tables import MEMORIES
@@ -61,6 +62,7 @@ def get_skill(owner: Owner, caller: Caller, id: str) -> SkillHistory:
         return SkillHistory(memory=shown(caller, memory), revisions=revisions, can_review=reviews)
 
 
+@once
 def roll_back(owner: Owner, caller: Caller, id: str, request: Rollback) -> Memory:
     """Publish an earlier text of a skill again, as its newest revision."""
     with owner.operation(caller, "skill.rollback") as op:
@@ -75,6 +77,7 @@ def roll_back(owner: Owner, caller: Caller, id: str, request: Rollback) -> Memor
         return shown(caller, memory)
 
 
+@once
 def hand_over(owner: Owner, caller: Caller, id: str, request: Handover) -> Memory:
     """Name who answers for a skill. It gives them no access."""
     with owner.operation(caller, "skill.owner") as op:
