@@ -16,6 +16,7 @@ from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.reconcile import dispute, relations
 from slowwave.service.repeats import once
+from slowwave.service.repeats import was_done
 from slowwave.service.selection import having, visible
 from slowwave.service.writing import Versioned, reword, writable
 from slowwave.store.tables import MEMORIES
@@ -66,7 +67,9 @@ def get_skill(owner: Owner, caller: Caller, id: str) -> SkillHistory:
 def roll_back(owner: Owner, caller: Caller, id: str, request: Rollback) -> Memory:
     """Publish an earlier text of a skill again, as its newest revision."""
     with owner.operation(caller, "skill.rollback") as op:
-        memory = _reviewed(op, id, request)
+        if was_done(caller, found := _find(op, id)):
+            return shown(caller, found)
+        memory = _reviewed(op, found.id, request)
         if memory.status is not Status.ACTIVE:
             raise Conflict(f"This skill is {memory.status}. Only one that is in use can be rolled back.")
         target = _target(_revisions(op, memory), request.to, memory.text)
