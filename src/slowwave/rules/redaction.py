@@ -29,8 +29,9 @@ def redact(text: str) -> str:
 
 def _redact_once(text: str) -> str:
     lowered = text.lower().replace("0", "") + ("0" if _DIGITS.search(text) else "")
-    for secret in _SECRETS:
-        if any(map(lowered.__contains__, secret.cues)):
+    present = {cue for cue in _CUES if cue in lowered}
+    for secret in _SECRETS if present else ():
+        if not present.isdisjoint(secret.cues):
             text = _replace(secret, text)
     return text
 
@@ -300,3 +301,4 @@ _SECRETS = (
         ),
     ),
 )
+_CUES = frozenset(cue for secret in _SECRETS for cue in secret.cues)

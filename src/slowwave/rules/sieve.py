@@ -2,12 +2,12 @@
 
 A search tries every alternative at every character, and nearly always fails. So each pattern is read once for
 its keys, of which any match must hold one: a word, the start of a word, or a mark. A text is read once for its
-keys too, and a pattern that shares none of them is not run. Text outside ASCII is always searched.
+keys too, and a pattern that shares none of them is not run.
 """
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
@@ -19,10 +19,12 @@ Outlines = set[str]
 _ANY = "\0"
 _MOST_OUTLINES = 200
 _KEY_LENGTH = 8
-_TEXT_KEY = re.compile(rf"([a-z]{{1,{_KEY_LENGTH}}}|[^ ])(?:(?<=[a-z])[a-z]*+)?")
+_TEXT_KEY = re.compile(rf"(?<![a-z])[a-z]{{1,{_KEY_LENGTH}}}+|[^a-z ]")
 _OUTLINE_KEY = re.compile(r"(?<=[^a-z\0])[a-z]++(?: |(?=([^\0]))|)|[^a-z \0]")
+_DISGUISED = re.compile(r"[^\D0-9]|[İıſ\u212a]")
+"""What can match a digit or letter of ASCII without being it. Such text is always searched."""
 _COMMON = re.compile(
-    r"[A-Z.,'!?]|(?:i|a|s|an|the|to|of|in|on|at|is|it|my|we|you|and|for|has|have|that|this|with) "
+    r"[A-Z.,'!?-]|(?:i|a|s|an|the|to|of|in|on|at|is|it|my|we|you|and|for|has|have|that|this|with) "
 )
 
 
@@ -47,7 +49,8 @@ class Pattern:
 
     def _may_match(self, text: str) -> bool:
         keys, any_case = self._needs
-        return not (text.isascii() and keys.isdisjoint(_keys_of(text.lower() if any_case else text)))
+        found = _keys_of(text, any_case)
+        return found is None or not keys.isdisjoint(found)
 
     @cached_property
     def _needs(self) -> tuple[frozenset[str], bool]:
@@ -58,9 +61,11 @@ class Pattern:
 
 
 @memo(64)
-def _keys_of(text: str) -> frozenset[str]:
+def _keys_of(text: str, any_case: bool) -> set[str] | None:
     """The empty key is in every text."""
-    return frozenset([""]).union(*map(_starts, _TEXT_KEY.findall(text)))
+    if not text.isascii() and _DISGUISED.search(text):
+        return None
+    return {""}.union(*map(_starts, _TEXT_KEY.findall(text.lower() if any_case else text)))
 
 
 @memo(20_000)
@@ -88,6 +93,8 @@ def _part(code: str, argument: Any) -> Outlines:
             return set(map(chr, range(low, high + 1)))
         case "CATEGORY", name if str(name) == "CATEGORY_DIGIT":
             return set("0123456789")
+        case "CATEGORY", name if str(name) in ("CATEGORY_SPACE", "CATEGORY_NOT_WORD"):
+            return {" "}
         case "BRANCH", (_, branches):
             return set().union(*map(_outlines, branches))
         case "SUBPATTERN", (_, 0, 0, inner):
@@ -96,6 +103,8 @@ def _part(code: str, argument: Any) -> Outlines:
             return {_ANY * (most > 1) + last for last in _outlines(inner)} | (set() if least else {""})
         case "AT", name if str(name) != "AT_NON_BOUNDARY":
             return {" "}
+        case "ASSERT", (-1, inner):
+            return {_ANY + behind for behind in _outlines(inner)}
         case "ASSERT_NOT", (_, inner) if len(inner) == 1 and _is_letter(*inner[0]):
             return {" "}
     return {""} if code.startswith("ASSERT") else {_ANY}
@@ -120,6 +129,7 @@ def _rarest_key(outline: str) -> str:
     return min(keys, key=_chance, default="")[:_KEY_LENGTH]
 
 
+@cache
 def _chance(key: str) -> float:
     """A guess at how often a text holds the key. A poor one costs only time."""
     if not key.isascii():

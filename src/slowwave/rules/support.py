@@ -41,8 +41,10 @@ def related(text: str, source: str) -> bool:
 def shared(text: str, source: str) -> frozenset[str]:
     """The text's words of substance that the source has in some form."""
     claim, said = _rows(text, source)
-    theirs = {key for word in said if word.weighty for key in _keys(word)}
-    return frozenset(word.stem for word in claim if word.weighty and not theirs.isdisjoint(_keys(word)))
+    theirs = {key for word in said if word.weighty for key in _keys(word.stem, word.form)}
+    return frozenset(
+        word.stem for word in claim if word.weighty and not theirs.isdisjoint(_keys(word.stem, word.form))
+    )
 
 
 def denies(text: str) -> bool:
@@ -69,7 +71,7 @@ def _invents_a_rule(text: str, source: str) -> bool:
 
 def _language(text: str, source: str) -> str:
     """A short sentence often has no word that gives its language away."""
-    return language_of(source) if language_of(source) != "en" else language_of(f"{source} {text}")
+    return language_of(source) if language_of(source) != "en" else language_of(source, text)
 
 
 def _rows(text: str, source: str) -> tuple[Row, Row]:
@@ -77,9 +79,10 @@ def _rows(text: str, source: str) -> tuple[Row, Row]:
     return words(text, language), words(source, language)
 
 
-def _keys(word: Word) -> set[str]:
-    kin = lex.IRREGULAR.get(word.form) or lex.IRREGULAR.get(word.form.removesuffix("s"), word.form)
-    return {word.stem, word.stem[:5], word.form[:5], stem(kin)}
+@memo(20_000)
+def _keys(base: str, form: str) -> frozenset[str]:
+    kin = lex.IRREGULAR.get(form) or lex.IRREGULAR.get(form.removesuffix("s"), form)
+    return frozenset([base, base[:5], form[:5], stem(kin)])
 
 
 def _same(one: Word, other: Word) -> bool:
@@ -165,8 +168,8 @@ def _changes_subject(claim: Row, said: Row) -> bool:
     """What the source says of one person, the text says of another."""
     claimed, present = {word.stem for word in claim}, {word.stem for word in said}
     relatives = {word.stem for word in claim if is_relation(word.form)}
-    keys = {key for word in claim for key in _keys(word)}
-    mentioned = claimed | {word.stem for word in said if not keys.isdisjoint(_keys(word))}
+    keys = {key for word in claim for key in _keys(word.stem, word.form)}
+    mentioned = claimed | {word.stem for word in said if not keys.isdisjoint(_keys(word.stem, word.form))}
     ours, theirs = ({(word.stem, word.about) for word in row if word.weighty} for row in (claim, said))
     pairs = {(a, b) for (one, a), (other, b) in product(ours, theirs) if one == other and one not in (a, b)}
 

@@ -36,6 +36,8 @@ _SILENT = {
 }
 _ENDING = re.compile(r"(?<=\w{3})(?:en|st|[aeost])$")
 _ORDERING = wordset("must should can may will need always never to not")
+_TELLTALES = frozenset[str]().union(*lex.TELLTALES.values())
+_LETTERS = re.compile(r"[^\W\d_]++(?:[+#]++(?!\d))?")
 SPEAKER = ""
 
 
@@ -52,7 +54,7 @@ class Word(NamedTuple):
 
     @property
     def weighty(self) -> bool:
-        return self.stem[0].isalnum() and not _HIRAGANA.fullmatch(self.stem)
+        return self.stem[0].isalnum() and (self.stem.isascii() or not _HIRAGANA.fullmatch(self.stem))
 
     @property
     def number(self) -> bool:
@@ -60,12 +62,17 @@ class Word(NamedTuple):
 
 
 @memo(256)
-def language_of(text: str) -> str:
-    """English, unless more of its common words belong to another language."""
-    if _UNSPACED.search(text):
+def language_of(*texts: str) -> str:
+    """English, unless more of their common words belong to another language."""
+    if any(map(_UNSPACED.search, texts)):
         return "cjk"
-    found = set(_TOKEN.findall(folded(text)))
+    found = frozenset[str]().union(*map(_telltales, texts))
     return max(lex.TELLTALES, key=lambda language: len(found & lex.TELLTALES[language]))
+
+
+@memo(256)
+def _telltales(text: str) -> frozenset[str]:
+    return _TELLTALES.intersection(_LETTERS.findall(folded(text)))
 
 
 @memo(256)
