@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from slowwave.errors import Denied
 from slowwave.rules.passages import passages
@@ -56,6 +58,18 @@ def test_each_passage_carries_its_heading(text):
 def test_bullets_keep_the_line_that_introduces_them():
     found = passages("**Never:**\n- force push\n- edit old migrations")
     assert [passage.text for passage in found] == ["Never: force push", "Never: edit old migrations"]
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            ["#", "# H\n", "- ", "1. ", "\n", "\n\n", "```", "> ", "    ", "|a|\n|-|\n", "Do:", "===", "<b>"]
+        )
+    )
+)
+def test_any_markup_is_read_to_its_end(pieces):
+    found = passages("".join(pieces) + "\n\nlast word")
+    assert any("last word" in passage.text for passage in found)
 
 
 def test_an_import_follows_its_file(world):

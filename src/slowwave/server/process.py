@@ -1,5 +1,6 @@
 """The owner as a process: taking the data directory, serving it, and letting go."""
 
+import gc
 import logging
 import os
 import socket
@@ -27,6 +28,8 @@ from slowwave.service.upkeep import Upkeep
 
 IDLE_SECONDS = 300
 """A background owner exits after this long without a request."""
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
+"""At Python's default, a tenth of the owner's time goes on searching its shelves for garbage."""
 
 log = logging.getLogger(__name__)
 
@@ -63,6 +66,9 @@ class Server:
             self.standby.start()
         import lancedb  # noqa: F401
 
+        from slowwave.server.desk.rendering import compile_templates
+
+        compile_templates()
         try:
             self.owner.vectors.lens  # noqa: B018 (making it loads the embedder)
         except SlowwaveError as error:
@@ -110,6 +116,7 @@ def serving(
 
     `consolidate` takes the place of the standby worker. With `warm`, models are loaded before the first request.
     """
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     home.create()
     with ExitStack() as stack:
         with ExitStack() as handover:

@@ -40,5 +40,11 @@ _templates.globals.update(
 )
 
 
+def compile_templates() -> None:
+    """Spares the first visit the wait."""
+    for name in _templates.list_templates():
+        _templates.get_template(name)
+
+
 def render(template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     return HTMLResponse(_templates.get_template(f"{template}.html").render(values), status)
