@@ -21,6 +21,13 @@ _MISSED_END = re.compile(
     r"|may)\.)) (?=[A-Z])"
 )
 _ORDINAL = re.compile(r"\b(?:am|den|dem|zum|vom|bis|ab|der|im|seit) \d{1,2}\. $", re.I)
+_OPENER = (
+    r"(?:I|Im|My|We|Our|You|Your|He|His|She|Her|It|Its|They|Their|The|This|That|Thats|These|Those|There|An?|And|But"
+    r"|So|Also|Then|If|In|Just|Please|Thanks?|Yes|No|Never|Always|What|How|Why|When|Where|Who|Are|Can|Did|Have|Don"
+    r"|Do(?= you| not)|Is(?= it| th)|Ich|Wir|Meine?|Bitte|Je|Nous|Mon|Yo|Mi)[ ,'’]"
+)
+_DOTTED_NAME = re.compile(rf"(?<=[A-Za-z0-9_)\]]\.)(?!{_OPENER})[A-Z]")
+"""A full stop with no space after it, as in "os.Exit", ends a sentence only before a word that often opens one."""
 _BULLET = re.compile(r"\s*+(?:(?:[-*•+]|\d{1,2}[.)]|#{1,6})\s++)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LETTER = re.compile(r"[^\W_]")
@@ -106,6 +113,6 @@ def _inner_ends(chunk: str) -> list[int]:
     ends, at = [], 0
     for piece in sentencex.segment("en", chunk)[:-1]:
         at = max(chunk.find(piece, at), at) + len(piece)
-        if at < len(chunk) and not _ORDINAL.search(piece[-12:]):
+        if at < len(chunk) and not (_ORDINAL.search(piece[-12:]) or _DOTTED_NAME.match(chunk, at)):
             ends.append(at)
     return ends
