@@ -13,13 +13,13 @@ from slowwave.cli.consolidate import ModelOptions
 from slowwave.cli.options import Common
 from slowwave.cli.output import plural, progress, say, table, warn
 from slowwave.cli.runs import spend_of
-from slowwave.cli.serving import interrupted_by_signals
 from slowwave.client import Client, Json
 from slowwave.config import Config, load_config
 from slowwave.errors import Usage
 from slowwave.evals.cases import Case, Score
 from slowwave.evals.reader import BUNDLED, read_cases
 from slowwave.evals.results import compare, read_result, shared_cases
+from slowwave.launch import on_stop_signals
 
 _TITLES = {
     Score.PRECISION: ("Extraction precision", "memories worth keeping"),
@@ -81,7 +81,7 @@ def evaluate(
         shared_cases(before, run.fingerprints(cases))
     config, options = _config(), options or ModelOptions()
     settings, embedder = options.over(config.model_dump()), make_embedder(config.embedder)
-    with interrupted_by_signals(), progress() as update:
+    with on_stop_signals(), progress() as update:
         result = run.evaluate(cases, settings, embedder, update)
         report = result.model_dump(mode="json")
         if against:
