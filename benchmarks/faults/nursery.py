@@ -90,6 +90,7 @@ def _preload():
     from slowwave.embedding import LocalEmbedder
     from slowwave.extract.provider import library
     from slowwave.pipeline import job
+    from slowwave.server import standby
     from slowwave.service import leases, upkeep
 
     for package in ("cli", "extract", "pipeline", "server"):
@@ -101,6 +102,7 @@ def _preload():
     LocalEmbedder().embed(["ready"])
     # Shorter waits, so that the run spends its time on faults.
     upkeep.PAUSE_SECONDS, leases.LEASE_SECONDS, job._HEARTBEAT_SECONDS = 0.25, 2, 0.4
+    standby._RECHECK_SECONDS = upkeep._USE_SECONDS = 3
     warnings.filterwarnings("ignore", "lance.* fork|.* found in sys.modules")
     gc.freeze()
 

@@ -66,7 +66,7 @@ def disturb(stage, reference, name, chance):
         with FAULTS[name][1](stage, step, reference.ticks, chance, trial):
             status, output = stage.play(step), stage.output
             if name != "full disk":
-                stage.rest(posted=step.name == "post" and not status)
+                stage.rest(step.name == "post", lambda: name.startswith("model") and trial.landed)
         stage.order()
         trial.problems += _reported(trial, status, output)
         _recover(stage, reference, trial, status)
@@ -83,16 +83,15 @@ def _reported(trial, status, output):
 
 def _recover(stage, reference, trial, status):
     """Does what the user would. A command that reported success is never run again."""
-    step, status_now = reference.step, stage.rest(posted=trial.step == "post" and not status)
+    step, posted = reference.step, trial.step == "post"
+    stage.rest(posted)
     if status:
         facts = stage.read().facts
         if step.atomic and facts not in (stage.seen.facts, reference.after.facts):
             trial.problems.append(f"atomic: half done, {facts - stage.seen.facts}")
         if (not step.atomic or facts == stage.seen.facts) and stage.play(step):
             trial.problems.append(f"report: the second try failed, {stage.output[-600:]}")
-        status_now = stage.rest(posted=step.name == "post")
-    failed = status_now["sessions"]["failed"] or (status_now["last_run"] or {}).get("stopped")
-    if step.name == "post" and failed and stage.run("consolidate"):
+    if posted and stage.rest(posted)["sessions"]["failed"] and stage.run("consolidate"):
         trial.problems.append(f"report: the next run failed, {stage.output[-600:]}")
 
 

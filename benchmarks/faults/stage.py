@@ -100,13 +100,12 @@ class Stage:
 
         return until(answer, "an owner")
 
-    def rest(self, posted=False):
+    def rest(self, posted=False, given_up=lambda: False):
         """Waits until the owner has nothing left to do, and returns its status."""
 
         def done():
             status = self.ask("/status")
-            run = status["last_run"] or {}
-            working = posted and status["sessions"]["waiting"] and not run.get("stopped")
+            working = posted and status["sessions"]["waiting"] and not given_up()
             return not (working or status["unindexed"]) and status
 
         return until(done, "the backlog", 0.25)

@@ -26,8 +26,10 @@ _LASTING = [
     "I prefer tables to charts.",
     "I have two cats.",
 ]
-_ALIKE = ["I am fond of long hikes.", "I really enjoy long hikes.", "I love going on long hikes."]
+_ALIKE = ["I cycle to the office.", "I ride my bike to the office.", "I commute to the office by bike."]
 """Only the model's judge takes these to be the same."""
+
+_NOTES = ["My desk is number {}.", "I take bus {} home.", "I own {} houseplants."]
 
 _COMMAND = {"command": r"client\.py"}
 _WORK = {"owner": r"service/(submit|runs)\.py:(submit|claim|finish)", "worker": r"pipeline/worker\.py"}
@@ -79,7 +81,7 @@ def _day(chance, folder, day, last):
 
     tenant = chance.choice(TENANTS)
     rule = {"tenant": tenant, "text": RULES[day]}
-    note = {"tenant": tenant, "user": "ben", "text": f"My desk is number {day + 11}."}
+    note = {"tenant": tenant, "user": "ben", "text": _NOTES[day].format(11)}
     ana = {"tenant": tenant, "user": "ana", "text": _LASTING[day]}
     handover = {"owner": r"process\.py:(serving|stop)|owner\.py:close", "command": r"launch\.py"}
     yield Step("intake", ["ingest", sessions(0)], {"owner": r"intake\.py"} | _COMMAND, atomic=False)
@@ -88,7 +90,7 @@ def _day(chance, folder, day, last):
     yield step("review", r"review\.py", "review", "reject", rule | {"user": "ben"}, "--reason", "Not ours.")
     yield Step("publishing", ["post", sessions(1)], _WORK | {"owner": r"(intake|submit)\.py"}, atomic=False)
     yield step("publishing", r"writing\.py|outbox\.py:_sync", "remember", note["text"], "--user", "ben")
-    yield step("review", r"writing\.py", "edit", note, f"My desk is number {day + 21}.")
+    yield step("review", r"writing\.py", "edit", note, _NOTES[day].format(21))
     yield step("compaction", r"maintenance\.py:run_maintenance", "maintain")
     yield step("erasure", r"forget\.py|outbox\.py:_sync", "forget", ana)
     access = [("keys", "create", "--agent", f"bot{day}"), ("grants", "add", f"reviewer:rui{day}", "editor")]

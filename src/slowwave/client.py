@@ -13,6 +13,7 @@ from slowwave.home import Home
 from slowwave.launch import ensure_owner
 
 PREFIX = "/api/v1"
+REQUEST_ID = "Idempotency-Key"
 Json = dict[str, Any]
 
 _ERRORS = {error.http_status: error for error in errors.SlowwaveError.__subclasses__()}
@@ -22,7 +23,7 @@ class Client:
     """Talks to the owner at `url` with `key`, else at SLOWWAVE_URL with SLOWWAVE_KEY, else to the local one.
 
     The local owner is started when none runs, unless `start` is off. A request that finds no owner is sent
-    again for `patience` seconds, which is safe because writes are idempotent. Threads can share a client.
+    again for `patience` seconds, under the same id, so that a write is done once. Threads can share a client.
     """
 
     def __init__(
@@ -104,11 +105,11 @@ class Client:
         self.close()
 
     def _persist(self, method: str, target: str, content: bytes | None) -> tuple[int, bytes]:
-        deadline = None
+        deadline, id = None, os.urandom(16).hex()
         while True:
             reused = bool(self._idle)
             try:
-                return self._exchange(method, target, content)
+                return self._exchange(method, target, content, id)
             except (OSError, http.client.HTTPException) as error:
                 self.close()
                 deadline = deadline or time.monotonic() + self._patience
@@ -118,13 +119,13 @@ class Client:
                     ) from None
                 time.sleep(0 if reused else 0.1)
 
-    def _exchange(self, method: str, target: str, content: bytes | None) -> tuple[int, bytes]:
+    def _exchange(self, method: str, target: str, content: bytes | None, id: str) -> tuple[int, bytes]:
         try:
             link = self._idle.pop()
         except IndexError:
             link = self._connect()
         connection, base, key = link
-        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json", REQUEST_ID: id}
         try:
             connection.request(method, base + target, content, headers)
             response = connection.getresponse()

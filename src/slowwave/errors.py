@@ -53,3 +53,8 @@ class ModelUnusable(Unavailable):
 
 class Usage(Invalid):
     """A command's options do not fit together."""
+
+
+def is_unexpected(error: Exception) -> bool:
+    """Whether it is a fault of Slowwave's own, which belongs in the log with its traceback."""
+    return not isinstance(error, SlowwaveError | OSError)

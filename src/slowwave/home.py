@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -61,21 +62,30 @@ class Home:
         return self.is_held(self.owner_lock())
 
     def is_held(self, lock: FileLock) -> bool:
+        return self._probe(lock, lambda: None)
+
+    def _probe(self, lock: FileLock, while_free: Callable[[], None]) -> bool:
+        """Looking takes the lock for a moment, so only one process looks at a time."""
         if not self.path.is_dir():
             return False
         try:
-            with lock.acquire(timeout=0):
+            with FileLock(self.path / "probe.lock", mode=0o600).acquire(poll_interval=0.001), lock.acquire(0):
+                while_free()
                 return False
         except Timeout:
             return True
 
     def address(self) -> Address | None:
-        """The running owner's address, if one runs and is ready."""
+        """The running owner's address, if one runs and is ready.
+
+        A dead owner's is removed, since its process id and its port may go to another program.
+        """
+        if self.address_file.exists():
+            self._probe(self.owner_lock(), lambda: self.address_file.unlink(missing_ok=True))
         try:
-            address = Address(**json.loads(self.address_file.read_bytes()))
+            return Address(**json.loads(self.address_file.read_bytes()))
         except (FileNotFoundError, NotADirectoryError):
             return None
-        return address if self.is_owned() else None
 
     def publish(self, address: Address) -> None:
         draft = self.address_file.with_suffix(".new")

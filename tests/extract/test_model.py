@@ -316,10 +316,10 @@ def test_pairs_are_judged_in_batches_that_never_mix_shelves(model):
     assert sorted(sorted({first[0] for first, _ in r.pairs}) for r in model.requests) == [["a"], ["a"], ["b"]]
 
 
-def test_a_pair_with_no_verdict_is_left_out(model):
+def test_a_pair_that_was_passed_over_is_left_out_and_a_failed_one_is_marked(model):
     model.judge = lambda first, _: None if first == "a 1" else "unsure"
     model.fault = lambda request: script.PROSE if "b 0" in request.prompt else None
-    assert extractor(model).judge(pairs(2) + pairs(1, "b")) == {"a0": Verdict.UNSURE}
+    assert extractor(model).judge(pairs(2) + pairs(1, "b")) == {"a0": Verdict.UNSURE, "b0": None}
     assert extractor(model, Budget(max_calls=0)).judge(pairs(1)) == {}
 
 

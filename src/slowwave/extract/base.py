@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-from slowwave.records.extraction import Extraction, Pair, Spend, Unread, Verdict
+from slowwave.records.extraction import Extraction, Pair, Spend, Unread, Verdicts
 
 
 class Extractor(Protocol):
@@ -31,5 +31,5 @@ class Extractor(Protocol):
 class Judge(Protocol):
     """An extractor that brings its own judge. For any other, the owner's built-in judge decides."""
 
-    def judge(self, pairs: Sequence[Pair]) -> dict[str, Verdict]:
-        """Verdicts by pair id, for the pairs that could be judged."""
+    def judge(self, pairs: Sequence[Pair]) -> Verdicts:
+        """The built-in judge decides the pairs that are left out."""

@@ -16,7 +16,7 @@ from slowwave.extract.meter import Meter, OverBudget, priced
 from slowwave.extract.provider import BadReply, Failure, Rejected, TooLong
 from slowwave.extract.tasks import EXTRACT, JUDGE
 from slowwave.records.candidate import Candidate
-from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdict
+from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdicts
 from slowwave.search.tokens import count_tokens
 
 Item = TypeVar("Item")
@@ -81,8 +81,8 @@ class ModelExtractor:
         replies = sum(map(count_tokens, pages)) // 3
         return priced(prompts, replies, provider.price(self._model), len(pages)) if pages else Spend()
 
-    def judge(self, pairs: Sequence[Pair]) -> dict[str, Verdict]:
-        """Verdicts by pair id. A pair that could not be judged, or that the budget refused, is left out."""
+    def judge(self, pairs: Sequence[Pair]) -> Verdicts:
+        """A pair that the model passed over, or that the budget refused, is left out."""
         batches = [
             batch
             for shelf in _grouped(pairs, lambda pair: pair.shelf)
@@ -141,14 +141,17 @@ class ModelExtractor:
     def _pair_size(self, pair: Pair) -> int:
         return max(count_tokens(pair.first + pair.second) + 6, self._window // PAIRS_A_CALL)
 
-    def _judge(self, pairs: list[Pair]) -> dict[str, Verdict]:
+    def _judge(self, pairs: list[Pair]) -> Verdicts:
         numbered = dict(enumerate(pairs, 1))
         text = "\n".join(f"{n}a {one_line(p.first)}\n{n}b {one_line(p.second)}" for n, p in numbered.items())
         try:
             rulings = self._chat.ask(JUDGE, text, divisible=len(pairs) > 1).verdicts
-        except (Failure, OverBudget) as problem:
-            parts = _halves(pairs) if len(pairs) > 1 and isinstance(problem, TooLong) else []
-            return {id: verdict for part in parts for id, verdict in self._judge(part).items()}
+        except OverBudget:
+            return {}
+        except Failure as problem:
+            if len(pairs) > 1 and isinstance(problem, TooLong):
+                return {id: verdict for part in _halves(pairs) for id, verdict in self._judge(part).items()}
+            return {pair.id: None for pair in pairs}
         return {numbered[ruling.pair].id: ruling.verdict for ruling in rulings if ruling.pair in numbered}
 
 

@@ -54,7 +54,7 @@ def _judge(client: Client, reader: Extractor) -> None:
         pairs, after = [Pair.model_validate(pair) for pair in page["pairs"]], page["next"]
         verdicts = reader.judge(pairs) if pairs else {}
         judged = [
-            {"id": p.id, "shelf": p.shelf, "verdict": verdicts[p.id]} for p in pairs if p.id in verdicts
+            {"id": p.id, "shelf": p.shelf, "verdict": verdicts[p.id]} for p in pairs if verdicts.get(p.id)
         ]
         if judged:
             client.post("/replay/findings", {"pin": reader.pin, "verdicts": judged})

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from slowwave.client import Client
 from slowwave.extract.base import Extractor, Judge
-from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Unread, Verdict
+from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Unread, Verdicts
 from slowwave.records.work import Claim, Questions, Submission
 
 _BUILTIN_BATCH = 64
@@ -60,7 +60,7 @@ class Worker:
         if batch.pairs and isinstance(self._extractor, Judge):
             self._send(batch, self._extractor.judge(batch.pairs))
 
-    def _send(self, batch: Batch, verdicts: dict[str, Verdict] | None) -> Questions:
+    def _send(self, batch: Batch, verdicts: Verdicts | None) -> Questions:
         submission = Submission(
             lease=batch.lease,
             extractions=batch.extractions,

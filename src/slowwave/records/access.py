@@ -83,6 +83,8 @@ class Caller(Record):
     ceiling: Sensitivity = Sensitivity.INTERNAL
     grants: list[Grant] = Field(default_factory=list)
     key: str | None = None
+    request: str | None = None
+    """An opaque id that stays the same when a client sends this request again."""
 
     @property
     def user(self) -> str | None:

@@ -71,6 +71,10 @@ class Verdict(StrEnum):
     UNSURE = "unsure"
 
 
+Verdicts = dict[str, Verdict | None]
+"""By pair id. None stands for a call that failed."""
+
+
 class Pair(Record):
     """Two statements of one scope, for a judge. Their order means nothing."""
 

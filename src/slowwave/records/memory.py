@@ -151,6 +151,8 @@ class Event(Record):
     """The text of this version, where a person set it."""
     support: int = 0
     """How many sessions supported the memory then."""
+    request: str | None = None
+    """The request that caused it, so that a repeat of that request changes nothing."""
 
 
 class Memory(Record):

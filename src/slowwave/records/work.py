@@ -8,7 +8,7 @@ from pydantic import Field
 
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.candidate import Candidate, Outcome, Reason
-from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdict
+from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdicts
 from slowwave.records.session import Session
 
 
@@ -179,7 +179,7 @@ class Submission(Strict):
     extractions: list[Extraction] = Field(default_factory=list)
     model_judges: bool = False
     """Hand back the pairs that need a verdict. Otherwise the built-in judge decides."""
-    verdicts: dict[str, Verdict] | None = None
+    verdicts: Verdicts | None = None
     """The answers to those pairs. The built-in judge decides any that are left out."""
     spend: Spend = Field(default_factory=Spend)
     """All that the run has spent so far."""

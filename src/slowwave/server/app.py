@@ -6,11 +6,12 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.telemetry import TelemetryConfig
+from starlette.requests import ClientDisconnect
 from starlette.routing import Route
 
 from slowwave import __version__
 from slowwave.client import PREFIX
-from slowwave.errors import Invalid, SlowwaveError
+from slowwave.errors import Invalid, SlowwaveError, Unavailable
 from slowwave.records.base import explain
 from slowwave.server.api import api_router
 from slowwave.server.desk import mount_desk
@@ -43,6 +44,20 @@ def create_app(owner: Owner) -> FastAPI:
     @app.exception_handler(SlowwaveError)
     async def refuse(_: Request, error: SlowwaveError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, error.http_status, _HEADERS.get(error.http_status))
+
+    @app.exception_handler(OSError)
+    async def unavailable(request: Request, error: OSError) -> JSONResponse:
+        return await refuse(request, Unavailable(f"The owner cannot use its files: {error.strerror}."))
+
+    @app.exception_handler(ClientDisconnect)
+    async def abandoned(request: Request, _: ClientDisconnect) -> JSONResponse:
+        return await refuse(request, Invalid("The request was cut short."))
+
+    @app.exception_handler(Exception)
+    async def fail(request: Request, error: Exception) -> JSONResponse:
+        """The error's text may quote a memory, so only the log gets it."""
+        message = f"The owner met an unexpected {type(error).__name__}. Its log has the details."
+        return await refuse(request, SlowwaveError(message))
 
     @app.exception_handler(RequestValidationError)
     async def refuse_invalid(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import from_json
 from starlette.requests import Request
 
+from slowwave.client import REQUEST_ID
 from slowwave.errors import Invalid, TooLarge, TooMany
 from slowwave.records.access import Caller
 from slowwave.service.owner import Owner
@@ -30,6 +31,9 @@ class Gate:
             secret.strip() if scheme.lower() == "bearer" else "", tenant
         )
         self.count(caller)
+        if token := request.headers.get(REQUEST_ID):
+            parts = caller.key, caller.tenant, request.method, request.scope["path"], token
+            caller.request = self._owner.db.digest("request", *parts)
         return caller
 
     def count(self, caller: Caller) -> None:

@@ -6,8 +6,9 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 
-from slowwave.errors import SlowwaveError
+from slowwave.errors import Unavailable, is_unexpected
 from slowwave.home import Home
 from slowwave.service.owner import Owner
 from slowwave.service.runs import posted_work_waits
@@ -34,8 +35,8 @@ class Dispatcher(threading.Thread):
                 self.busy = posted_work_waits(self._owner)
                 if self.busy:
                     self._consolidate()
-            except (SlowwaveError, OSError) as error:
-                log.warning("Posted sessions wait: %s", error)
+            except Exception as error:  # Nothing would start this thread again.
+                log.warning("Posted sessions wait: %s", error, exc_info=is_unexpected(error))
             self.busy = False
             self._posted.wait(_RECHECK_SECONDS)
 
@@ -50,10 +51,12 @@ class Standby:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._process: subprocess.Popen[bytes] | None = None
-        self._lock = threading.Lock()
+        self._lock, self._stopped = threading.Lock(), False
 
     def start(self) -> "subprocess.Popen[bytes]":
         with self._lock:
+            if self._stopped:
+                raise Unavailable("the owner is stopping.")
             if self._process is None or self._process.poll() is not None:
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "slowwave.pipeline.standby"],
@@ -65,12 +68,20 @@ class Standby:
             return self._process
 
     def consolidate(self) -> None:
-        process = self.start()
-        assert process.stdin and process.stdout
-        process.stdin.write(b"\n")
-        process.stdout.readline()
+        """A worker that dies is replaced at once, but only once, in case the work is what kills it."""
+        for _ in range(2):
+            process = self.start()
+            assert process.stdin and process.stdout
+            with suppress(BrokenPipeError):
+                process.stdin.write(b"\n")
+            if process.stdout.readline():
+                return
+            process.wait()
+        raise Unavailable(f"the worker ended with status {process.returncode}.")
 
     def stop(self) -> None:
+        with self._lock:
+            self._stopped = True
         if self._process:
             self._process.kill()
             self._process.wait()

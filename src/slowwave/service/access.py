@@ -4,7 +4,7 @@ import secrets
 
 from pydantic import Field
 
-from slowwave.errors import Denied, Invalid, NotFound
+from slowwave.errors import Conflict, Denied, Invalid, NotFound
 from slowwave.records.access import Caller, Grant, Key, Principal, PrincipalKind, Right, Role, StoredKey
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.memory import Sensitivity
@@ -12,9 +12,11 @@ from slowwave.records.scope import Context, Scope
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import allows, may_delegate, require, require_standing
 from slowwave.service.keyring import key_hash
+from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
+from slowwave.service.repeats import new_id
 from slowwave.service.tombstones import REVOKED, bury
-from slowwave.store.tables import GRANTS, KEYS
+from slowwave.store.tables import GRANTS, KEYS, TOMBSTONES
 
 _OF_A_TENANT = (PrincipalKind.USER, PrincipalKind.AGENT)
 
@@ -61,7 +63,7 @@ def create_key(owner: Owner, caller: Caller, request: KeyRequest) -> NewKey:
     secret = f"slowwave_{secrets.token_urlsafe(32)}"
     tenant = caller.tenant if request.principal.kind in _OF_A_TENANT else None
     key = Key(
-        id=secrets.token_hex(6),
+        id=new_id(caller),
         principal=request.principal,
         tenant=tenant,
         ceiling=request.sensitivity,
@@ -69,6 +71,7 @@ def create_key(owner: Owner, caller: Caller, request: KeyRequest) -> NewKey:
     )
     with owner.operation(caller, "key.create") as op:
         require(caller, Right.OPERATE)
+        _require_unrevoked(op, key.id)
         op.db.put(KEYS, StoredKey(**dict(key), hash=key_hash(secret)))
         op.note(caller.tenant, key.id)
     _reload(owner)
@@ -103,7 +106,7 @@ def create_grant(owner: Owner, caller: Caller, request: GrantRequest) -> NewGran
     values = dict(request.scope)
     values["project"] = owner.config.projects.get(values["project"], values["project"])
     grant = NewGrant(
-        id=secrets.token_hex(6),
+        id=new_id(caller),
         principal=request.principal,
         scope=Scope(tenant=caller.tenant, **values),
         role=request.role,
@@ -116,6 +119,7 @@ def create_grant(owner: Owner, caller: Caller, request: GrantRequest) -> NewGran
             raise Denied("A grant needs an admin whose own is at least as wide, as high and as lasting.")
         if grant.principal.kind in (PrincipalKind.OPERATOR, PrincipalKind.WORKER):
             raise Invalid("Grants go to a user, an agent or a reviewer.")
+        _require_unrevoked(op, grant.id)
         grant.warning = _raised_ceiling(owner, grant)
         op.db.put(GRANTS, Grant(**dict(grant)))
         op.note(caller.tenant, grant.id)
@@ -158,6 +162,11 @@ def list_tenants(owner: Owner, caller: Caller) -> Tenants:
             return Tenants(tenants=[caller.tenant])
         granted = owner.keyring.grants.get(str(caller.principal), ())
         return Tenants(tenants=sorted({grant.scope.tenant for grant in granted}))
+
+
+def _require_unrevoked(op: Operation, id: str) -> None:
+    if op.db.get(TOMBSTONES, id):
+        raise Conflict("This request was carried out before, and what it made has been revoked since.")
 
 
 def _raised_ceiling(owner: Owner, grant: Grant) -> str | None:

@@ -51,6 +51,11 @@ class Paused(Record):
 
 def forget(owner: Owner, caller: Caller, id: str) -> Forgotten:
     """Delete a memory, and blank the sentences that it came from in the stored sessions."""
+    with owner.lock:
+        stone = owner.db.get(TOMBSTONES, id)
+    if stone and caller.request in stone.hashes:
+        rewrite_exports(owner)
+        return Forgotten(forgotten=[id])
     with owner.operation(caller, "forget") as op:
         memory = op.memory(id)
         # Its only speaker may withdraw a proposal, though it is aimed at a scope they cannot write to.
@@ -144,7 +149,8 @@ def discard(op: Operation, memory: Memory) -> str:
     links.seal(op, memory)
     links.detach(op, memory)
     op.remove(memory)
-    bury(op, Tombstone(id=memory.id, shelf=op.shelf_of(memory.scope).id, until=now()))
+    requests = [op.caller.request] if op.caller.request else []
+    bury(op, Tombstone(id=memory.id, shelf=op.shelf_of(memory.scope).id, hashes=requests, until=now()))
     return memory.id
 
 

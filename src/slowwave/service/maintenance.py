@@ -94,6 +94,7 @@ def run_maintenance(owner: Owner, caller: Caller, stop: threading.Event) -> Main
         rewrite_exports(owner)
         with owner.outbox.lock, suppress(IndexLost):
             owner.vectors.index.compact()
+        owner.outbox.check()
         with owner.transaction():
             owner.db.put(CHORES, done)
     return Maintained(**counts)

@@ -83,6 +83,7 @@ class Operation:
         """Adds the caller's act to a memory's timeline."""
         event = Event(action=action, actor=str(self.caller.principal), version=memory.version)
         event.reason, event.support = reason and redact(reason), memory.support
+        event.request = self.caller.request
         memory.events.append(event)
 
     def words_changed(self, shelf: str, *, removed: bool = False) -> None:

@@ -60,6 +60,15 @@ class Outbox:
             query = "SELECT DISTINCT shelf FROM memories EXCEPT SELECT shelf FROM outbox"
             enqueue(database, [shelf for (shelf,) in database.sql(query)])
 
+    def check(self) -> None:
+        """Queues each shelf of which the index has too few or too many rows, as after damage to its files."""
+        owner = self._owner
+        with self.lock, suppress(IndexLost):
+            query = "SELECT (shelf, count(DISTINCT hash(text))) FROM memories GROUP BY shelf"
+            differing = set(owner.db.stream(query, {})) ^ owner.vectors.index.sizes()
+            with owner.transaction():
+                enqueue(owner.db, {shelf for shelf, _ in differing if not shelf.endswith(HISTORY)})
+
     def purge(self) -> None:
         """Removes from the disk every vector whose text has gone. It embeds nothing."""
         with self.lock, suppress(IndexLost):

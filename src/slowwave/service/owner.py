@@ -83,6 +83,8 @@ class Owner:
                     enqueue(self.db, operation.unindexed)
                     if not operation.quiet:
                         self._audit(operation, action)
+                    # Before the commit, so that nothing is ever forgotten that a restore would bring back.
+                    ledger.append(self.home.ledger, operation.buried)
             except BaseException as error:
                 self._head = None
                 for shelf in operation.opened:
@@ -91,7 +93,6 @@ class Owner:
                     with self.operation(caller, f"{action}.refused"):
                         pass
                 raise
-            ledger.append(self.home.ledger, operation.buried)
             self.shelves.trim(keep=max(2, len(operation.opened)))
 
     def _audit(self, operation: Operation, action: str) -> None:

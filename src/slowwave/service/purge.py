@@ -53,5 +53,5 @@ def finish_purge(owner: Owner) -> None:
     shutil.rmtree(owner.home.scratch, ignore_errors=True)
     try:
         purge(owner)
-    except Unavailable as error:
+    except (Unavailable, OSError) as error:
         logging.getLogger(__name__).warning("An erasure is not finished: %s", error)

@@ -138,10 +138,19 @@ def open_run(op: Operation, id: str) -> Run:
 
 
 def _due(run: Run) -> tuple[str, list[object]]:
-    """A failed session is tried again by the next run, and not by the one in which it failed."""
+    """A failed session is tried again by the next run, and not by the one in which it failed.
+
+    A failure that lies in the future, since the clock was set back, counts as an old one.
+    """
     failed_before = run.started_at - RETRY_POSTED_AFTER if run.posted_only else run.started_at
-    clause = "WHERE (state = ? OR (state = ? AND failed_at < ?))" + (" AND posted" if run.posted_only else "")
-    return clause, [State.WAITING, State.FAILED, failed_before]
+    clause = "WHERE (state = ? OR (state = ? AND run != ? AND failed_at NOT BETWEEN ? AND ?))"
+    return clause + " AND posted" * run.posted_only, [
+        State.WAITING,
+        State.FAILED,
+        run.id,
+        failed_before,
+        now(),
+    ]
 
 
 def _within_size(due: list[Progress]) -> list[Progress]:

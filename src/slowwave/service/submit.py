@@ -72,8 +72,11 @@ def submit(owner: Owner, caller: Caller, run: str, submission: Submission) -> Qu
         if unjudged and submission.verdicts is None:
             owner.leases.attach(submission.lease, batch)
             return Questions(pairs=unjudged)
+        failed = {pair.shelf for pair in unjudged if (submission.verdicts or {}).get(pair.id, "") is None}
         for reading in batch.readings:
-            _settle(op, record, reading, current[reading.extraction.key], verdicts)
+            progress = current[reading.extraction.key]
+            held = progress.shelf in failed and reading.drafts and progress.attempts + 1 < MAX_ATTEMPTS
+            _settle(op, record, _unjudged(reading) if held else reading, progress, verdicts)
         record.model = submission.spend
         op.db.put(RUNS, record)
         owner.leases.release(submission.lease)
@@ -129,6 +132,13 @@ def _verdicts(op: Operation, submission: Submission, batch: _Batch) -> tuple[dic
             verdicts[pair.id] = verdict
             op.db.put(VERDICTS, Judged(id=pair.id, shelf=pair.shelf, verdict=verdict))
     return verdicts, [pair for pair in pairs if pair.id not in verdicts]
+
+
+def _unjudged(reading: _Reading) -> _Reading:
+    """An outage must not decide what is remembered. Only on the last attempt does the built-in judge step in."""
+    key, start = reading.extraction.key, reading.extraction.start
+    failure = "the model failed when it was asked to compare statements"
+    return _Reading(Extraction(key=key, start=start, end=start, failure=failure), [], None)
 
 
 def _settle(

@@ -6,7 +6,7 @@ A tombstone's id says what it stands for:
 - a session's id: the turns whose hashes it lists;
 - `sentence_id`: one sentence, said until a cut-off or in the sessions that it lists;
 - `citation_id`: that a shared memory drawn from a sentence was deleted, though the sentence stays;
-- a memory's id: that memory;
+- a memory's id: that memory, forgotten by the request that it lists;
 - a key's or a grant's id, on the shelf `REVOKED`: that it was revoked.
 """
 

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 
-from slowwave.errors import SlowwaveError
+from slowwave.errors import SlowwaveError, is_unexpected
 from slowwave.records.access import operator
 from slowwave.service.maintenance import is_due, run_maintenance
 from slowwave.service.owner import Owner
@@ -36,8 +36,8 @@ class Upkeep(threading.Thread):
                 if is_due(self._owner):
                     self.busy = True
                     run_maintenance(self._owner, operator(name="upkeep"), self._stopping)
-            except SlowwaveError as error:
-                log.warning("Upkeep is behind: %s", error)
+            except Exception as error:  # Nothing would start this thread again.
+                log.warning("Upkeep is behind: %s", error, exc_info=is_unexpected(error))
                 self.busy = False
                 self._stopping.wait(5 * PAUSE_SECONDS)
 

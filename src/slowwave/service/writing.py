@@ -34,6 +34,7 @@ from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.publish import prepare
 from slowwave.service.reconcile import dispute, relations, settle
+from slowwave.service.repeats import once, was_done
 from slowwave.service.tombstones import is_paused
 
 MAX_WRITTEN = 20_000
@@ -102,6 +103,9 @@ def remember(owner: Owner, caller: Caller, note: Note) -> Result:
             return Result(outcome=Outcome.REJECTED, reason=draft)
         if scope.user and is_paused(op, op.shelf_of(scope).id):
             raise Conflict("Memory is paused for this user. Resume it first.")
+        if done := next((m for m in op.shelf_of(scope).worded(draft.text) if was_done(caller, m)), None):
+            outcome = Outcome.QUEUED if done.status in PROPOSED else Outcome.PUBLISHED
+            return Result(outcome=outcome, reason=done.held, id=done.id)
         return settle(op, draft)
 
 
@@ -117,10 +121,11 @@ def _drafted(owner: Owner, caller: Caller, note: Note, scope: Scope) -> Memory |
         routed.status, routed.held = Status.PENDING, routed.held or Hold.SUGGESTED
     routed.tier, routed.sensitivity = note.tier or routed.tier, note.sensitivity or routed.sensitivity
     routed.expires_at = min(filter(None, (note.expires_at, routed.expires_at)), default=None)
-    routed.events = [Event(action=piece.act, actor=str(caller.principal), text=text)]
+    routed.events = [Event(action=piece.act, actor=str(caller.principal), text=text, request=caller.request)]
     return routed
 
 
+@once
 def edit(owner: Owner, caller: Caller, id: str, change: Edit) -> Memory:
     """Change a memory's text, tier, sensitivity or end date. Earlier versions stay in its timeline."""
     with owner.operation(caller, "edit") as op:
@@ -194,6 +199,7 @@ def name_skill(op: Operation, memory: Memory, name: str | None = None) -> None:
     memory.skill = as_skill(memory.text, taken, name or kept_name, owner)
 
 
+@once
 def confirm(owner: Owner, caller: Caller, id: str, request: Versioned) -> Memory:
     """State that a memory holds now. That verifies an episode, clears staleness and undoes a retirement."""
     with owner.operation(caller, "confirm") as op:
@@ -226,6 +232,7 @@ def reaffirm(op: Operation, memory: Memory, reason: str | None = None) -> None:
         op.save(memory)
 
 
+@once
 def retire(owner: Owner, caller: Caller, id: str, request: Versioned) -> Memory:
     """Take a memory out of use and keep its history. `confirm` brings it back."""
     with owner.operation(caller, "retire") as op:
@@ -236,6 +243,7 @@ def retire(owner: Owner, caller: Caller, id: str, request: Versioned) -> Memory:
         return shown(caller, memory)
 
 
+@once
 def settle_conflict(owner: Owner, caller: Caller, id: str, settlement: Settlement) -> Memory:
     """Decide between two memories that may conflict."""
     with owner.operation(caller, "settle") as op:

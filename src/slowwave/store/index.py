@@ -46,15 +46,29 @@ class VectorIndex:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def vectors(self, shelf: str) -> dict[str, Vectors]:
-        rows = self._select([shelf], ["key", "vector"])
-        if not rows:
-            return {}
-        matrix = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
-        return dict(zip(rows["key"].to_pylist(), matrix, strict=True))
+        """The files have no checksums, so damage can show as a vector of the wrong length."""
+        with self._open(), np.errstate(all="ignore"):
+            if not (rows := self._select([shelf], ["key", "vector"])):
+                return {}
+            matrix = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
+            if not np.allclose(np.einsum("ij,ij->i", matrix, matrix), 1, atol=1e-3):
+                raise ValueError("a vector is damaged")
+            return dict(zip(rows["key"].to_pylist(), matrix, strict=True))
 
     def keys(self, shelves: Collection[str]) -> set[tuple[str, str]]:
-        rows = self._select(shelves, ["shelf", "key"])
-        return set(zip(rows["shelf"].to_pylist(), rows["key"].to_pylist(), strict=True)) if rows else set()
+        with self._open():
+            rows = self._select(shelves, ["shelf", "key"])
+            return (
+                set(zip(rows["shelf"].to_pylist(), rows["key"].to_pylist(), strict=True)) if rows else set()
+            )
+
+    def sizes(self) -> set[tuple[str, int]]:
+        """Each shelf, with its number of rows."""
+        with self._open() as table:
+            if table is None:
+                return set()
+            counts = table.search().select(["shelf"]).limit(None).to_arrow()["shelf"].value_counts()
+            return {(each["values"], each["counts"]) for each in counts.to_pylist()}
 
     def add(self, vectors: Mapping[tuple[str, str], Vectors]) -> None:
         """Takes vectors by shelf and key."""

@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
 from hashlib import blake2b
 from pathlib import Path
@@ -33,20 +33,20 @@ class Database:
         self.open()
 
     def open(self) -> None:
+        self._in_use = True
         try:
-            self._connection = duckdb.connect(self.path, config=SETTINGS)
+            with ExitStack() as unless_ready:
+                self._connection = unless_ready.enter_context(duckdb.connect(self.path, config=SETTINGS))
+                migrate(self._connection)
+                query = "INSERT INTO secret SELECT ? WHERE NOT EXISTS (FROM secret)"
+                self._connection.execute(query, [secrets.token_bytes(32)])
+                [(self._secret,)] = self._connection.execute("FROM secret").fetchall()
+                unless_ready.pop_all()
         except duckdb.Error as error:
             raise Unavailable(f"Cannot open {self.path}: {error}") from None
-        try:
-            migrate(self._connection)
-        except Unavailable:
-            self.close()
-            raise
-        if not self.sql("SELECT 1 FROM secret"):
-            self.sql("INSERT INTO secret VALUES (?)", secrets.token_bytes(32))
-        self._secret: bytes = self.value("SELECT value FROM secret")
 
     def close(self) -> None:
+        self._in_use = False
         self._connection.close()
 
     def cursor(self) -> duckdb.DuckDBPyConnection:
@@ -76,12 +76,16 @@ class Database:
             self._unwritten.clear()
             with suppress(duckdb.Error):  # A failed commit has already rolled back.
                 self._connection.rollback()
-            if isinstance(error, duckdb.FatalException | duckdb.ConnectionException):
-                self.close()
-                self.open()
-            if isinstance(error, duckdb.OperationalError | duckdb.FatalException):
-                raise Unavailable(f"Cannot write to {self.path}: {error}") from None
+            self._recover(error)
             raise
+
+    def _recover(self, error: BaseException) -> None:
+        """DuckDB refuses all work after a fatal error, as on a full disk, until the file is opened anew."""
+        if self._in_use and isinstance(error, duckdb.FatalException | duckdb.ConnectionException):
+            self.close()
+            self.open()
+        if isinstance(error, duckdb.OperationalError | duckdb.FatalException):
+            raise Unavailable(f"Cannot write to {self.path}: {error}") from None
 
     def sql(self, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
         self._flush()
@@ -132,10 +136,14 @@ class Database:
     def insert(self, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         columns = ", ".join(f'unnest(?) AS "{name}"' for name in rows[0])
         values = [[_plain(row[name]) for row in rows] for name in rows[0]]
-        self._connection.execute(f"INSERT INTO {table} BY NAME SELECT {columns}", values)
+        self._execute(f"INSERT INTO {table} BY NAME SELECT {columns}", values)
 
     def _execute(self, query: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
-        return self._connection.execute(query, [_plain(value) for value in parameters]).fetchall()
+        try:
+            return self._connection.execute(query, [_plain(value) for value in parameters]).fetchall()
+        except duckdb.Error as error:
+            self._recover(error)
+            raise
 
     def _flush(self) -> None:
         for table in list(self._unwritten):

@@ -210,7 +210,7 @@ def _core(part: list[str]) -> list[str]:
 def _quantities(part: list[str]) -> Iterator[tuple[str, str]]:
     for index, token in enumerate(part):
         if _is_number(token):
-            shape = re.sub(r"[\d.]+", "0", re.sub(r"[\d:]+[ap]m|\d+:\d+", "clock", token))
+            shape = re.sub(r"[\d.]+", "0", re.sub(r"[\d:]{1,8}[ap]m|\d{1,4}:\d+", "clock", token))
             following = [word for word in part[index + 1 : index + 3] if word not in ("new", "different")]
             counts = shape in ("0", "0-0") and following and _is_word(following[0])
             yield v.stem(following[0]) if counts else shape, token

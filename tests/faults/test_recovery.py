@@ -1,0 +1,199 @@
+"""Causes that the fault run and the API fuzzing found, each in its smallest form."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from datetime import timedelta
+
+import lancedb
+import pytest
+import time_machine
+
+from slowwave.client import Client
+from slowwave.errors import Conflict, SlowwaveError, Unavailable
+from slowwave.home import Address
+from slowwave.launch import stop_owner
+from slowwave.records.base import now
+from slowwave.server.standby import Dispatcher, Standby
+from slowwave.service import maintenance, status, upkeep
+from slowwave.store.record import Database
+from tests import scripted_model as script
+from tests.world import chat, texts
+
+RULE = "Always run the linter before you open a pull request."
+
+
+@contextmanager
+def losing_first_answers(monkeypatch):
+    """As when the owner dies between its commit and its answer."""
+    exchange, answered = Client._exchange, set()
+
+    def lossy(client, method, target, content, id):
+        answer = exchange(client, method, target, content, id)
+        if id not in answered:
+            answered.add(id)
+            raise ConnectionResetError
+        return answer
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Client, "_exchange", lossy)
+        yield
+
+
+def test_a_request_whose_answer_was_lost_succeeds_and_is_done_once(world, monkeypatch):
+    client, rule = world.client, world.say(RULE, kind="procedure")["id"]
+    gone = world.say("I have two cats.")["id"]
+    with losing_first_answers(monkeypatch):
+        assert client.post(f"/proposals/{rule}/approve", {"version": 1})["status"] == "active"
+        note = client.post("/memories", {"text": "I live in Oslo.", "user": "ana"})
+        client.request("PATCH", f"/memories/{note['id']}", {"text": "I live in Bergen.", "version": 1})
+        client.post(f"/memories/{note['id']}/retire")
+        assert client.request("DELETE", f"/memories/{gone}") == {"forgotten": [gone]}
+        person = world.as_("user", "ana")
+        world.grant("user", "ana", "editor")
+    stored = person.get(f"/memories/{note['id']}")
+    assert (note["outcome"], len(stored["evidence"])) == ("published", 2)
+    assert [event["action"] for event in stored["events"]] == ["wrote", "edited", "retired"]
+    assert len(client.get("/keys")["keys"]) == len(client.get("/grants")["grants"]) == 1
+    with pytest.raises(Conflict):
+        client.post(f"/proposals/{rule}/approve")
+
+
+def test_a_repeated_request_does_not_bring_back_a_revoked_key(world):
+    def create():
+        return world.client._exchange(
+            "POST", "/api/v1/keys", b'{"principal":{"kind":"user","name":"a"}}', "1"
+        )
+
+    create()
+    world.client.request("DELETE", f"/keys/{world.client.get('/keys')['keys'][0]['id']}")
+    assert create()[0] == 409
+
+
+def test_a_failed_judge_decides_nothing_until_the_last_attempt(world, model):
+    model.judge = lambda *_: "same"
+    model.fault = lambda request: script.PROSE if request.pairs else None
+    said = ["I cycle to the office.", "I ride my bike to the office."]
+    assert world.consolidate(chat(*said), chat("I like tea.", user="ben"), model=model).sessions.failed == 1
+    model.fault, failing = None, model.fault
+    world.consolidate(model=model)
+    assert texts(world.memories()) == [said[0], "I like tea."]
+    model.fault = failing
+    world.ingest(chat(*said, user="cy"))
+    assert [world.consolidate(model=model).sessions.done for _ in range(3)] == [0, 0, 1]
+
+
+def test_a_clock_that_is_set_back_holds_up_neither_retries_nor_maintenance(world, model):
+    with time_machine.travel(now() + timedelta(days=30)):
+        model.fault = script.PROSE
+        assert world.consolidate(chat("I live in Oslo."), model=model).sessions.failed == 1
+        world.client.post("/maintenance")
+        world.server._upkeep.stop()
+    model.fault = None
+    assert world.consolidate(model=model).sessions.done == 1
+    assert maintenance.is_due(world.owner)
+
+
+def test_nothing_is_forgotten_unless_the_ledger_has_it(world):
+    id = world.say("I live in Oslo.")["id"]
+    world.home.ledger.mkdir()
+    with pytest.raises(Unavailable, match="cannot use its files"):
+        world.client.request("DELETE", f"/memories/{id}")
+    assert texts(world.memories()) == ["I live in Oslo."]
+
+
+@contextmanager
+def full_disk():
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, before[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+
+
+def test_the_record_recovers_from_a_full_disk_outside_a_transaction(tmp_path):
+    database = Database(tmp_path / "record.duckdb")
+    database.insert("outbox", [{"shelf": "kept", "seq": 1}])
+    with full_disk(), pytest.raises(Unavailable):
+        database.insert("outbox", [{"shelf": "refused", "seq": 2}])
+    with full_disk(), pytest.raises(Unavailable):
+        database.sql("CHECKPOINT")
+    assert database.sql("SELECT shelf FROM outbox") == [("kept",)]
+    database.close()
+
+
+def test_a_damaged_vector_is_noticed_and_a_lost_row_is_found_by_maintenance(world):
+    owner, shelf = world.owner, world.owner.db.shelf("default", "ana")
+    world.say("I live in Oslo.")
+    owner.outbox.drain()
+    [path] = world.home.index.iterdir()
+    lancedb.connect(path.parent).open_table(path.stem).update(values={"vector": [7.0] * 384})
+    owner.vectors.index._table = None
+    assert owner.vectors.indexed(shelf, ["I live in Oslo."]) == {}
+    world.say("I have two cats.", user="ben")
+    owner.outbox.drain()
+    owner.vectors.index.delete_shelves([shelf])
+    world.client.post("/maintenance")
+    owner.outbox.drain()
+    assert len(owner.vectors.indexed(shelf, ["I live in Oslo."])) == 1
+
+
+def failing_once(called_again):
+    errors = [RuntimeError("unforeseen")]
+
+    def work(*_):
+        if errors:
+            raise errors.pop()
+        called_again.set()
+
+    return work
+
+
+def test_background_threads_outlive_an_unforeseen_error(world, monkeypatch):
+    monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("slowwave.server.standby._RECHECK_SECONDS", 0.01)
+    monkeypatch.setattr(upkeep, "is_due", failing_once(kept_up := threading.Event()))
+    world.ingest(chat("I live in Oslo."))
+    dispatcher = Dispatcher(world.owner, failing_once(dispatched := threading.Event()))
+    dispatcher.start()
+    survived = kept_up.wait(30), dispatched.wait(30)
+    dispatcher.stop()
+    dispatcher.join()
+    assert survived == (True, True)
+
+
+def test_a_worker_that_dies_is_replaced_but_not_once_the_owner_stops(home, monkeypatch):
+    scripts, popen = iter(["pass", "input(); print(flush=True); input()"]), subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda _, **options: popen([sys.executable, "-c", next(scripts)], **options)
+    )
+    standby = Standby(home)
+    standby.consolidate()
+    assert next(scripts, None) is None
+    standby.stop()
+    with pytest.raises(Unavailable):
+        standby.consolidate()
+
+
+def test_a_dead_owners_process_id_is_never_signalled(home):
+    home.create()
+    with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stranger:
+        home.publish(Address("http://127.0.0.1:0", "token", stranger.pid, "0", background=True))
+        assert stop_owner(home) is None
+        with home.owner_lock():  # A restore, or an owner that is starting.
+            assert (home.address(), stop_owner(home)) == (None, None)
+        os.kill(stranger.pid, signal.SIGKILL)
+    assert stranger.returncode == -signal.SIGKILL
+
+
+def test_an_unforeseen_error_is_answered_in_json_without_its_text(world, monkeypatch):
+    monkeypatch.setattr(status, "_total_spend", failing_once(threading.Event()))
+    with pytest.raises(SlowwaveError, match="unexpected RuntimeError") as raised:
+        world.client.get("/status")
+    assert "unforeseen" not in str(raised.value)
+    assert world.client.get("/tenants") == {"tenants": []}
