@@ -56,3 +56,16 @@ def test_every_sentence_is_found_at_its_span(text):
 
 def test_exact_repeats_ignore_case_spacing_and_typography():
     assert normalise("I  don’t\u200b eat MEAT.") == normalise("i don't eat meat")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        ["Consider using io.LimitReader for this."],
+        ["We use os.Exit here.", "Prefer errors.Is to a comparison."],
+        ["I like tea.", "My sister does not."],
+    ],
+)
+def test_a_dotted_name_ends_no_sentence_though_a_missing_space_may(said):
+    text = " ".join(said).replace(". My", ".My")
+    assert [sentence.text for sentence in own_sentences(text)] == said

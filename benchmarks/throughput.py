@@ -1,0 +1,149 @@
+"""The built-in extractor's pace and memory, through the command line and a background owner.
+
+    python -m benchmarks.throughput DATA [--sessions 10000] [--turns 20000] [--only many one long]
+
+`many` gives each user ten sessions, `one` gives one user all of them, and `long` is a single session.
+DATA holds locomo.json (Maharana et al.), msc.jsonl (Xu, Szlam and Weston) and prefeval.jsonl (Zhao et al.).
+No sentence is said twice: one that comes up again has some of its words swapped for others.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import psutil
+
+from benchmarks.validation import lines, locomo
+from slowwave.client import Client
+from slowwave.home import Home
+from slowwave.rules.sentences import own_sentences
+
+TURNS_A_SESSION = 12
+"""The person's and the assistant's, in turn."""
+_LONG_WORD = re.compile(r"(?<= )[a-z]{5,}\b")
+
+
+class Sample(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+    sessions: int
+
+
+def fresh_turns(data):
+    turns = [turn["text"] for dialogue in lines(data / "msc.jsonl") for turn in dialogue["turns"]]
+    turns += [turn.text for session, _ in locomo(data) for turn in session.turns]
+    turns += [row["preference"].strip('"') for row in lines(data / "prefeval.jsonl")]
+    words, said, chance = sorted(set(_LONG_WORD.findall(" ".join(turns)))), set(), random.Random(1)
+
+    def fresh(sentence):
+        while sentence in said:
+            spans = [word.span() for word in _LONG_WORD.finditer(sentence)] or [(len(sentence) - 1,) * 2]
+            start, end = chance.choice(spans)
+            sentence = f"{sentence[:start].rstrip()} {chance.choice(words)}{sentence[end:]}"
+        said.add(sentence)
+        return sentence
+
+    # Using each turn once beforehand makes the first sessions as artificial as the last.
+    split = [[sentence.text for sentence in own_sentences(turn)] for turn in turns]
+    said.update(*split)
+    while True:
+        yield " ".join(map(fresh, chance.choice(split)))
+
+
+def write_sessions(path, data, count, turns, users):
+    """Returns how many sentences the people say."""
+    texts, sentences = fresh_turns(data), 0
+    with path.open("w", encoding="utf-8") as file:
+        for number in range(count):
+            said = list(islice(texts, turns))
+            sentences += sum(len(own_sentences(text)) for text in said[::2])
+            messages = [
+                {"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(said)
+            ]
+            ended = datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=number)
+            session = {"id": f"s{number}", "user": f"u{number % users}", "ended_at": ended.isoformat()}
+            print(json.dumps(session | {"messages": messages}), file=file)
+    return sentences
+
+
+def watch(home, path):
+    """Samples of the command and the owner, until the index has caught up, and the last status."""
+    command = [sys.executable, "-m", "slowwave"]
+    environment = os.environ | {"SLOWWAVE_HOME": str(home.path)}
+    client, samples, cpu, start = Client(home=home), [], {}, time.monotonic()
+    try:
+        owner = psutil.Process(client.get("/status")["owner"]["pid"])
+        with psutil.Popen([*command, "consolidate", path], env=environment, stdout=subprocess.DEVNULL) as job:
+            while (running := job.poll() is None) | bool((status := client.get("/status"))["unindexed"]):
+                resident = 0
+                for process in [owner, *owner.children(), *[job] * running]:
+                    with suppress(psutil.NoSuchProcess):
+                        cpu[process.pid] = sum(process.cpu_times()[:2])
+                        resident += process.memory_info().rss
+                done = status["sessions"]["done"] + status["sessions"]["empty"]
+                samples.append(Sample(time.monotonic() - start, sum(cpu.values()), resident / 2**20, done))
+                time.sleep(0.5)
+        if job.returncode:
+            sys.exit("slowwave consolidate failed.")
+        return samples, status
+    finally:
+        subprocess.run([*command, "stop"], env=environment, stdout=subprocess.DEVNULL, check=True)
+
+
+def measure(label, data, count, turns, users):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "sessions.jsonl"
+        sentences = write_sessions(path, data, count, turns, users)
+        samples, status = watch(Home(Path(folder) / "home"), path)
+    last, candidates = samples[-1], sum(status["last_run"]["candidates"].values())
+    print(f"{label}: {count:,} sessions, {sentences:,} human sentences, {candidates:,} candidates")
+    print(
+        f"  {sentences / last.seconds:,.0f} sentences a second, {sentences / last.cpu:,.0f} a second of CPU"
+    )
+    print(f"  {last.seconds:.0f} s, at most {max(sample.megabytes for sample in samples):,.0f} MB")
+    if count > 1:
+        print("  by tenths, a second:", _by_tenths(samples, "seconds", sentences))
+        print("  by tenths, a second of CPU:", _by_tenths(samples, "cpu", sentences))
+
+
+def _by_tenths(samples, clock, sentences):
+    """From the first published batch on, which leaves out reading the file and loading models."""
+    reached = {one.sessions: getattr(one, clock) for one in reversed(samples) if one.sessions}
+    done, times = zip(*sorted(reached.items()), strict=True)
+    spent = np.diff(np.interp(np.linspace(done[0], done[-1], 11), done, times))
+    tenth = sentences * (1 - done[0] / done[-1]) / 10
+    return " ".join(f"{tenth / seconds:,.0f}" for seconds in spent if seconds)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--sessions", type=int, default=10_000)
+    parser.add_argument("--turns", type=int, default=20_000)
+    parser.add_argument("--only", nargs="+", choices=("many", "one", "long"), default=["many", "one", "long"])
+    options = parser.parse_args()
+    sys.stdout.reconfigure(line_buffering=True)
+    shapes = {
+        "many": (options.sessions, TURNS_A_SESSION, max(1, options.sessions // 10)),
+        "one": (options.sessions, TURNS_A_SESSION, 1),
+        "long": (1, options.turns, 1),
+    }
+    for name in options.only:
+        measure(name, options.data, *shapes[name])
+
+
+if __name__ == "__main__":
+    main()
