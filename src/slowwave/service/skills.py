@@ -15,8 +15,7 @@ from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.reconcile import dispute, relations
-from slowwave.service.repeats import once
-from slowwave.service.repeats import was_done
+from slowwave.service.repeats import once, was_done
 from slowwave.service.selection import having, visible
 from slowwave.service.writing import Versioned, reword, writable
 from slowwave.store.tables import MEMORIES
