@@ -21,7 +21,9 @@ _CALENDAR = stems("monday january")
 def judge(first: str, second: str, cosine: float) -> Verdict:
     """How two statements of one scope relate. Their order means nothing."""
     a, b = gist(first), gist(second)
-    if may_merge(first, second) and _say_the_same(a, b, cosine):
+    if contrast.other_subject(a, b):
+        return Verdict.UNRELATED
+    if _say_the_same(a, b, cosine) and may_merge(first, second):
         return Verdict.SAME
     if not may_retire(first, second):
         return Verdict.UNRELATED
@@ -35,13 +37,13 @@ def _say_the_same(a: Gist, b: Gist, cosine: float) -> bool:
         return True
     if (a.unreal, a.bygone, a.subject & RELATIONS) != (b.unreal, b.bygone, b.subject & RELATIONS):
         return False
-    if _other_attitudes(a, b) or _counts(a) != _counts(b):
-        return False
     wrapping = contrast.wrapping(a, b)
     extra = (a.affirmed ^ b.affirmed | (a.denied ^ b.denied) - contrast.same_choice(a, b)) - wrapping
     if not (a.words & b.words - wrapping):
-        return bool(a.words) and a.words == b.words and not extra
-    return not extra or _adds_little(a, b, extra, cosine)
+        alike = bool(a.words) and a.words == b.words and not extra
+    else:
+        alike = not extra or _adds_little(a, b, extra, cosine)
+    return alike and not _other_attitudes(a, b) and _counts(a) == _counts(b)
 
 
 def _counts(statement: Gist) -> set[tuple[str, str]]:
@@ -50,8 +52,10 @@ def _counts(statement: Gist) -> set[tuple[str, str]]:
 
 def _adds_little(a: Gist, b: Gist, extra: Words, cosine: float) -> bool:
     """The two differ by one word, which neither narrows the case, qualifies a thing nor makes a clause."""
+    if len(extra) > 1:
+        return False
     narrowing = a.conditions | b.conditions | a.modifiers | b.modifiers
-    if len(extra) > 1 or extra & narrowing or any(clause.words == extra for clause in a.clauses + b.clauses):
+    if extra & narrowing or any(clause.words == extra for clause in a.clauses + b.clauses):
         return False
     rank_alike = a.affirmed & b.affirmed and a.denied & b.denied
     return a.wish and b.wish and cosine >= (0.6 if rank_alike else 0.8)

@@ -16,9 +16,9 @@ _UNFINISHED = re.compile(
 )
 _WRAP_WIDTH = 66
 _MISSED_END = re.compile(
-    r"(?<=\s[A-Za-z]\.) (?=(?:I|We|My|Our|The|Please)\b)|(?<=[a-z]{2}[.!?])(?=I[ '’])"
+    r"[.!?](?:(?<=\s[A-Za-z]\.) (?=(?:I|We|My|Our|The|Please)\b)|(?<=[a-z]{2}.)(?=I[ '’])"
     r"|(?:(?<=\s(?:me|no|in|is|am|us|on|or|ok|hi|it|ed|co)\.)|(?<=\s(?:sun|sat|fig|art|ill|man|max|pop|ore"
-    r"|may)\.)) (?=[A-Z])"
+    r"|may)\.)) (?=[A-Z]))"
 )
 _ORDINAL = re.compile(r"\b(?:am|den|dem|zum|vom|bis|ab|der|im|seit) \d{1,2}\. $", re.I)
 _OPENER = (

@@ -21,7 +21,7 @@ _MOST_OUTLINES = 200
 _KEY_LENGTH = 8
 _TEXT_KEY = re.compile(rf"(?<![a-z])[a-z]{{1,{_KEY_LENGTH}}}+|[^a-z ]")
 _OUTLINE_KEY = re.compile(r"(?<=[^a-z\0])[a-z]++(?: |(?=([^\0]))|)|[^a-z \0]")
-_DISGUISED = re.compile(r"[^\D0-9]|[İıſ\u212a]")
+_DISGUISED = re.compile(r"[^\D0-9]|[\u0307ıſ]")
 """What can match a digit or letter of ASCII without being it. Such text is always searched."""
 _COMMON = re.compile(
     r"[A-Z.,'!?-]|(?:i|a|s|an|the|to|of|in|on|at|is|it|my|we|you|and|for|has|have|that|this|with) "
@@ -33,39 +33,44 @@ class Pattern:
 
     def __init__(self, source: str, flags: int = 0) -> None:
         self._source, self._flags = source, flags
+        self._any_case = bool(flags & re.I)
 
     @cached_property
     def regex(self) -> re.Pattern[str]:
         return re.compile(self._source, self._flags)
 
+    @cached_property
+    def keys(self) -> frozenset[str]:
+        # Flags within the source apply to a group, or else the parser refuses them here.
+        outlines = _outlines(import_module("re._parser").parse(f"(?:{self._source})", self._flags))
+        return frozenset([_ANY, *(_rarest_key(one.lower() if self._any_case else one) for one in outlines)])
+
     def search(self, text: str) -> re.Match[str] | None:
-        return self.regex.search(text) if self._may_match(text) else None
+        return None if self._misses(text) else self.regex.search(text)
 
     def finditer(self, text: str) -> Iterator[re.Match[str]]:
-        return self.regex.finditer(text) if self._may_match(text) else iter(())
+        return iter(()) if self._misses(text) else self.regex.finditer(text)
 
-    def sub(self, replacement: str, text: str) -> str:
-        return self.regex.sub(replacement, text) if self._may_match(text) else text
+    def _misses(self, text: str) -> bool:
+        return self.keys.isdisjoint(_keys_of(text.lower() if self._any_case else text))
 
-    def _may_match(self, text: str) -> bool:
-        keys, any_case = self._needs
-        found = _keys_of(text, any_case)
-        return found is None or not keys.isdisjoint(found)
 
-    @cached_property
-    def _needs(self) -> tuple[frozenset[str], bool]:
-        parsed = import_module("re._parser").parse(self._source, self._flags)
-        any_case = bool(parsed.state.flags & re.I)
-        keys = (_rarest_key(outline.lower() if any_case else outline) for outline in _outlines(parsed))
-        return frozenset(keys), any_case
+def rewritten(text: str, rules: Iterable[tuple[Pattern, str]]) -> str:
+    """With each replacement made in turn. The patterns must heed case."""
+    found = _keys_of(text)
+    for pattern, replacement in rules:
+        if not pattern.keys.isdisjoint(found):
+            text = pattern.regex.sub(replacement, text)
+            found = _keys_of(text)
+    return text
 
 
 @memo(64)
-def _keys_of(text: str, any_case: bool) -> set[str] | None:
-    """The empty key is in every text."""
+def _keys_of(text: str) -> set[str]:
+    """Every text has the empty key, and every pattern has `_ANY`."""
     if not text.isascii() and _DISGUISED.search(text):
-        return None
-    return {""}.union(*map(_starts, _TEXT_KEY.findall(text.lower() if any_case else text)))
+        return {_ANY}
+    return {""}.union(*map(_starts, _TEXT_KEY.findall(text)))
 
 
 @memo(20_000)

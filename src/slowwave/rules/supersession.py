@@ -34,17 +34,16 @@ def may_retire(first: str, second: str) -> bool:
 def may_merge(first: str, second: str) -> bool:
     """Whether the two agree in numbers, names, negation, subject and the order of what they compare."""
     a, b = gist(first), gist(second)
+    if a.numbers != b.numbers or contrast.other_subject(a, b) or _two_of_many(a, b):
+        return False
     wrapping = contrast.wrapping(a, b)
     return (
-        a.numbers == b.numbers
-        and (a.names | b.names) & (a.words ^ b.words) <= wrapping | contrast.same_choice(a, b)
+        (a.names | b.names) & (a.words ^ b.words) <= wrapping | contrast.same_choice(a, b)
         and bool(a.affirmed - wrapping) == bool(b.affirmed - wrapping)
-        and not contrast.other_subject(a, b)
         and not contrast.flipped(a, b) - wrapping
         and not contrast.reordered(a, b)
         and not contrast.rival_choices(a, b)
         and not contrast.changed_attributes(a, b)
-        and not _two_of_many(a, b)
     )
 
 
@@ -104,17 +103,15 @@ def _contradict(a: Gist, b: Gist) -> bool:
         return True
     if a.words & b.words and any(contrast.changed_quantities(a, b)):
         return True
-    return any(_negates(clause, other) for one, other in contrast.both_ways(a, b) for clause in one.clauses)
+    return any(_negates(clause, b) for clause in a.denials) or any(
+        _negates(clause, a) for clause in b.denials
+    )
 
 
 def _negates(clause: Clause, other: Gist) -> bool:
     if clause.stance is Stance.RETRACTED and clause.words & other.affirmed & other.names:
         return True
-    return (
-        clause.stance is not Stance.FOR
-        and bool(clause.core - other.subject)
-        and clause.core <= other.affirmed
-    )
+    return bool(clause.core - other.subject) and clause.core <= other.affirmed
 
 
 def _restate_one_thing(a: Gist, b: Gist) -> bool:

@@ -210,12 +210,12 @@ _WANTED = Cues(
 
 def _only_reminds(text: str) -> bool:
     """As in "please remember that I live in Oslo"."""
-    return _REMINDER(text) and not _COMMAND(_REMINDER.sub("", text))
+    return _REMINDER(text) and not _COMMAND(_REMINDER.regex.sub("", text))
 
 
 def _works(text: str) -> bool:
     """Whether a request reaches beyond the wording of an answer."""
-    text = _HARMLESS.sub("", text)
+    text = _HARMLESS.regex.sub("", text)
     return _TOOLS(text) or (_ACTION(text) and not _TASTE_REQUEST(text))
 
 

@@ -10,6 +10,7 @@ from slowwave.rules.language.patterns import folded, wordset
 from slowwave.rules.meaning.vocabulary import stem
 from slowwave.rules.memo import memo
 from slowwave.rules.sentences import plain
+from slowwave.rules.sieve import rewritten
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED = re.compile(f"[{_CJK}]")
@@ -77,11 +78,8 @@ def _telltales(text: str) -> frozenset[str]:
 
 @memo(256)
 def tokens(text: str) -> tuple[str, ...]:
-    text = folded(text)
-    for phrase, replacement in lex.REWRITES:
-        text = phrase.sub(replacement, text)
     found: list[str] = []
-    for token in _TOKEN.findall(text):
+    for token in _TOKEN.findall(rewritten(folded(text), lex.REWRITES)):
         if (
             token in lex.NUMBERS
             and found

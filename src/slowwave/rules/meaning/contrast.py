@@ -7,8 +7,10 @@ from slowwave.rules.meaning.choices import AMBIGUOUS_RIVALS, RIVALS
 from slowwave.rules.meaning.gist import Clause, Gist, Stance, Words
 from slowwave.rules.meaning.vocabulary import ACTIVITIES, FRAMING
 
-_ALL_RIVALS = frozenset[str]().union(*(choices for choices, _ in RIVALS))
-_PIVOTS = ("befor", "after", "than", "over", "to", "into", "then", "from")
+_NONE = frozenset[str]()
+_ALL_RIVALS = _NONE.union(*(choices for choices, _ in RIVALS))
+_FRAMING_A_WISH = FRAMING | ACTIVITIES
+_PIVOTS = frozenset(["befor", "after", "than", "over", "to", "into", "then", "from"])
 
 
 def both_ways(a: Gist, b: Gist) -> tuple[tuple[Gist, Gist], tuple[Gist, Gist]]:
@@ -35,7 +37,7 @@ def other_holders(a: Gist, b: Gist) -> bool:
 
 def hinted_change(a: Gist, b: Gist) -> bool:
     """One gives an attribute a value, and the other speaks of that attribute with a name of its own."""
-    return any(
+    return bool(a.attributes or b.attributes) and any(
         (other.hints - other.attributes.keys()) & one.attributes.keys() and other.names - one.words
         for one, other in both_ways(a, b)
     )
@@ -43,16 +45,18 @@ def hinted_change(a: Gist, b: Gist) -> bool:
 
 def wrapping(a: Gist, b: Gist) -> Words:
     """The words in which the two may differ and still say one thing."""
-    shared = a.words & b.words & _ALL_RIVALS
-    named = (naming for choices, naming in RIVALS if shared & choices) if shared else ()
-    words = frozenset[str]().union(*named)
+    words = _NONE
+    if shared := a.words & b.words & _ALL_RIVALS:
+        words = _NONE.union(*(naming for choices, naming in RIVALS if shared & choices))
     if a.wish and b.wish:
         other_activities = a.words & ACTIVITIES - b.words and b.words & ACTIVITIES - a.words
-        words |= FRAMING if other_activities else FRAMING | ACTIVITIES
+        words |= FRAMING if other_activities else _FRAMING_A_WISH
     return words
 
 
 def changed_attributes(a: Gist, b: Gist) -> list[str]:
+    if not (a.attributes and b.attributes):
+        return []
     shared = (
         (name, value, b.attributes[name]) for name, value in a.attributes.items() if name in b.attributes
     )
@@ -66,8 +70,8 @@ def flipped(a: Gist, b: Gist) -> Words:
 
 def reordered(a: Gist, b: Gist) -> bool:
     """Two things have changed sides, as around "before" or "than"."""
-    for pivot in _PIVOTS:
-        if pivot in a.order and pivot in b.order:
+    for pivot in _PIVOTS.intersection(a.order):
+        if pivot in b.order:
             i, j = a.order.index(pivot), b.order.index(pivot)
             if set(a.order[:i]) & set(b.order[j + 1 :]) and set(a.order[i + 1 :]) & set(b.order[:j]):
                 return True
@@ -88,25 +92,25 @@ def rival_choices(a: Gist, b: Gist) -> Words:
     """The words that make and name a choice, if the two choose differently."""
     ours, theirs = a.affirmed & _ALL_RIVALS, b.affirmed & _ALL_RIVALS
     if not (ours and theirs):
-        return frozenset()
+        return _NONE
     for choices, naming in RIVALS:
         one, other = ours & choices, theirs & choices
         if one and other and one.isdisjoint(other):
             return choices | naming
-    return frozenset()
+    return _NONE
 
 
 def same_choice(a: Gist, b: Gist) -> Words:
     """The options of a choice that both make alike, in words that can mean nothing else."""
     shared = a.affirmed & b.affirmed
     if shared.isdisjoint(_ALL_RIVALS):
-        return frozenset()
+        return _NONE
     made = (
         choices
         for choices, naming in RIVALS
         if shared & choices and (shared & naming or shared & choices - AMBIGUOUS_RIVALS)
     )
-    return frozenset[str]().union(*made)
+    return _NONE.union(*made)
 
 
 def plainly_rivals(a: Gist, b: Gist, choice: Words) -> bool:

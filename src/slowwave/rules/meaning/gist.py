@@ -10,6 +10,7 @@ from slowwave.rules.meaning import vocabulary as v
 from slowwave.rules.meaning.attributes import FREE_VALUES, HINTS, stated_attributes
 from slowwave.rules.meaning.choices import NOT_PLACES
 from slowwave.rules.memo import memo
+from slowwave.rules.sieve import rewritten
 
 Words = frozenset[str]
 
@@ -49,6 +50,8 @@ class Clause:
 @dataclass(frozen=True, slots=True)
 class Gist:
     clauses: tuple[Clause, ...]
+    denials: tuple[Clause, ...]
+    """The clauses whose stance is not `FOR`."""
     words: Words
     """The stems that carry meaning, without numbers."""
     affirmed: Words
@@ -85,7 +88,7 @@ class Gist:
 def gist(text: str) -> Gist:
     text = " ".join(text.replace("’", "'").replace("—", " - ").split())
     text = _GO.sub("Golang", _PREAMBLE.sub("", text))
-    plain = _plain(text)
+    plain = " ".join(rewritten(text.lower(), v.REWRITES).split())
     tokens = _tokens(plain)
     clauses = tuple(_clauses(tokens))
     words = _union(clause.words for clause in clauses)
@@ -96,6 +99,7 @@ def gist(text: str) -> Gist:
     )
     return Gist(
         clauses=clauses,
+        denials=tuple(clause for clause in clauses if clause.stance is not Stance.FOR),
         words=words,
         affirmed=affirmed,
         denied=words - affirmed,
@@ -121,14 +125,7 @@ def gist(text: str) -> Gist:
 
 
 def _union(sets: Iterable[Words]) -> Words:
-    return frozenset[str]().union(*sets)
-
-
-def _plain(text: str) -> str:
-    plain = text.lower()
-    for phrase, replacement in v.REWRITES:
-        plain = phrase.sub(replacement, plain)
-    return " ".join(plain.split())
+    return frozenset().union(*sets)
 
 
 def _tokens(plain: str) -> list[str]:
@@ -223,9 +220,7 @@ def _subject(text: str, plain: str) -> Words:
     if leading := _LEADING_NAME.match(text):
         subject = _words([leading[1].lower()]) - v.VERBS if not leading[1].endswith("ed") else subject
     for word in _tokens(opening)[:5]:
-        if word in v.PREPOSITIONS | v.LIKING | v.CHOOSING | v.AVERSIONS or word in ("is", "to", "own"):
-            break
-        if v.stem(word) in v.VERBS:
+        if word in _AFTER_SUBJECT or v.stem(word) in v.VERBS:
             break
         subject |= v.RELATIONS & {v.stem(word)}
     return subject
@@ -267,6 +262,7 @@ def _holds_now(name: str, lead_in: str, value: Words) -> bool:
     return not (wished or denied or v.UNREAL.search(lead_in) or _FORMERLY.search(lead_in))
 
 
+_AFTER_SUBJECT = v.PREPOSITIONS | v.LIKING | v.CHOOSING | v.AVERSIONS | {"is", "to", "own"}
 _FORMERLY = v.any_of("was|were|previous(?:ly)?|former(?:ly)?|old")
 _NAMED = ("home", "employer", "nickname", "manag")
 _CUSTOMER = v.stems("company team account organization workspace")
