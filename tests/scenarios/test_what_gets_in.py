@@ -43,6 +43,12 @@ def test_text_that_the_sentence_does_not_support_is_never_published(world, model
     assert claimed not in texts(world.memories())
 
 
+def test_a_copied_sentence_with_the_wrong_number_cites_itself(world, model):
+    model.extract = lambda lines: [memory("I have two cats.", 1)]
+    world.consolidate(chat("I live in Oslo. I have two cats."), model=model)
+    assert [piece["quote"] for piece in world.memories()[0]["evidence"]] == ["I have two cats."]
+
+
 def test_a_rejection_keeps_a_reason_that_can_be_looked_up(world):
     session = chat("I live in Oslo.")
     world.ingest(session)

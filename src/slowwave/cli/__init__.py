@@ -1,5 +1,6 @@
 """The command line. Commands only translate: every rule runs in the owner."""
 
+import io
 import json
 import os
 import sys
@@ -16,6 +17,8 @@ def main(arguments: list[str] | None = None) -> None:
         return
     from slowwave.cli.commands import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A terminal may lack the characters of a memory.
     try:
         app(arguments)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.

@@ -49,9 +49,13 @@ class Where:
     project: str | None = None
     """A project's name, or a folder of it."""
     case: str | None = None
+    """A ticket or case id."""
     agent: str | None = None
+    """An agent's name."""
     team: str | None = None
+    """A team's name."""
     workspace: str | None = None
+    """A workspace's name."""
 
     def fields(self) -> dict[str, Any]:
         """The fields that were given, with the project resolved."""

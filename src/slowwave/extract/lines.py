@@ -96,6 +96,10 @@ class Page:
 
     def __init__(self, lines: Sequence[Line]) -> None:
         self._lines = dict(enumerate((shown for line in lines for shown in (*line.questions, line)), 1))
+        self._numbers_by_text: dict[str, set[int]] = {}
+        for number, line in self._lines.items():
+            if line.turn.author is Author.HUMAN:
+                self._numbers_by_text.setdefault(one_line(line.text), set()).add(number)
 
     def __str__(self) -> str:
         rows, session, speaker = [], None, None
@@ -112,13 +116,19 @@ class Page:
 
     def candidates(self, statement: Statement, pin: str) -> Iterator[tuple[Line, Candidate]]:
         """A candidate for each session that the statement cites, with the last line that it cites there."""
-        cited = [self._lines[number] for number in sorted(set(statement.cites)) if number in self._lines]
-        invented = [_NO_SUCH_LINE] if set(statement.cites) - self._lines.keys() else []
+        numbers = self._numbers(statement)
+        cited = [self._lines[number] for number in sorted(numbers) if number in self._lines]
+        invented = [_NO_SUCH_LINE] if numbers - self._lines.keys() else []
         for key, last in {line.unread.key: line for line in cited or [self._lines[1]]}.items():
             evidence = invented + _citations(
                 (line for line in cited if line.unread.key == key), statement.text
             )
             yield last, _candidate(last.unread, statement, evidence[:_MOST_CITATIONS], pin)
+
+    def _numbers(self, statement: Statement) -> set[int]:
+        """Small models copy a sentence well and miscount its number, so a copy cites what it copies."""
+        copied = self._numbers_by_text.get(statement.text, set())
+        return copied if copied and copied.isdisjoint(statement.cites) else set(statement.cites)
 
 
 def _citations(cited: Iterable[Line], text: str) -> list[Citation]:

@@ -1,0 +1,57 @@
+"""The manual stays true. Its Python examples are run by tests/harnesses/test_adapters.py."""
+
+import re
+import shlex
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from docs import generate
+from slowwave.cli.commands import app
+from slowwave.config import Config
+from tests.world import chat, cli
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
+
+
+def blocks(page, *languages):
+    return re.findall(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def commands(block):
+    for line in re.findall(r"^(?:\$ |\w+=\$\(|(?:\w+=\S+ )*)slowwave (.*)", block.replace("\\\n", " "), re.M):
+        yield shlex.split(re.split(r" [|>&]|\)$", line)[0], comments=True)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_parse_settings_load_and_links_lead_somewhere(page):
+    for words in (words for block in blocks(page, "sh", "console") for words in commands(block)):
+        app.parse_args(words, exit_on_error=False)
+    for block in blocks(page, "toml"):
+        settings = tomllib.loads(block)
+        if "mcp_servers" not in settings:
+            named = {rule["source"] for rule in settings.get("policy", []) if "source" in rule}
+            Config.model_validate({"sources": [{"name": name, "path": "."} for name in named]} | settings)
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / (target or page.name)
+        assert linked.exists(), target
+        assert not anchor or re.search(
+            rf"^#+ {anchor.replace('-', '.{1,2}')}$", linked.read_text("utf-8"), re.I | re.M
+        )
+
+
+def test_the_readme_gets_a_user_from_traces_to_a_recall(world, monkeypatch):
+    trace = world.file(chat("I prefer tables to charts in reports.", "Never commit to main.", user=None))
+    monkeypatch.setattr("getpass.getuser", lambda: "ana")
+    _, own_sessions, *_ = blocks(ROOT / "README.md", "sh")
+    consolidate, *others = commands(own_sessions)
+    outcomes = [cli(consolidate[0], trace, "--user", "ana"), *(cli(*words) for words in others)]
+    assert [outcome.status for outcome in outcomes] == [0] * 5
+    assert "Never commit to main." in outcomes[2].out
+    assert "I prefer tables to charts in reports." in outcomes[3].out
+
+
+def test_the_reference_is_what_the_code_gives():
+    assert generate.PATH.read_text("utf-8") == generate.render(), "Run python docs/generate.py"
