@@ -1,6 +1,7 @@
 """An in-memory index of texts and their vectors."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from slowwave.search.relevance import NO_LENS, Lens
 from slowwave.search.terms import terms
 
 _FIRST_SORTED = 256
+_SEARCHED_TOGETHER = 64
 
 
 class Finder:
@@ -27,6 +29,8 @@ class Finder:
         self._rows: dict[str, int] = {}
         self._vectors: Vectors = np.empty((0, 0), np.float32)
         self._live = bytearray()
+        self._expected: dict[bytes, Vectors] = {}
+        self._ahead: dict[bytes, Scores] = {}
         self._postings = Postings()
         self._lens = NO_LENS
         self._gains: Scores = np.empty(0, np.float32)
@@ -67,9 +71,13 @@ class Finder:
     def vector(self, id: str) -> Vectors:
         return np.array(self._vectors[self._rows[id]])
 
+    def expect(self, vectors: Iterable[Vectors]) -> None:
+        """Their neighbours will be asked for in this order, so one pass over the rows can serve many."""
+        self._expected, self._ahead = {vector.tobytes(): vector for vector in vectors}, {}
+
     def neighbours(self, vector: Vectors, floor: float) -> Iterator[tuple[str, float]]:
         """Ids whose cosine is at least `floor`, best first. The finder may change while they are read."""
-        ids, cosines = self.ids, self.cosines(vector)
+        ids, cosines = self.ids, self._expected_cosines(vector)
         for row in best_first(cosines, self.live & (cosines >= floor)):
             if ids[row] in self:
                 yield ids[row], float(cosines[row])
@@ -90,6 +98,16 @@ class Finder:
             self._postings.add(terms(text))
         rows = self._postings.holding(term)
         return rows[np.frombuffer(self._live, np.bool_)[rows]]
+
+    def _expected_cosines(self, vector: Vectors) -> Scores:
+        key = vector.tobytes()
+        while key in self._expected and self.ids:
+            keys = list(islice(self._expected, _SEARCHED_TOGETHER))
+            block = np.array([self._expected.pop(each) for each in keys], np.float32)
+            self._ahead = dict(zip(keys, block @ self.vectors.T, strict=True))
+        if (known := self._ahead.pop(key, None)) is None:
+            return self.cosines(vector)
+        return np.append(known, self.vectors[len(known) :] @ vector)
 
     def _store(self, vectors: Vectors) -> None:
         start, end = len(self.ids), len(self.ids) + len(vectors)

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 import uvicorn
 from filelock import Timeout
 from starlette.types import Receive, Scope, Send
+from threadpoolctl import threadpool_limits
 
 from slowwave import __version__
 from slowwave.embedding import Embedder
@@ -126,6 +127,8 @@ def serving(
                 _make_way(home)
             listener = stack.enter_context(listen(host, port))
             _take(home, stack)
+            # Threads of BLAS spin while they wait, and on a busy machine each search waits for them all.
+            stack.enter_context(threadpool_limits(1, "blas"))
             owner = Owner(home, embedder)
             stack.callback(owner.close)
             finish_purge(owner)

@@ -23,6 +23,7 @@ NEAREST = 24
 """How many live neighbours a draft is compared with."""
 NEAREST_ENDED = 8
 _SCANNED = 400
+_LARGE = 1000
 
 Related = list[tuple[Memory, Verdict]]
 
@@ -48,6 +49,17 @@ def settle(op: Operation, draft: Memory, verdicts: Mapping[str, Verdict] | None 
             op.index(twin)
         dispute(op, twin, related if twin.status is status else relations(op, twin, verdicts))
     return _result(twin, status)
+
+
+def anticipate(op: Operation, drafts: Sequence[Memory]) -> None:
+    """Spares a large shelf one whole search for each of the drafts that are about to be settled."""
+    texts = defaultdict(list)
+    for draft in drafts:
+        texts[op.shelf_of(draft.scope)].append(draft.text)
+    for shelf, own in texts.items():
+        if len(shelf.memories) > _LARGE:
+            vectors = op.owner.vectors.embed(own)
+            op.owner.finder(shelf).expect(vectors[text] for text in own)
 
 
 def relations(op: Operation, draft: Memory, verdicts: Mapping[str, Verdict] | None = None) -> Related:
@@ -79,6 +91,7 @@ def open_pairs(op: Operation, drafts: Sequence[Memory]) -> list[Pair]:
     """The pairs that settling these drafts can raise, among themselves and with what is stored."""
     pairs: dict[str, Pair] = {}
     earlier: dict[object, tuple[Finder, dict[str, Memory]]] = defaultdict(lambda: (Finder(), {}))
+    anticipate(op, drafts)
     for draft in drafts:
         audience = _audience(op, draft)
         finder, batch = earlier[draft.scope, draft.speaker, audience]

@@ -18,7 +18,7 @@ from slowwave.rules.routing import route
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.publish import Checked, check, conclude, prepare
-from slowwave.service.reconcile import open_pairs, settle
+from slowwave.service.reconcile import anticipate, open_pairs, settle
 from slowwave.service.runs import open_run
 from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS, VERDICTS, Judged
 
@@ -73,6 +73,7 @@ def submit(owner: Owner, caller: Caller, run: str, submission: Submission) -> Qu
             owner.leases.attach(submission.lease, batch)
             return Questions(pairs=unjudged)
         failed = {pair.shelf for pair in unjudged if (submission.verdicts or {}).get(pair.id, "") is None}
+        anticipate(op, batch.drafts)
         for reading in batch.readings:
             progress = current[reading.extraction.key]
             held = progress.shelf in failed and reading.drafts and progress.attempts + 1 < MAX_ATTEMPTS
