@@ -3,7 +3,6 @@
 import sys
 from collections import Counter
 from contextlib import closing
-from itertools import islice
 
 from cyclopts import App
 
@@ -19,20 +18,25 @@ def main(count: int = 300, seed: int = 1):
 
     After each fault the record, the index, the audit chain and recall are checked against an undisturbed
     run. The seed fixes the story, each fault and how far into its operation a kill comes.
+
+    Parameters
+    ----------
+    count
+        How many faults must land. A kill that comes after its operation is checked too, but does not count.
     """
     done = []
     with theatre() as (folder, new_stage):
         with new_stage() as stage:
             references = list(rehearse(stage, story(seed, folder)))
         with closing(trials(new_stage, references, seed)) as endless:
-            for trial in islice(endless, count):
-                done.append(trial)
+            while sum(trial.landed or bool(trial.problems) for trial in done) < count:
+                done.append(trial := next(endless))
                 line = f"{len(done):3} {trial.step}: {trial.fault} ({trial.detail})"
                 print(line, *trial.problems, sep="\n    FAILED ", file=sys.stderr, flush=True)
     _report("Fault", [(trial.fault, trial) for trial in done])
     _report("Kills in", [(trial.phase, trial) for trial in done if trial.fault.startswith("kill")])
     failed = sum(bool(trial.problems) for trial in done)
-    print(f"{len(done) - failed} of {len(done)} faults passed")
+    print(f"{len(done) - failed} of {len(done)} faults passed; {sum(t.landed for t in done)} landed")
     sys.exit(bool(failed))
 
 

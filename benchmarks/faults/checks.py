@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import lancedb
 import numpy as np
 
+from benchmarks.faults.story import ERASED
 from slowwave.service.purge import PURGE
 from slowwave.store import audit, ledger
 from slowwave.store.index import text_key
@@ -93,7 +94,7 @@ def compare(seen, wanted):
     return [f"{check}: {items[0]}, {len(items)} in all" for check, items in found.items() if items]
 
 
-def remains(home, name):
-    """The files that hold an erased person's name."""
+def remains(home):
+    """The files that hold the erased person's name."""
     files = (path for path in home.path.rglob("*") if path.is_file())
-    return [f"erasure: {path.name} holds the name" for path in files if name.encode() in path.read_bytes()]
+    return [f"erasure: {path.name} holds the name" for path in files if ERASED.encode() in path.read_bytes()]

@@ -99,7 +99,7 @@ def verify(stage, reference):
     seen = stage.look()
     problems = seen.problems + checks.compare(seen, reference.after)
     if ERASED in reference.step.command:
-        problems += checks.remains(stage.home, ERASED)
+        problems += checks.remains(stage.home)
     if crash := re.search(r"Traceback.*", stage.home.log.read_text(errors="replace"), re.DOTALL):
         problems.append(f"log: {crash[0][-1500:]}")
     return problems

@@ -64,12 +64,12 @@ def judge(first, second):
     return "conflict" if first.split()[:3] == second.split()[:3] else "unrelated"
 
 
-def story(seed, folder, days=3):
+def story(seed, folder):
     chance = random.Random(seed)
-    return [step for day in range(days) for step in _day(chance, folder, day, last=day == days - 1)]
+    return [step for day in range(3) for step in _day(chance, folder, day)]
 
 
-def _day(chance, folder, day, last):
+def _day(chance, folder, day):
     def sessions(half):
         path = folder / f"day{day}-{half}.jsonl"
         said = [_session(chance, day, half, *person) for person in PEOPLE]
@@ -96,7 +96,7 @@ def _day(chance, folder, day, last):
     access = [("keys", "create", "--agent", f"bot{day}"), ("grants", "add", f"reviewer:rui{day}", "editor")]
     yield step("access", r"service/access\.py", *access[day % 2])
     yield Step("handover", ["serve", "--port", "0"] if day % 2 else ["stop"], handover)
-    if day or last:
+    if day:
         user = ["--user", ERASED, "--tenant", "acme"] if day < 2 else ["--user", "ben", "--tenant", tenant]
         yield Step("erasure", ["erase", "--yes", *user], {"owner": r"service/erase\.py"} | _COMMAND)
 
