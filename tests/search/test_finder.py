@@ -45,3 +45,14 @@ def test_a_query_looks_for_terms_that_its_own_text_holds(text):
     query = Query(text)
     assert query.telling <= set(query.terms)
     assert query.englishness < 0 or set(query.terms) == set(terms(text))
+
+
+def test_expecting_vectors_changes_no_neighbour_while_rows_come_and_go():
+    vectors = np.random.default_rng(1).standard_normal((200, 8), np.float32)
+    plain, warned = Finder(), Finder()
+    warned.expect(vectors)
+    for number, vector in list(enumerate(vectors))[::2]:
+        assert [id for id, _ in warned.neighbours(vector, 0)] == [id for id, _ in plain.neighbours(vector, 0)]
+        for finder in (plain, warned):
+            finder.put([str(number)], ["text"], vector[None])
+            finder.drop(str(number // 3))

@@ -1,0 +1,56 @@
+"""Drafts wait in the owner while a model judges, but never outlast what they rest on."""
+
+import pytest
+
+from slowwave.extract.model import ModelExtractor
+from slowwave.pipeline.worker import Worker
+from slowwave.records.extraction import Budget
+from slowwave.service import publish
+from tests.world import chat, cli, texts
+
+SAID = ["I live in Berlin.", "I live in Oslo."]
+
+
+@pytest.fixture
+def session():
+    return chat(*SAID)
+
+
+@pytest.fixture
+def finish(world, model, session):
+    """Takes a session as far as the judge. Calling it does the rest."""
+    world.ingest(session)
+    run = world.client.post("/runs", {})["id"]
+    worker = Worker(world.client, ModelExtractor(model.settings(), Budget()), run, model.settings())
+    batch = worker.claim()
+    worker.extract(batch)
+    worker.submit(batch)
+    assert batch.pairs and not world.memories()
+    return lambda: worker.reconcile(batch)
+
+
+def test_candidates_are_not_validated_again_after_the_judge(world, finish, monkeypatch):
+    monkeypatch.delattr(publish, "validate")
+    finish()
+    assert texts(world.memories()) == SAID
+    assert not world.owner.leases.attached
+
+
+def test_a_session_forgotten_while_the_model_judges_leaves_no_memory(world, session, finish):
+    assert cli("sessions", "forget", session["id"], "--user", "ana").status == 0
+    finish()
+    assert not world.memories()
+
+
+def test_erasure_drops_the_drafts_that_wait(world, finish):
+    assert world.owner.leases.attached
+    world.client.post("/erase", {"user": "ana"})
+    assert not world.owner.leases.attached
+    finish()
+    assert not world.memories()
+
+
+def test_a_policy_set_while_the_model_judges_applies(world, finish):
+    world.configure('[[policy]]\nkind = "fact"\naction = "review"\n')
+    finish()
+    assert texts(world.proposals()) == SAID
