@@ -68,7 +68,7 @@ def _fuzz(kind, options):
     ):
         Path(folder, "schemathesis.toml").write_text(_furnish(World(server, Path(folder)), kind))
         command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}{PREFIX}/openapi.json"]
-        command += [*options, "--checks", CHECKS, "--suppress-health-check", "all", "--warnings", "off"]
+        command += [*options, "--checks", CHECKS, "--suppress-health-check", "all"]
         passes = (
             ["--exclude-name-regex", f"{WITH_PATHS}|{DESTRUCTIVE}"],
             ["--include-name-regex", DESTRUCTIVE],

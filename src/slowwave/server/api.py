@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
-from slowwave.client import PREFIX
+from slowwave.client import PREFIX, REQUEST_ID
 from slowwave.records.base import Record
 from slowwave.server.gate import Gate, parse_json
 from slowwave.server.routes import ACCEPTED, ROUTES, Operation
@@ -19,6 +19,12 @@ _TENANT = {
     "in": "query",
     "schema": {"type": "string", "maxLength": 1024},
     "description": "The tenant to act in, for an operator's or a reviewer's key. Any other key fixes its own.",
+}
+_REQUEST_ID = {
+    "name": REQUEST_ID,
+    "in": "header",
+    "schema": {"type": "string"},
+    "description": "Any value that is new for each request, and the same when it is sent again after a lost answer.",
 }
 
 
@@ -59,10 +65,12 @@ def api_router(owner: Owner, gate: Gate) -> APIRouter:
 
             return gated
 
-    router = APIRouter(prefix=PREFIX, route_class=GatedRoute, responses={"4XX": {"model": Refusal}})
+    refusals: dict[int | str, dict[str, Any]] = {"4XX": {"model": Refusal}, "5XX": {"model": Refusal}}
+    router = APIRouter(prefix=PREFIX, route_class=GatedRoute, responses=refusals)
     for tag, routes in ROUTES.items():
         for method, path, operation in routes:
             status = 202 if operation in ACCEPTED else 200
+            shared = [_TENANT] if method == "GET" else [_TENANT, _REQUEST_ID]
             router.add_api_route(
                 path,
                 _endpoint(owner, operation, method, status),
@@ -72,7 +80,7 @@ def api_router(owner: Owner, gate: Gate) -> APIRouter:
                 description=inspect.getdoc(operation),
                 status_code=status,
                 response_model=inspect.signature(operation).return_annotation,
-                openapi_extra={"security": [{"key": []}], "parameters": [_TENANT]},
+                openapi_extra={"security": [{"key": []}], "parameters": shared},
             )
     return router
 
