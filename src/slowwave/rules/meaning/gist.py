@@ -129,8 +129,7 @@ def _union(sets: Iterable[Words]) -> Words:
 
 
 def _tokens(plain: str) -> list[str]:
-    tokens = [v.NUMBERS.get(token, token) for token in _TOKEN.findall(plain)]
-    return [token.replace(",", "") or token for token in tokens]
+    return [v.NUMBERS.get(token, token).replace(",", "") or token for token in _TOKEN.findall(plain)]
 
 
 def _is_number(token: str) -> bool:
@@ -140,12 +139,13 @@ def _is_number(token: str) -> bool:
 _SILENT = v.FILLER | v.CLAUSE_BREAKS | v.NEGATIONS | v.AVERSIONS | v.RETRACTIONS | {"than", "over", "without"}
 
 
+@memo(20_000)
 def _is_word(token: str) -> bool:
     return token not in _SILENT and not _is_number(token)
 
 
 def _words(tokens: Iterable[str]) -> Words:
-    return frozenset(v.stem(token) for token in tokens if _is_word(token))
+    return frozenset(map(v.stem, filter(_is_word, tokens)))
 
 
 def _manner(tokens: list[str]) -> Words:
