@@ -98,6 +98,8 @@ class Limits(Strict):
     body_megabytes: PositiveInt = 32
     requests_per_minute: PositiveInt = 30_000
     """For each key."""
+    cached_memories: PositiveInt = 120_000
+    """How many memories and history passages the owner keeps ready for search. One takes about 6 kB."""
 
 
 class Review(Strict):

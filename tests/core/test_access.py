@@ -149,8 +149,17 @@ def test_a_workers_key_runs_the_pipeline_and_nothing_else(world):
     for method, path in every_route():
         with suppress(SlowwaveError):
             worker.request(method, path)
-            answered.add(path.split("/")[1])
-    assert answered - {"tenants"} == {"settings", "backlog", "pull", "runs", "maintenance"}
+            answered.add(path)
+    pipeline = {
+        "/settings",
+        "/backlog",
+        "/pull",
+        "/runs",
+        "/runs/0a/heartbeat",
+        "/maintenance",
+        "/exports/refresh",
+    }
+    assert answered - {"/tenants"} == pipeline
 
 
 def test_a_harness_key_cannot_review_or_grant_whatever_it_was_granted(world):

@@ -93,7 +93,7 @@ class Owner:
                     with self.operation(caller, f"{action}.refused"):
                         pass
                 raise
-            self.shelves.trim(keep=max(2, len(operation.opened)))
+            self.shelves.trim(self._config.limits.cached_memories, keep=max(2, len(operation.opened)))
 
     def _audit(self, operation: Operation, action: str) -> None:
         caller = operation.caller

@@ -16,9 +16,6 @@ from slowwave.search.history import History
 from slowwave.store.record import Database
 from slowwave.store.tables import MEMORIES
 
-CAPACITY = 60_000
-"""How many memories and history passages stay cached. One takes about 6 kB."""
-
 
 @dataclass
 class Past:
@@ -107,9 +104,9 @@ class Shelves:
         self.cached.move_to_end(id)
         return self.cached[id]
 
-    def trim(self, keep: int) -> None:
+    def trim(self, capacity: int, keep: int) -> None:
         """Evicts the shelves used longest ago, but never the last `keep`."""
         size = sum(map(len, self.cached.values())) if self._grown else 0
         self._grown = False
-        while size > CAPACITY and len(self.cached) > keep:
+        while size > capacity and len(self.cached) > keep:
             size -= len(self.cached.popitem(last=False)[1])
