@@ -43,9 +43,9 @@ class Worker:
 
     def claim(self) -> Batch | None:
         """The next batch. While other workers hold the only work left, this waits: they may die."""
-        while (
-            claim := Claim.model_validate(self._client.post(f"{self._path}/claim", limit=self._limit))
-        ).busy:
+        # A model is asked only about the pairs within a batch and with what is stored, so its batches queue.
+        options = {"limit": self._limit, "overlap": not isinstance(self._extractor, Judge)}
+        while (claim := Claim.model_validate(self._client.post(f"{self._path}/claim", **options))).busy:
             time.sleep(0.2)
         return Batch(claim.lease, claim.sessions) if claim.lease else None
 

@@ -1,7 +1,6 @@
 """Which run is working on whose sessions. Leases only spare double work: a submit is safe without one."""
 
 import time
-from collections.abc import Iterable
 from secrets import token_hex
 
 LEASE_SECONDS = 10
@@ -10,7 +9,7 @@ LEASE_SECONDS = 10
 
 class Leases:
     def __init__(self) -> None:
-        self._held: dict[str, tuple[str, set[str]]] = {}
+        self._held: dict[str, tuple[str, dict[str, str]]] = {}
         self._heard: dict[str, float] = {}
         self.attached: dict[str, object] = {}
         """By lease, work done so far. It may be dropped at any time, and goes with the lease."""
@@ -25,11 +24,15 @@ class Leases:
         """The run that holds each leased shelf."""
         self._held = {id: held for id, held in self._held.items() if self.is_live(held[0])}
         self.attached = {id: work for id, work in self.attached.items() if id in self._held}
-        return {shelf: run for run, shelves in self._held.values() for shelf in shelves}
+        return {shelf: run for run, sessions in self._held.values() for shelf in sessions.values()}
 
-    def take(self, run: str, shelves: Iterable[str]) -> str:
+    def sessions(self) -> list[str]:
+        return [id for _, sessions in self._held.values() for id in sessions]
+
+    def take(self, run: str, sessions: dict[str, str]) -> str:
+        """`sessions` gives the shelf of each session."""
         id = token_hex(8)
-        self._held[id] = (run, set(shelves))
+        self._held[id] = (run, sessions)
         self.renew(run)
         return id
 

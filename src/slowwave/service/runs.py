@@ -20,6 +20,7 @@ from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS
 
 RETRY_POSTED_AFTER = timedelta(minutes=5)
 _TURNS_A_CLAIM = 20_000
+_FREE = "shelf NOT IN (SELECT unnest(?)) AND id NOT IN (SELECT unnest(?))"
 
 
 class Retry(Strict):
@@ -57,20 +58,30 @@ def heartbeat(owner: Owner, caller: Caller, run: str) -> Record:
     return Record()
 
 
-def claim(owner: Owner, caller: Caller, run: str, limit: Annotated[int, Field(ge=1, le=1000)] = 32) -> Claim:
-    """Lease sessions that wait. No other worker gets those users' sessions meanwhile."""
+def claim(
+    owner: Owner,
+    caller: Caller,
+    run: str,
+    limit: Annotated[int, Field(ge=1, le=1000)] = 32,
+    overlap: bool = False,
+) -> Claim:
+    """Lease sessions that wait. No other worker gets those users' sessions meanwhile.
+
+    With `overlap`, this run may hold several batches of one user.
+    """
     with owner.operation(caller, "run.claim") as op:
         clause, parameters = _due(open_run(op, run))
         holders = owner.leases.holders()
-        query = f"SELECT id FROM sessions {clause} AND NOT list_contains(?, shelf) ORDER BY shelf, id LIMIT ?"
-        ids = [id for (id,) in op.db.sql(query, *parameters, ["", *holders], limit)]
+        others = ["", *(shelf for shelf, holder in holders.items() if holder != run)]
+        held = ["", *owner.leases.sessions(), *(others if overlap else holders)]
+        query = f"SELECT id FROM sessions {clause} AND {_FREE} ORDER BY shelf, id LIMIT ?"
+        ids = [id for (id,) in op.db.sql(query, *parameters, held, held, limit)]
         if not ids:
             op.quiet = True
-            others = ["", *(shelf for shelf, holder in holders.items() if holder != run)]
             query = f"SELECT count(*) FROM sessions {clause} AND shelf = ANY(?)"
             return Claim(busy=bool(op.db.value(query, *parameters, others)))
         due = _within_size(list(op.db.get_many(SESSIONS, ids).values()))
-        return Claim(sessions=as_unread(op, due), lease=owner.leases.take(run, (p.shelf for p in due)))
+        return Claim(sessions=as_unread(op, due), lease=owner.leases.take(run, {p.id: p.shelf for p in due}))
 
 
 def backlog(owner: Owner, caller: Caller, after: str = "") -> Backlog:

@@ -54,3 +54,14 @@ def test_a_policy_set_while_the_model_judges_applies(world, finish):
     world.configure('[[policy]]\nkind = "fact"\naction = "review"\n')
     finish()
     assert texts(world.proposals()) == SAID
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_only_a_run_that_asks_to_may_hold_two_batches_of_one_user(world, overlap):
+    world.ingest(*map(chat, SAID))
+    run, other = (world.client.post("/runs", {})["id"] for _ in range(2))
+    claims = [
+        world.client.post(f"/runs/{id}/claim", limit=1, overlap=overlap) for id in (run, other, run, run)
+    ]
+    assert [len(claim["sessions"]) for claim in claims] == [1, 0, overlap, 0]
+    assert claims[0]["sessions"] != claims[2]["sessions"]
