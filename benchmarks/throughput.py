@@ -95,7 +95,7 @@ def watch(home, path):
                         resident += process.memory_info().rss
                 done = status["sessions"]["done"] + status["sessions"]["empty"]
                 samples.append(Sample(time.monotonic() - start, sum(cpu.values()), resident / 2**20, done))
-                time.sleep(0.5)
+                time.sleep(1)
         if job.returncode:
             sys.exit("slowwave consolidate failed.")
         return samples, status

@@ -9,6 +9,7 @@ from typing import Any
 from slowwave.client import Client
 from slowwave.errors import SlowwaveError
 from slowwave.extract.base import Extractor
+from slowwave.garbage import collect_seldom
 from slowwave.pipeline.worker import Worker, make_extractor
 from slowwave.records.work import Ending, Run, RunRequest, Settings
 
@@ -30,6 +31,7 @@ def consolidate(
     advance: Callable[[int], None] = lambda sessions: None,
 ) -> Run:
     """`as_stage` wraps each stage, which is how a Prefect flow makes tasks of them."""
+    collect_seldom()
     settings = settings or Settings.model_validate(client.get("/settings"))
     reader = extractor or make_extractor(settings.model, settings.budget)
     run = client.post("/runs", (request or RunRequest()).model_copy(update={"pin": reader.pin}))["id"]

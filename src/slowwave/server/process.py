@@ -1,6 +1,5 @@
 """The owner as a process: taking the data directory, serving it, and letting go."""
 
-import gc
 import logging
 import os
 import socket
@@ -18,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from slowwave import __version__
 from slowwave.embedding import Embedder
 from slowwave.errors import Conflict, SlowwaveError, Unavailable
+from slowwave.garbage import collect_seldom
 from slowwave.home import Address, Home
 from slowwave.launch import on_stop_signals, stop_owner
 from slowwave.server.app import create_app
@@ -29,8 +29,6 @@ from slowwave.service.upkeep import Upkeep
 
 IDLE_SECONDS = 300
 """A background owner exits after this long without a request."""
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-"""At Python's default, a tenth of the owner's time goes on searching its shelves for garbage."""
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +115,7 @@ def serving(
 
     `consolidate` takes the place of the standby worker. With `warm`, models are loaded before the first request.
     """
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    collect_seldom()
     home.create()
     with ExitStack() as stack:
         with ExitStack() as handover:
