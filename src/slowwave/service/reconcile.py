@@ -57,7 +57,7 @@ def anticipate(op: Operation, drafts: Sequence[Memory]) -> None:
     for draft in drafts:
         texts[op.shelf_of(draft.scope)].append(draft.text)
     for shelf, own in texts.items():
-        if len(shelf.memories) > _LARGE:
+        if len(shelf.memories) + len(own) > _LARGE:
             vectors = op.owner.vectors.embed(own)
             op.owner.finder(shelf).expect(vectors[text] for text in own)
 
