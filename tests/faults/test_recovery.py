@@ -9,7 +9,6 @@ import threading
 from contextlib import contextmanager
 from datetime import timedelta
 
-import lancedb
 import pytest
 import time_machine
 
@@ -127,20 +126,23 @@ def test_the_record_recovers_from_a_full_disk_outside_a_transaction(tmp_path):
     database.close()
 
 
-def test_a_damaged_vector_is_noticed_and_a_lost_row_is_found_by_maintenance(world):
-    owner, shelf = world.owner, world.owner.db.shelf("default", "ana")
-    world.say("I live in Oslo.")
-    owner.outbox.drain()
-    [path] = world.home.index.iterdir()
-    lancedb.connect(path.parent).open_table(path.stem).update(values={"vector": [7.0] * 384})
-    owner.vectors.index._table = None
-    assert owner.vectors.indexed(shelf, ["I live in Oslo."]) == {}
+def test_a_damaged_vector_is_never_used_and_maintenance_mends_the_index(world, monkeypatch):
+    monkeypatch.setattr("slowwave.store.index._ROWS_AT_ONCE", 1)
+    owner, index, shelf = world.owner, world.owner.vectors.index, world.owner.db.shelf("default", "ana")
     world.say("I have two cats.", user="ben")
-    owner.outbox.drain()
-    owner.vectors.index.delete_shelves([shelf])
-    world.client.post("/maintenance")
-    owner.outbox.drain()
-    assert len(owner.vectors.indexed(shelf, ["I live in Oslo."])) == 1
+    world.say("I live in Oslo.")
+
+    def scramble():
+        index._table.update(f"shelf = '{shelf}'", {"vector": [7.0] * 384})
+
+    for damage in (scramble, lambda: index.delete_shelves([shelf])):
+        owner.outbox.drain()
+        damage()
+        world.client.post("/maintenance")
+        owner.outbox.drain()
+        assert len(owner.vectors.indexed(shelf, ["I live in Oslo."])) == 1
+    scramble()
+    assert owner.vectors.indexed(shelf, ["I live in Oslo."]) == {}
 
 
 def failing_once(called_again):

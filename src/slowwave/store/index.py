@@ -4,6 +4,7 @@ import logging
 import shutil
 import threading
 import warnings
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
@@ -17,12 +18,22 @@ from slowwave.embedding import Vectors
 
 MAX_FRAGMENTS = 32
 """Each write adds a fragment, and reads slow down with their number."""
+_ROWS_AT_ONCE = 20_000
 
 log = logging.getLogger(__name__)
 
 
 def text_key(text: str) -> str:
     return blake2b(text.encode(), digest_size=12).hexdigest()
+
+
+def _matrix(rows: Any) -> Vectors:
+    """The files have no checksums, so damage can show only as a vector of the wrong length."""
+    matrix: Vectors = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
+    with np.errstate(all="ignore"):
+        if not np.allclose(np.einsum("ij,ij->i", matrix, matrix), 1, atol=1e-3):
+            raise ValueError("a vector is damaged")
+    return matrix
 
 
 class IndexLost(Exception):
@@ -46,14 +57,9 @@ class VectorIndex:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def vectors(self, shelf: str) -> dict[str, Vectors]:
-        """The files have no checksums, so damage can show as a vector of the wrong length."""
-        with self._open(), np.errstate(all="ignore"):
-            if not (rows := self._select([shelf], ["key", "vector"])):
-                return {}
-            matrix = rows["vector"].combine_chunks().flatten().to_numpy().reshape(len(rows), -1)
-            if not np.allclose(np.einsum("ij,ij->i", matrix, matrix), 1, atol=1e-3):
-                raise ValueError("a vector is damaged")
-            return dict(zip(rows["key"].to_pylist(), matrix, strict=True))
+        with self._open():
+            rows = self._select([shelf], ["key", "vector"])
+            return dict(zip(rows["key"].to_pylist(), _matrix(rows), strict=True)) if rows else {}
 
     def keys(self, shelves: Collection[str]) -> set[tuple[str, str]]:
         with self._open():
@@ -63,12 +69,15 @@ class VectorIndex:
             )
 
     def sizes(self) -> set[tuple[str, int]]:
-        """Each shelf, with its number of rows."""
-        with self._open() as table:
-            if table is None:
-                return set()
-            counts = table.search().select(["shelf"]).limit(None).to_arrow()["shelf"].value_counts()
-            return {(each["values"], each["counts"]) for each in counts.to_pylist()}
+        """Each shelf, with its number of rows. Every vector is read, a slice at a time so that others get a turn."""
+        sizes: Counter[str] = Counter()
+        while True:
+            with self._open() as table:
+                rows = table and table.search().offset(sizes.total()).limit(_ROWS_AT_ONCE).to_arrow()
+                if not rows:
+                    return set(sizes.items())
+                _matrix(rows)
+                sizes.update(rows["shelf"].to_pylist())
 
     def add(self, vectors: Mapping[tuple[str, str], Vectors]) -> None:
         """Takes vectors by shelf and key."""
