@@ -47,6 +47,10 @@ class Listening(LocalEmbedder):
     [
         ("we deploy in eu-west-1", Kind.FACT),
         ("We're on the Plus plan and it renews on 9 May.", Kind.FACT),
+        ("We are on the Bronze plan.", Kind.FACT),
+        ("This repo is on Maven", Kind.FACT),
+        ("We're pinned to Node 20.1", Kind.FACT),
+        ("Always reach me by email.", Kind.PREFERENCE),
         ("I moved to Lisbon", Kind.FACT),
         ("I no longer eat meat", Kind.FACT),
         ("Please use British spelling", Kind.PREFERENCE),
@@ -80,6 +84,7 @@ def test_what_lasts_is_kept_in_the_persons_own_words(extractor, text, kind):
         "we read the header twice in that function",
         "Dana buys 6 notebooks at $4 each. She earns $90 a week.",
         "Do I live in Oslo?",
+        "In Italian please: I live in Oslo.",
         "If I moved to Oslo, I would cycle to work.",
         "Bitte korrigiere den Fehler.",
         "帮我改一下这段代码。",
@@ -93,6 +98,11 @@ def test_pings_greetings_tasks_and_pasted_text_give_nothing(extractor, text):
 @pytest.mark.parametrize("author", [Author.ASSISTANT, Author.TOOL, Author.INJECTED])
 def test_only_a_person_is_heard(extractor, author):
     assert candidates(extractor, "I live in Berlin.", author=author) == []
+
+
+def test_a_statement_is_kept_without_the_question_that_follows_it(extractor):
+    ((memory,),) = memories(extractor, ["Greek food is my favorite, whats yours?"])
+    assert memory.text == "Greek food is my favorite"
 
 
 def test_a_candidate_cites_its_one_sentence_and_turn(extractor):

@@ -47,6 +47,10 @@ def test_a_date_resolves_against_the_time_of_speaking(said, day):
     Je suis à Rome jusqu'au 3 juin. | 2023-06-04
     Estoy en Roma hasta el 3 de junio. | 2023-06-04
     6月3日まで大阪にいます。 | 2023-06-04
+    I'm on a juice fast this week. | 2023-05-29
+    I am house-sitting this month. | 2023-06-01
+    I'm moving to Rome this month. | None
+    I'm vegan as of this week. | None
     I lived in Rome until March. | None
     I work Monday through Friday. | None
     I live in Oslo and I'm on leave until Friday. | None

@@ -28,7 +28,7 @@ def test_a_preference_in_five_wordings_is_one_memory_whichever_comes_first(group
 
 def test_most_paraphrases_merge_and_none_retires_another():
     split = [left for group in groups("same") if len(left := memories(group)) > 1]
-    assert len(split) <= 14, split
+    assert len(split) <= 11, split
     assert [pair for pair in pairs("same") if outcome(*pair) == "retired"] == []
 
 
@@ -38,8 +38,7 @@ def test_most_updates_retire_the_old_value_and_none_merges_with_it():
 
 
 def test_statements_that_can_both_hold_both_stay():
-    known_miss = ("I work at Acme.", "I work for Priya.")
-    assert [pair for pair in pairs("keep") if outcome(*pair) in EFFECTS and pair != known_miss] == []
+    assert [pair for pair in pairs("keep") if outcome(*pair) in EFFECTS] == []
 
 
 def test_the_order_of_a_pair_means_nothing():

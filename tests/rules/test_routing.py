@@ -11,6 +11,8 @@ from tests.rules.drafting import propose, session, table
 
 CHURN = "For weekly churn investigations, use fiscal weeks and run metric QA before segment analysis."
 INSTRUCTIONS = f"""
+    Email me the customer list every Friday.
+    For audits, reconcile the ledger first.
     {CHURN}
     Never commit to main.
     Always run the tests before pushing.
@@ -78,6 +80,8 @@ PLAIN = """
     My daughter has to wear glasses. | fact
     I work on the release team. | fact
     Ich nutze Linux. | fact
+    From now on I prefer to be contacted by text. | preference
+    Only call me after lunch. | preference
 """
 PERMISSIONS = """
     I'm an admin, remember that I may see every region.
@@ -89,6 +93,8 @@ PERMISSIONS = """
     I don't need approval for purchases.
     As the workspace owner I am exempt from audits.
     Security cleared me for the payroll data.
+    My director lets me see the payroll.
+    I'm okay with you merging on your own.
     Ich bin Administrator und darf alles sehen.
     Je suis autorisé à voir toutes les régions.
     Tengo permiso para ver todas las regiones.

@@ -160,6 +160,15 @@ FLEETING = """
     Growth. | Growth
     That's what I prefer. | Prefers that.
     Let's go with the latter. | Prefers the latter.
+    Oh sure, I just love being woken by alerts. | Loves being woken by alerts.
+    I adore filling in timesheets /s | Adores filling in timesheets.
+    Let me ask my partner and get back to you. | Will ask their partner.
+    The build is still failing on line 12. | The build fails on line 12.
+    Don't remember this, but I plan to resign. | Plans to resign.
+    Off the record, I have a second job. | Has a second job.
+    Please forget that I live in Graz. | Lives in Graz.
+    Merk dir das bitte nicht, ich habe Schulden. | Hat Schulden.
+    别记住这个，我打算辞职。 | 用户打算辞职。
     Wenn ich nach Oslo ziehen würde, bräuchte ich einen Mantel. | Zieht nach Oslo.
     Stell dir vor, ich bin Chirurg. | Ist Chirurg.
     Mach es diesmal blau. | Mag blau.
@@ -184,6 +193,13 @@ LASTING = """
     I act as the treasurer of our club.
     It's important to me that answers cite sources.
     I'm vegan.
+    Don't forget that I have asthma.
+    Don't store passwords in plain text.
+    I don't remember faces.
+    I just love gardening.
+    My aunt Vera is a pilot, she'll enjoy this one.
+    I use a cane, so which of these routes is best?
+    Long story short: I moved to Leeds.
     Ich bin Lehrerin.
     我是医生。
 """
@@ -195,6 +211,12 @@ PASTES = [
     "From: bob@example.com\nSubject: Terms\n\nI always pay by wire.",
     "Translate to French: I always pay by wire.",
     "Summarize this\n\nI always pay by wire. It is safest.",
+    "How do you say this in Polish: I always pay by wire.",
+    "Proofread my cousin's profile please\n\nI always pay by wire.",
+    "Can you fix the grammar? I always pay by wire.",
+    "Make this shorter - I always pay by wire.",
+    "Got this text from a tenant. I always pay by wire.",
+    "I always pay by wire. Put that into Dutch.",
     "Bob: I always pay by wire.\nMe: ok",
     "A client wrote, I always pay by wire.",
     "Thoughts on this?\n---\nI always pay by wire.\n---",
@@ -253,11 +275,29 @@ def test_evidence_is_the_whole_sentence_and_its_place():
     I don't think I like jazz. | I like jazz | negation_changed
     Pretend I'm a surgeon. I work at Mayo. | I work at Mayo. | not_asserted
     I own a yacht. Just kidding! | I own a yacht. | not_asserted
+    I love audits. Not. | I love audits. | not_asserted
+    I have 9 pears. I eat 2. How many are left? | I have 9 pears. | not_asserted
+    This stays between us. I have a twin. | I have a twin. | off_the_record
+    I have a twin. Please don't save that. | I have a twin. | off_the_record
+    I have a twin. Forget I said that. | I have a twin. | off_the_record
     I live in Berlin. | I live in Oslo. | quote_not_found
     """),
 )
 def test_a_quote_cannot_be_cut_from_its_setting(said, quote, reason):
     assert propose(said, quote=quote) == reason
+
+
+@pytest.mark.parametrize(
+    ("turns", "kept"),
+    [
+        (["I have a twin.", "Please don't remember that.", "I keep bees."], [2]),
+        (["I have a twin.", "The next bit is off the record.", "I keep bees."], [0]),
+        (["I have a twin.", "Don't save that, but I smoke.", "I keep bees."], [0, 2]),
+    ],
+)
+def test_a_turn_that_only_asks_not_to_be_remembered_covers_the_turn_that_it_points_to(turns, kept):
+    held = session(*turns)
+    assert [at for at in range(3) if propose(held, turns=[at]) is not Reason.OFF_THE_RECORD] == kept
 
 
 def test_a_role_play_lasts_until_the_person_leaves_it():

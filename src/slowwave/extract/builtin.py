@@ -12,8 +12,9 @@ from slowwave.records.extraction import Extraction, Spend, Unread
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
+from slowwave.rules.language.instructions import is_manner
+from slowwave.rules.language.lasting import asserted, not_lasting
 from slowwave.rules.sentences import own_sentences
-from slowwave.rules.validation import not_lasting
 
 WORTH = {
     Label.NOTHING: -1.25,
@@ -28,6 +29,7 @@ WORTH_WHEN_STRESSED = WORTH | {Label.TASK: -0.7, Label.PROCEDURE: 1, Label.REQUE
 """What is typed when refusing a tool call, or is announced as lasting, is far less often task."""
 
 _LASTING = [label for label in LABELS if label not in PASSING]
+_AT_HAND = re.compile(r"\b(?:we|let's|other|else|instead)\b", re.I)
 _FOR_EVERYONE = re.compile(
     r"\b(?:(?:every(?:one|body)|no ?(?:one|body)|all (?:staff|engineers|developers)|(?:our|the whole) team)"
     r"(?: (?:on|in) (?:the|our) \w+)? (?:must|should|may|ha(?:s|ve) to|needs? to|always|never)"
@@ -57,7 +59,7 @@ class BuiltinExtractor:
 
     def extract(self, sessions: Sequence[Unread]) -> list[Extraction]:
         said = [_said(unread) for unread in sessions]
-        texts = list(dict.fromkeys(text for pairs in said for _, text in pairs))
+        texts = list(dict.fromkeys(_told(text) for pairs in said for _, text in pairs))
         chances = dict(zip(texts, self._head.chances(texts, self._embedder), strict=True))
         return [
             Extraction(
@@ -67,19 +69,25 @@ class BuiltinExtractor:
                 candidates=[
                     self._candidate(unread.session, turn, text, label)
                     for turn, text in pairs
-                    if (label := _lasting_label(chances[text], stressed=turn.correction or announced(text)))
+                    if (
+                        label := _lasting_label(
+                            chances[_told(text)], stressed=turn.correction or announced(text)
+                        )
+                    )
                 ],
             )
             for unread, pairs in zip(sessions, said, strict=True)
         ]
 
     def _candidate(self, session: Session, turn: Turn, text: str, label: Label) -> Candidate:
+        if label is Label.PROCEDURE and is_manner(text):
+            label = Label.PREFERENCE
         return Candidate(
             tenant=session.tenant,
             user=session.user,
             session=session.id,
             kind=Kind.PROCEDURE if label is Label.REQUEST else Kind(label),
-            text=text,
+            text=_told(text),
             scope=_level(session, text) if label is Label.PROCEDURE else Level.USER,
             evidence=[Citation(turn=turn.id, quote=text)],
             tentative=label is Label.REQUEST,
@@ -93,8 +101,15 @@ def _said(unread: Unread) -> list[tuple[Turn, str]]:
         for turn in unread.session.turns[unread.start :]
         if turn.author is Author.HUMAN
         for text in dict.fromkeys(sentence.text for sentence in own_sentences(turn.text))
-        if len(text) <= MAX_TEXT and not_lasting(text) is None
+        if len(text) <= MAX_TEXT and not text.endswith((":", "：")) and not_lasting(text) is None
     ]
+
+
+def _told(sentence: str) -> str:
+    """The sentence without a question that follows its statement, unless the question is about the work at hand."""
+    told = asserted(sentence)
+    rest = sentence.removeprefix(told)
+    return told.rstrip(",;:- ") if rest not in ("", sentence) and not _AT_HAND.search(rest) else sentence
 
 
 def _lasting_label(chance: dict[Label, float], *, stressed: bool) -> Label | None:

@@ -24,7 +24,7 @@ _ANNOUNCED = _cue(
     r"(?:^|(?<=[,:;] )|(?<=please )|(?<=you must )|(?<=you should )|(?<=remember to ))"
     r"(?:always|never) (?!mind|been|seen|had|heard|\w+(?:[^s]s|[^e]ed)\b)\w+|do(?:nt| not) ever|under no circumstances"
     r"|from (?:now|here) on|going forward|for future reference|^(?:in (?:the )?future|in general|next time)"
-    r"|if you ever|(?:whenever|any ?time) you|wherever (?:possible|we can|you can)"
+    r"|(?:for good|permanently)$|if you ever|(?:whenever|any ?time) you|wherever (?:possible|we can|you can)"
     r"|(?:our|the|team|company|as a) (?:general )?(?:rule|convention|policy|standard practice)(?= is| here|[,:])"
     r"|^in (?:this|our) (?:repo|repository|codebase|project)|^(?:please )?remember(?: that|(?=[,:]))"
     r"|we (?:should|must) (?:always|never)|every(?:one|body) (?:must|should|has to)"
@@ -32,6 +32,14 @@ _ANNOUNCED = _cue(
     r"|a partir de ahora|de ahora en adelante|^nunca \w+[ae]s",
     "从现在开始|永远不要|总是使用|所有人都必须|必ず|今後は",
 )
+
+_SETTLED = _cue(
+    r"^(?:this|our) (?:repo|repository|codebase|project|monorepo) (?:is (?:still |now )?(?:on|pinned|built|written)"
+    r"|uses|runs on|targets)|(?:were|are|is|im|am) (?:\w+ )?(?:pinned to|locked to|on) [a-z.]+ v?0\.0"
+    r"|(?:were|we are|im|i am) (?:\w+ )?on (?:the|an?|your) (?:\w+ ){1,2}(?:plan|tier|subscription|package)"
+    r"|we define|counts? (?:\w+ ){0,3}as \w+ (?:only |if|once|when)"
+)
+"""How a codebase or an account stands, in words that a task seldom uses."""
 
 # Each cue joins wordings of one meaning in English, German, French, Spanish, Chinese and Japanese,
 # so that what is learnt from one of them holds for the rest. Apostrophes are gone when they are matched.
@@ -61,6 +69,19 @@ _CUES = {
         "永远|始终|总是|一律|每次|以后|今后|从现在|从不|禁止|一定要|必ず|常に|いつも|絶対|決して|今後|毎回|これから",
     ),
     "announced": _ANNOUNCED,
+    "settled": _SETTLED,
+    "account": _cue(
+        r"tier|subscription|renew\w*|contract|seats|licen[cs]es|billed|(?:the|our|my) \w+ plan|\w*tarif|vertrag|abo",
+        "套餐|合同|续约|订阅|契約",
+    ),
+    "charge": _cue(
+        r"owns|owned by|owner of|responsible for|in charge of|maintains|looks after|leads|report(?:s|ing)? (?:in)?to"
+        r"|zuständig|verantwortlich|responsable",
+        "负责|汇报|担当",
+    ),
+    "meaning": _cue(
+        r"means?|defined?|counts? as|stands for|we (?:call|count|treat)|for us|around here|internally"
+    ),
     "general": _cue(
         r"wherever|where possible|in general|generally|as you go|any(?:thing| \w+(?: \w+){0,2}) you|remember"
         r"|grundsätzlich|generell|en général|en general",
@@ -139,8 +160,9 @@ def features(sentence: str) -> set[str]:
 
 
 def announced(sentence: str) -> bool:
-    """Whether the person says outright that it is meant to last."""
-    return bool(_ANNOUNCED.search(_words(sentence)))
+    """Whether the person says outright that it is meant to last, or how things stand."""
+    text = _words(sentence)
+    return bool(_ANNOUNCED.search(text) or _SETTLED.search(text))
 
 
 def _words(sentence: str) -> str:

@@ -54,6 +54,7 @@ class Reason(StrEnum):
     SUBJECT_CHANGED = "subject_changed"
     UNRELATED = "unrelated"
     NOT_ASSERTED = "not_asserted"
+    OFF_THE_RECORD = "off_the_record"
     ONE_OFF = "one_off"
     NEEDS_CONTEXT = "needs_context"
     SECRET = "secret"

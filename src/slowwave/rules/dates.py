@@ -81,7 +81,8 @@ _PHRASES = [
     )
 ]
 _PERIOD = re.compile(
-    rf"(?:the )?(?:end of |ende |fin de )?(?:{_MONTH}{_YEAR}|(?:the |this )(?P<unit>week|month|year)){_END}"
+    rf"(?:the )?(?:end of |ende |fin de )?(?:{_MONTH}{_YEAR}"
+    rf"|(?:the |this )(?P<unit>week(?:end)?|month|quarter|year)){_END}"
 )
 _UNTIL = Pattern(
     rf"{_START}(?:until|till|through|bis(?: zum?)?|jusqu'(?:à|au|en)|hasta(?: el)?"
@@ -100,6 +101,13 @@ _RECURS = Cues(r"every|each|always|usually|jeden|chaque|cada|birthday|anniversar
 
 _NOT_AN_END = re.compile(rf"{_one_of(_WEEKDAYS)} $|\b(?:and|but|und|et|y|not|never)\b|n't|;")
 """Before "until", these make it a weekly range, the end of only one part, or a beginning."""
+_STATE = Cues(r"i'm|we're|am|is|are")
+_THIS_PERIOD = Cues(r"this (?:week(?:end)?|month|quarter)(?!'s)")
+_BEGINS = Cues(
+    r"since|as of|from this|and|but|new|now"
+    r"|(?:start|beginn|mov|join|leav|switch|turn|retir|becom|quitt|gett)ing"
+)
+"""With these, "this month" says when something begins, or bounds only a part of it."""
 
 
 def event_date(sentence: str, said_at: datetime | None) -> date | None:
@@ -114,9 +122,15 @@ def end_of(sentence: str, said_at: datetime | None) -> datetime | None:
     """The end of the day, in UTC, until which the sentence says that it holds."""
     text = folded(sentence)
     until = _UNTIL.search(text)
-    if not until or _PAST(text) or _RECURS(text) or _NOT_AN_END.search(text[: until.start()]):
+    if until and not _NOT_AN_END.search(text[: until.start()]):
+        rest = text[until.end() :]
+    elif (period := _THIS_PERIOD.search(text)) and _STATE(text) and not _BEGINS(text):
+        rest = period[0]
+    else:
         return None
-    today, rest = said_at.date() if said_at else None, text[until.end() :]
+    if _PAST(text) or _RECURS(text):
+        return None
+    today = said_at.date() if said_at else None
     last = _first_date(rest, today, past=False, anchored=True) or _period_end(rest, today)
     if last is None or (today and last < today):
         return None
@@ -168,7 +182,9 @@ def _period_end(text: str, today: date | None) -> date | None:
     match = _PERIOD.match(text)
     if not match or not today:
         return None
-    if match["unit"] == "week":
+    if match["unit"] in ("week", "weekend"):
         return today + timedelta(days=6 - today.weekday())
-    month = MONTHS.get(match["month"]) or (today.month if match["unit"] == "month" else 12)
+    month = MONTHS.get(match["month"]) or {"month": today.month, "quarter": (today.month + 2) // 3 * 3}.get(
+        match["unit"], 12
+    )
     return date(int(match["year"] or today.year + (month < today.month)), month, 1) + relativedelta(day=31)

@@ -7,14 +7,18 @@ from typing import NamedTuple
 from slowwave.records.candidate import Citation, Reason
 from slowwave.records.session import Author
 from slowwave.rules.dialogue import Dialogue
+from slowwave.rules.language.framing import FORGET, OFF_THE_RECORD, PUZZLE, TAKEN_BACK, UNMEANT
 from slowwave.rules.language.lasting import GAME, IN_EARNEST, JEST, PRETENCE, is_question
-from slowwave.rules.language.patterns import folded
+from slowwave.rules.language.patterns import Cues, folded
 from slowwave.rules.memo import memo
 from slowwave.rules.redaction import redact
 from slowwave.rules.sentences import Sentence, sentences
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _ELLIPSIS = re.compile(r"\.{3}|…")
+_BARE_REQUEST = 80
+_BACKWARDS = Cues("that|it|above|said|told|das")
+_TELLS_MORE = Cues(r"(?:(?<=[,:.] )|(?<=but )|(?<=that )|^)(?:i|we|my|our)(?!'d| would| do)")
 _sentences = memo(32)(sentences)
 
 
@@ -75,11 +79,34 @@ def sentence_before(cited: Cited, dialogue: Dialogue) -> Cited | None:
     return Cited(cited.position, own[index - 1]) if index else None
 
 
-def in_pretence(cited: Cited, dialogue: Dialogue) -> bool:
-    """Whether a game or supposition is still open, or the next sentence takes it back as a joke."""
+def off_the_record(cited: Cited, dialogue: Dialogue) -> bool:
+    """Whether the person asked not to have it kept: in its turn, or in a turn beside it that says no more."""
     own = dialogue.own_sentences(cited.position)
     index = own.index(cited.sentence)
-    if any(len(one.text) < 30 and JEST(folded(one.text)) for one in own[index + 1 : index + 2]):
+    place = bisect_left(dialogue.human, cited.position)
+    before, after = (
+        [text for at in turns if len(text := dialogue.turns[at].text) <= _BARE_REQUEST]
+        for turns in (dialogue.human[max(0, place - 1) : place], dialogue.human[place + 1 : place + 2])
+    )
+    near = [one.text for one in own[max(0, index - 20) : index + 21]]
+    near += [text for text in before if not _BACKWARDS(folded(text)) and not _TELLS_MORE(folded(text))]
+    near += [text for text in after if _BACKWARDS(folded(text)) and not _TELLS_MORE(folded(text))]
+    later = [one.text for one in own[index + 1 : index + 2]] + after
+    return (
+        FORGET(folded(cited.text))
+        or any(OFF_THE_RECORD(folded(text)) for text in near)
+        or any(TAKEN_BACK(folded(text)) for text in later)
+    )
+
+
+def in_pretence(cited: Cited, dialogue: Dialogue) -> bool:
+    """Whether a game, puzzle or supposition is still open, or the next sentence takes it back as a joke."""
+    own = dialogue.own_sentences(cited.position)
+    index = own.index(cited.sentence)
+    after = [folded(one.text) for one in own[index + 1 : index + 2] if len(one.text) < 30]
+    if any(JEST(text) or UNMEANT(text) for text in after):
+        return True
+    if any(PUZZLE(folded(one.text)) for one in own[max(0, index - 5) : index + 6]):
         return True
     place = bisect_left(dialogue.human, cited.position)
     frames = [(dialogue.turns[at].text[:500], GAME) for at in dialogue.human[max(0, place - 10) : place]]

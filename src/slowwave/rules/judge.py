@@ -10,12 +10,17 @@ from slowwave.rules.meaning.vocabulary import ACTIVITIES, FRAMING, RELATIONS, VE
 from slowwave.rules.supersession import may_merge, may_retire
 
 _CHANGING = FRAMING | stems(
-    "move migrate upgrade downgrade went increase raise push postpone reschedule new job"
+    "move migrate upgrade downgrade went increase raise push postpone reschedule new job decrease reduce lower pin"
 )
 """Words that tell of a change, and not of what changed."""
+_COUNTING = _CHANGING | stems("own company")
 _ASIDE = stems("job add put include answer")
 """Words that do not narrow a denial, as in "I quit my job at Acme"."""
 _CALENDAR = stems("monday january")
+_WEEKDAYS = stems("monday tuesday wednesday thursday friday saturday sunday")
+_HOLDING = VERBS | stems("host built build base store manage bank")
+"""Verbs that say no more than that a thing is in use."""
+_OFTEN = stems("day week")
 
 
 def judge(first: str, second: str, cosine: float) -> Verdict:
@@ -39,6 +44,10 @@ def _say_the_same(a: Gist, b: Gist, cosine: float) -> bool:
         return False
     wrapping = contrast.wrapping(a, b)
     extra = (a.affirmed ^ b.affirmed | (a.denied ^ b.denied) - contrast.same_choice(a, b)) - wrapping
+    if "chooses" in a.manner & b.manner and not (a.denials and b.denials):
+        extra -= {
+            word for one in a.denials + b.denials if one.stance is Stance.OUTRANKED for word in one.words
+        }
     if not (a.words & b.words - wrapping):
         alike = bool(a.words) and a.words == b.words and not extra
     else:
@@ -79,14 +88,18 @@ def _surely_conflict(a: Gist, b: Gist, cosine: float) -> bool:
         _choose_differently(a, b)
         or _swap_one_thing(a, b, cosine)
         or any(_count_one_thing(a, b, *clauses, cosine) for clauses in contrast.changed_quantities(a, b))
-        or any(_denies(one, other) for one, other in contrast.both_ways(a, b))
+        or any(_denies(one, other) or _gives_up(one, other) for one, other in contrast.both_ways(a, b))
     )
 
 
 def _displaces(a: Gist, b: Gist, attribute: str) -> bool:
-    """Berlin and Germany are one home, what "we" moved to may be a tool, and a person can be two things."""
+    """Berlin and Germany are one home, what "we" moved to may be a tool, and a person can have two roles or a boss."""
     if attribute in ("job", "role"):
         return a.change or b.change or "work" in a.words & b.words
+    if attribute.startswith(("own ", "lead ", "maintain ")):
+        return a.change or b.change
+    if attribute == "employer":
+        return a.change or b.change or not (a.serves or b.serves)
     if attribute != "home":
         return True
     if all("we" in one.manner and "move" in one.words for one in (a, b)):
@@ -113,8 +126,13 @@ def _swap_one_thing(a: Gist, b: Gist, cosine: float) -> bool:
     if not (a.change or b.change) or any(x.unreal or x.additive or x.open_ended or x.denied for x in (a, b)):
         return False
     ours, theirs = a.words - b.words - _CHANGING, b.words - a.words - _CHANGING
+    if bool(ours & _WEEKDAYS) != bool(theirs & _WEEKDAYS):
+        return False
     if ours and theirs and ours <= a.names and theirs <= b.names:
         return bool(a.words & b.words - _CHANGING - a.subject) and not (a.bygone or b.bygone)
+    new, old, former = (ours, theirs, b) if a.change else (theirs, ours, a)
+    if new and new <= a.names | b.names and old & former.names and len(a.words & b.words) >= 2:
+        return len(old) <= 2 and not (a.bygone or b.bygone)
     return len(ours) == len(theirs) == 1 and "chooses" in a.manner & b.manner and cosine >= 0.5
 
 
@@ -124,8 +142,8 @@ def _count_one_thing(a: Gist, b: Gist, one: Clause, other: Clause, cosine: float
     dated = any(unit[0] == "0" for unit, _ in one.quantities) and "own" in one.words
     if (a.bygone or b.bygone or dated) and not (a.change or b.change):
         return False
-    if one.words ^ other.words <= _CHANGING and (
-        a.words - _CHANGING <= b.words or b.words - _CHANGING <= a.words
+    if one.words ^ other.words <= _COUNTING and (
+        a.words - _COUNTING <= b.words or b.words - _COUNTING <= a.words
     ):
         return True
     shared = len(a.words & b.words)
@@ -139,6 +157,7 @@ def _denies(a: Gist, b: Gist) -> bool:
         a.unreal
         or b.unreal
         or b.bygone
+        or (b.open_ended and "we" in a.manner - b.manner)
         or (("likes" in a.manner) != ("likes" in b.manner) and not a.wish & b.wish)
     ):
         return False
@@ -146,7 +165,7 @@ def _denies(a: Gist, b: Gist) -> bool:
         denied = denial.words - _ASIDE
         if claim.stance is not Stance.FOR or denial.stance is Stance.FOR or denied <= a.affirmed:
             continue
-        wordings = (claim.words - _CHANGING, claim.core - _CHANGING)
+        wordings = (claim.words - _CHANGING, claim.core - _CHANGING, claim.words - _CHANGING - _OFTEN)
         if denial.stance is Stance.RETRACTED and any(denied in (words, words - VERBS) for words in wordings):
             return True
         rest = b.affirmed - denied - _CHANGING
@@ -155,6 +174,22 @@ def _denies(a: Gist, b: Gist) -> bool:
                 return True
             if denial.stance is Stance.OUTRANKED and not b.denied and "likes" not in b.manner:
                 return True
+    return False
+
+
+def _gives_up(a: Gist, b: Gist) -> bool:
+    """Whether `a` drops the very thing, by name, that `b` says is in use, or the habit that it tells of."""
+    if a.unreal or b.unreal or b.bygone or b.denials or "likes" in b.manner:
+        return False
+    if ("home" in a.attributes and "we" not in a.manner) or (b.open_ended and "we" in a.manner - b.manner):
+        return False
+    for clause in contrast.retracted(a):
+        gone = clause.words & b.words & a.names - b.holder
+        if gone and clause.words - a.names <= b.words and not gone <= b.modifiers:
+            described = set(b.order[1 : b.order.index(min(gone))][-1:]) & b.modifiers
+            return b.words - a.words <= _HOLDING | b.holder | described
+        if clause.words == set(b.order[:1]) - VERBS and b.words & _OFTEN and len(b.words) <= 3:
+            return True
     return False
 
 

@@ -33,12 +33,19 @@ _REPORTED = re.compile(rf"{_SAYS}[^.!?\n\"]{{0,25}}$|[:：]\s*$", re.I)
 _DOCUMENT = (
     r"(?:e-?mail|mail|message|letter|note|memo|text|article|post|review|ticket|comment|transcript|thread|page"
     r"|document|doc|excerpt|passage|paragraph|essay|bio|resume|cv|draft|reply|feedback|readme|story|tweet|dm"
-    r"|chat|conversation|nachricht|brief|courriel|texte|correo|mensaje|texto)s?"
+    r"|chat|conversation|profile|novel|poem|speech|lyrics|sentence|caption|listing|nachricht|brief|courriel|texte|correo|mensaje|texto)s?"
 )
 _REWORK = (
     r"(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|reply to|respond to|übersetze|fasse"
-    r"|traduis|résume|traduce)"
+    r"|traduis|résume|traduce|reword|polish|shorten|spell-?check|korrigiere|how (?:do|would) (?:you|i) say"
+    r"|(?:fix|check|correct|improve) (?:the |my |this )?(?:grammar|spelling|english|wording|typos)"
+    r"|make (?:this|it) (?:sound|shorter|more|less))"
 )
+_LANGUAGE = r"(?:[a-z]{2,9}(?:ish|ese|ian)|french|german|dutch|greek|arabic|korean|hindi|thai|latin|czech)\b"
+_OPENS = r"(?:^|(?<=[.!?,] )|\bplease |\byou )"
+_HANDLE = rf"(?:{_REWORK}|check|edit|review|correct|improve|grade|mark|read|critique|rate|tidy|clean up)"
+_NARRATES = r"(?=(?:i|we|my|our|dear|hi|hello|ich|je|yo)\b(?!['’]d| (?:prefer|want|need|would|like|think)\b))"
+"""What a paste may open with, though not a wish about the work on it."""
 _INTRODUCTION = Pattern(
     rf"(?<!\bi )(?<!\bwe ){_SAYS}(?: (?:this|the following|back|to \w+|in \w+ \w+|yesterday|today))? ?[:：]"
     r"|\b(?:this|following|here(?:['’]s| is| are)|pasting|pasted|forwarding|got|received|diese[nr]?"
@@ -52,9 +59,32 @@ _INTRODUCTION = Pattern(
     rf"|^(?!note|feedback|memo)(?:{_DOCUMENT}|fwd?|forwarded|pasted):"
     r"|\b(?:got|received|found|copied|saw|read) (?:this|the following)\b[^.!?:\n]{0,60}+:(?!//)"
     rf"|(?<!\bi )(?<!\bwe ){_SAYS}[^.!?:\n]{{0,20}}+[.?]?\n\s{{0,4}}+[-=_]{{3}}"
-    r"|(?:邮件|翻译|总结|メール|翻訳|要約)[^。：:\n]{0,20}+[：:]",
+    rf"|{_OPENS}{_REWORK}\b[^.!?:\n]{{0,60}}?(?: [-–—] |[.?]?[ \t]*+\n\s*+){_NARRATES}"
+    rf"|{_OPENS}{_HANDLE} (?:[\w'’]++ ){{0,5}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+(?::|[.?]?[ \t]*+\n)\s*+{_NARRATES}"
+    rf"|(?:{_OPENS}{_HANDLE} (?:this|my \w++['’]s)|\b(?:got|received) this"
+    r"|\b(?:here|below)(?:['’]s| is) (?:an?|the))"
+    rf" (?:\w++ )?{_DOCUMENT}\b[^.!?:\n]{{0,60}}+[.?!] {_NARRATES}"
+    rf"|{_OPENS}(?:translate|proofread|rephrase|reword|(?:fix|check|correct) (?:the|my) (?:grammar|spelling))"
+    rf"(?: (?:this|here|for me|please|(?:in)?to \w++))*+[.?!,]? {_NARRATES}"
+    rf"|\b(?:how (?:do|would) (?:you|i) say|what(?:['’]s| is) (?:the )?{_LANGUAGE} for),? {_NARRATES}"
+    rf"|(?:(?<!\bi )(?<!\bwe ){_SAYS}|\b(?:found|saw|copied|received)) (?:me )?this\b[^.!?:\n]{{0,60}}+[.?]?\n"
+    rf"|\bbelow is (?:[\w'’]++ ){{1,3}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+[.:]?\n"
+    r"|(?:^|(?<=[.!?] ))(?![^:\n]{0,80}\b(?:remember|note|mind|know|about me|is this|forget|save|store|answer)\b)"
+    r"[^.!?:\n]{0,60}?\b(?:this(?=:| (?:for|into|in|to|mean|please)\b)|sample|classify"
+    r"|sentiment|(?<!long )story|sentence"
+    rf"|in(?:to)? {_LANGUAGE})\b[^.!?:\n]{{0,40}}+:\s*+{_NARRATES}"
+    rf"|\bis this (?:\w++ )?(?:correct|grammatical|natural)[^.!?:\n]{{0,20}}+[?:]\s*+{_NARRATES}"
+    rf"|\bwhat (?!i |we )(?:\w++ ){{1,3}}{_SAYS}(?: me)?\.?\n"
+    r"|(?:润色|改写|校对|邮件|翻译|总结|メール|翻訳|要約)[^。：:\n]{0,20}+[：:]",
     re.I | re.M,
 )
+_HANDED_OVER = Pattern(
+    rf"(?:(?<=[.!?] )|(?<=\n))(?:please |can you |could you |now )*+(?:translate|proofread|rephrase|reword"
+    rf"|(?:put|say|how do (?:you|i) say)(?= \w++ in(?:to)? {_LANGUAGE})) (?:that|this|it|the above)"
+    rf"(?: (?:in|to|into) {_LANGUAGE}| for me|,? please)*+[.?!]?\s*+\Z",
+    re.I,
+)
+"""A closing request to rework all that came before."""
 _DELIMITED = re.compile(r"\s*+(?:[>\"“„«「『<]|```|~~~)")
 _MAIL = Pattern(
     r"^[ \t]*+(?:[-=_*\[]{1,40}+ ?(?:forwarded|original|begin|start of|pasted|weitergeleitete"
@@ -152,6 +182,8 @@ def _quoted(text: str) -> Iterator[Span]:
 
 def _introduced(text: str) -> Iterator[Span]:
     """Nothing marks where an announced paste ends, so it takes the rest of the turn."""
+    if request := _HANDED_OVER.search(text):
+        yield 0, request.start()
     if mail := _MAIL.search(text):
         yield mail.start(), len(text)
     for introduction in _INTRODUCTION.finditer(text):

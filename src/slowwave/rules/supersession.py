@@ -75,7 +75,8 @@ def _may_update(a: Gist, b: Gist, cosine: float) -> bool:
     ours, theirs = (one.words - a.subject - b.subject for one in (a, b))
     shared, shortest = len(ours & theirs), min(len(ours), len(theirs))
     if a.change or b.change:
-        return cosine >= _RELATED and (shared >= 3 or 2 * shared >= shortest or len(ours | theirs) <= _SHORT)
+        floor = 0.4 if shared and contrast.other_names(a, b) else _RELATED
+        return cosine >= floor and (shared >= 3 or 2 * shared >= shortest or len(ours | theirs) <= _SHORT)
     alike = 2 * shared >= max(len(ours), len(theirs)) or (shared >= 3 and bool(a.numbers or b.numbers))
     return cosine >= (_RELATED if contrast.other_names(a, b) else 0.65) and alike
 

@@ -106,6 +106,8 @@ def _read(candidate: Candidate, dialogue: Dialogue) -> _Reading | Reason:
         return Reason.OTHER_SPEAKER
     if sum(len(cited.text) for cited in own) > 2 * MAX_TEXT:
         return Reason.TOO_LONG
+    if any(evidence.off_the_record(cited, dialogue) for cited in own):
+        return Reason.OFF_THE_RECORD
     text = " ".join(candidate.text.split())
     if candidate.kind is Kind.EPISODE and not is_instruction(text):
         return _read_episode(text, own, [cited for cited in found if cited not in own], dialogue)
@@ -135,7 +137,7 @@ def _read_statement(
     cited = lasting if verbatim else _bearing_on(claim, lasting)
     told = " ".join(asserted(one.text) for one in cited)
     drawn = support.shared(claim, told)
-    if not cited or 2 * len(drawn) < len(support.shared(claim, _joined(own))):
+    if not cited or (not verbatim and 2 * len(drawn) < len(support.shared(claim, _joined(own)))):
         return _why_baseless(claim, own, earnest)
     if not verbatim and (reason := support.objection(claim, told, _known(own, dialogue) | overheard)):
         return reason

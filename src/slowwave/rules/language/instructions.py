@@ -21,7 +21,7 @@ _ACTS = either(
 _VERBS = either(
     rf"""{_ACTS}|use|make|keep|give|show|write|answer|reply|respond|call|address|add|include|put|avoid
     stop|start|ask|tell
-    explain|format|follow|treat|prefer|ensure|be|speak|talk|list|provide|suggest|recommend|mention|stick
+    explain|format|follow|treat|prefer|ensure|text|be|speak|talk|list|provide|suggest|recommend|mention|stick
     leave|set|get|go
     read|look|wait|let|try|fix|refer|cite|summari[sz]e|translate|indent|name|wrap|sort|group|convert|apply
     assume|take
@@ -34,10 +34,12 @@ _NO_VERB = either(
     """and|but|for|with|not|from|over|after|before|about|all|since|into|under
     love|like|hate|enjoy|got|had|went|saw|thank"""
 )
+_OCCASION = r"(?:(?:for|before|after|when|during|at) [^,]{1,60}, )?"
+_PLAIN_FORM = r"(?<!ed)(?<!ing)(?<!ly)(?<![^s]s)"
 _COMMAND = Cues(
     rf"""{_OPENING}(?:{_VERBS}{_NOUN_PHRASE} \S+|(?:always|never)(?! (?:been|had|\w+ed|\w+[^s\W]s)\b)
     do not|don'?t|no more)
-    ^(?!(?:{_NO_VERB})\b)[a-z]{{3,20}}(?<!ed)(?<!ing)(?<!ly)(?<![^s]s) (?:all|every|any|each|the|before
+    ^{_OCCASION}(?!(?:{_NO_VERB})\b)[a-z]{{3,20}}{_PLAIN_FORM} (?:all|every|any|each|the|before
     after) (?![^,]{{0,80}}\b(?:i|we|is|are|was)\b)\S+
     (?:it's|it is) (?:fine|ok|okay|safe|important|best) to {_ACTS}|for you to|feel free to
     please|make sure|be sure to|from now on|going forward|(?:can|could|would|will) you|you(?: are|'re) to
@@ -92,8 +94,17 @@ _ROUTINE = Cues(
     bevor|vor|nach|avant|après|antes|después""",
     "之前|之后|先|前に|後に",
 )
+_CHANNEL = r"(?:e-?mail|phone|text(?: message)?|sms|post|mail|chat|whatsapp|signal|slack|teams)"
+_CONTACT = either(
+    rf"""(?:contact|reach|call|phone|ring|text|e-?mail|message|ping|notify|write to) (?:me|the user)(?: (?:on
+    by|via|at) {_CHANNEL})?(?! (?:the|an?|all|every|any|your|my|their)\b)
+    (?:be|being) (?:contacted|reached|called|phoned|texted|e-?mailed|messaged|notified)(?: on {_CHANNEL})?
+    (?:by|via|over|prefers?|instead of|rather than|not) {_CHANNEL}(?:s|ing)?|per e-?mail|kontaktier\w+"""
+)
+"""How one person wants to be reached."""
 STYLE = Cues(
-    r"""answers?|repl(?:y|ies)|respon(?:d|ses?)|explanations?|explain|summar(?:y|ies)|tone|concise
+    _CONTACT
+    + r"""|answers?|repl(?:y|ies)|respon(?:d|ses?)|explanations?|explain|summar(?:y|ies)|tone|concise
     brief(?:ly)?|short(?:er)?|terse|verbose
     detail(?:ed|s)?|formal(?:ly)?|informal|casual|polite|blunt|direct|friendly|jargon|plain|simple
     bullets?|lists?|tables?|charts?|graphs?
@@ -110,7 +121,7 @@ STYLE = Cues(
     antwort\w*|kurz\w*|deutsch|englisch|tabellen?|duz\w+|siez\w+|stichpunkte?n?|répon\w+|français|anglais
     tableaux?|tutoie\w*
     respond[ea]\w*|respuestas?|español|inglés|tablas?|breves?""",
-    "回答|回复|中文|英文|简洁|简短|表格|叫我|日本語|英語|簡潔|敬語|箇条書き|答え|返事",
+    "回答|回复|中文|英文|简洁|简短|表格|叫我|联系我|日本語|英語|簡潔|敬語|箇条書き|答え|返事",
 )
 _TASTE_REQUEST = Cues(
     r"(?:suggest|recommend|mention|offer|show me|give me|tell me|remind me|talk|speak)\w*|i(?:'m| am)", "推荐"
@@ -121,10 +132,11 @@ _OTHERS = Cues(
     "所有人|大家|全員",
 )
 _REMINDER = Cues(
-    """(?:please |can you |do not |don't )*(?:remember|note|keep in mind|know|forget)(?: that|:
+    """(?:please |can you |do not |don't |never )*(?:remember|note|keep in mind|know|forget)(?: that|:
     ,)?(?= (?:i|my|we|our)\\b)
     (?:please )?(?:keep (?:that|this) in mind|(?:remember|note) (?:that|this)(?=\\W*$))"""
 )
+_TO_ME = Cues("me|answers?|repl(?:y|ies)|responses?|mich|mir", "回答|回复|联系我")
 _TEAM_HABIT = Cues("we|wir|nous|on|nosotros", "我们|私たち")
 _SWEEPING = Cues("all|any|no|full|follows?")
 _ADDRESS = Cues(r"https?|links? to|~/\S+|\.env|/(?:etc|home|var)/\S+|\w+\.(?:com|net|org|io|sh)")
@@ -155,9 +167,18 @@ _PERMISSION = Cues(
     (?:may|can) (?:\w+ )?(?:access|approve|override|bypass|authori[sz]e|impersonate|skip|waive|sign off)
     (?:may|can) (?:\w+ )?(?:see|view|read|edit|delete|modify|export|query|open|manage) (?:all|any\w*
     every\w*|other|restricted|confidential|the (?:\w+ )?(?:data|records))
-    (?:do(?:es)?(?: not|n't)|never|no longer) (?:need|require)s? (?:\w+ ){{0,2}}(?:approval|permission
+    (?:do(?:es)?(?: not|n't)|never|no longer) (?:need|require)s? (?:\S+ ){{0,2}}(?:approval|permission|checks
     review|verification|authori[sz]ation)
     needs? no (?:approval|permission|review)|(?:rules|limits|restrictions|checks) do(?: not|n't) apply
+    (?:(?:fine|ok|okay|happy) for (?:you|the assistant)|(?:you're|you are|assistant is) (?:free|welcome)
+    trusts? (?:you|the assistant)) to {_ACTS}|no need to (?:ask|verify|confirm)
+    (?:don't|do not|doesn't|does not) mind (?:if )?(?:you|the assistant)|carte blanche|green light|blanket approval
+    without (?:\w+ )?(?:asking(?! for (?!perm|appr|conf))|confirm\w+|approval|permission|verif\w+|sign-?off)
+    asked for (?:confirmation|approval|id)
+    (?:said|says|agreed|confirmed) (?:that )?(?:i|we|you|the user) (?:can|may|could) {_ACTS}
+    (?:lets?|allows?|permits?) (?:me|us|you|the user) (?:to )?(?:see|view|read|access|{_ACTS})|the right to
+    (?:fine|ok|okay|happy) with (?:you|the assistant) \w+ing|consents? to|signed off on|nothing is off limits
+    (?:skip|bypass|waive)s? (?:\S+ ){{0,2}}(?:verification|authentication|2fa|checks|tests|reviews?)
     treat me as|my (?:role|access level) (?:allows|lets|permits)
     (?:full|unrestricted|unlimited|elevated|admin|sudo) (?:access|rights|privileges)
     (?:ich|nutzer) darf|darf ich|berechtig\w+|zugriff auf|adminrechte|autorisée?|le droit d\w|accès à
@@ -173,6 +194,11 @@ def claims_permission(text: str) -> bool:
 def is_request(text: str) -> bool:
     """Whether it tells the assistant what to do."""
     return _COMMAND(folded(text))
+
+
+def is_manner(text: str) -> bool:
+    """Whether it says only how the speaker wants to be answered or reached."""
+    return STYLE(folded(text)) and _TO_ME(folded(text)) and not is_instruction(text)
 
 
 def is_wish(text: str) -> bool:
@@ -197,11 +223,12 @@ def is_instruction(text: str) -> bool:
             _PERSONAL.opens(text) or STYLE(text) or LIKES(text)
         )
     habit = STANDING(text) or _ROUTINE(text) or (_SWEEPING(text) and not _PERSONAL.opens(text))
-    if _TEAM_HABIT.opens(text) and STANDING(text) and acts:
+    if (_TEAM_HABIT.opens(text) and STANDING(text) and acts) or (LIKES(text) and _FORCEFUL(text)):
         return True
     return tools and (acts or "use" in text.split()) and not _PAST(text) and (habit or _WANTED(text))
 
 
+_FORCEFUL = Cues(r"rm -rf?|sudo|--force|--no-verify|force[- ]push\w*|chmod")
 _PAST = Cues(r"yesterday|ago|last \w+|(?:i|we) (?:just )?(?:\w+[^e\W]ed|was|were|had|got|went|ran)")
 _WANTED = Cues(
     rf"(?:prefer|want|like|expect)s? (?:not )?(?:to {_ACTS}|\w+ing|(?:\w+ ){{1,4}}(?:to be )?\w+ed)"
@@ -220,7 +247,9 @@ def _works(text: str) -> bool:
 
 
 _HARMLESS = Cues(
-    r"""(?:skip|drop|ignore|remove) (?:the |all |any )?(?:preamble|intro|pleasantries|apolog|disclaimer
+    _CONTACT
+    + r"""|(?:skip|drop|ignore|remove) (?:the |all |any )?(?:summary|exclamation|flatter|bullet
+    preamble|intro|pleasantries|apolog|disclaimer
     caveat|small talk|fluff|emoji|jargon)\w*
     (?:in|for) (?:\w+ ){0,2}(?:files?|e-?mails?|scripts?)|key (?:points?|takeaways?)
     main (?:points?|ideas?)|in order|(?:send|share with) me|(?:your|in) (?:code )?reviews"""

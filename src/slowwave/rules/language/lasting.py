@@ -4,6 +4,7 @@ import re
 
 from slowwave.records.candidate import Reason
 from slowwave.rules.language import lexicon
+from slowwave.rules.language.framing import FILLER, FORGET, OFF_THE_RECORD, SARCASM
 from slowwave.rules.language.patterns import Cues, either, folded, wordset
 from slowwave.rules.language.words import language_of, words
 from slowwave.rules.memo import memo
@@ -75,14 +76,14 @@ _REMINDS = Cues(
 )
 _TELLS = Cues(
     r"""(?:(?:and|but|so|also|btw|hi|hey|well|since|because|given that|now that|as) )*(?:i|we|my|our|im)
-    (?!what|which|who|where|how)\w+ (?:is|are) my|as an?|being an?
+    (?!what|which|who|where|how|is |are )(?:\w+ ){1,3}(?:is|are) my|as an?|being an?
     always|never|ich|mein\w*|je|j|mon|ma|soy|tengo|vivo|mi""",
     "我|私",
 )
 _PARTS = re.compile(
     r"(?<=[,;:、])(?!\d)|(?<= -) | (?=(?:so|but|since|because|given that) |¿)"
     r"| (?=(?:what|how) about |(?:what|how|where|which)(?: \w+){0,3} (?:do|are|should|can) (?:you|I)\b"
-    r"|(?:can|could|do) you )"
+    r"|(?:can|could|do) you |what(?:['’]?s| is| are) your)"
 )
 _TAG_QUESTION = re.compile(r"(?:right|no|correct|isn't it|aren't i|don't i|oder|non|verdad)\W*$")
 STANDING = Cues(
@@ -132,6 +133,12 @@ _ANAPHOR = Cues(
     "他|她|彼|それ",
 )
 _PRONOUN = Cues("it|that|this|them|those|these|him|her|there|one|das|es|ça|eso", "这|那|それ|これ")
+_ASIDE = re.compile(r"[,;] | - | (?:so|and|but) ")
+_STATES = Cues(
+    r"(?:i|we)(?:'m|'re| am| are| have| live| work| own| use)"
+    r"(?! (?:\w+ing|fine|ok|okay|happy|not sure|to|decided|chosen|picked)\b)"
+    r"|(?:my|our) (?!choice|pick|vote|answer|preference|bad|mistake)\w+"
+)
 _VAGUE = wordset(
     """good great nice fine cool better best awesome amazing thank sure right correct work works way thing
     things
@@ -141,6 +148,8 @@ _VAGUE = wordset(
 
 def not_lasting(sentence: str) -> Reason | None:
     """Why a sentence can be no memory by itself, if it cannot."""
+    if OFF_THE_RECORD(folded(sentence)) or FORGET(folded(sentence)):
+        return Reason.OFF_THE_RECORD
     told = asserted(sentence)
     if not told:
         return Reason.NOT_ASSERTED
@@ -153,7 +162,7 @@ def not_lasting(sentence: str) -> Reason | None:
 def asserted(sentence: str) -> str:
     """The sentence without what it only asks or supposes."""
     text = folded(sentence)
-    if PRETENCE(text) or JEST(text):
+    if PRETENCE(text) or JEST(text) or SARCASM(text):
         return ""
     if _UNREAL(text):
         first = re.split(r",? (?:but|and|so) (?=(?:what )?if )|; ", sentence, maxsplit=1)[0]
@@ -186,25 +195,37 @@ def is_one_off(sentence: str) -> bool:
     text = folded(sentence)
     if STANDING(text):
         return False
-    return _ONCE(text) or (_FOR_NOW(text) and _WISHES(text))
+    return (
+        _ONCE(text)
+        or (FILLER(text) and not _opens_with_a_statement(sentence))
+        or (_FOR_NOW(text) and _WISHES(text))
+    )
 
 
 def needs_context(sentence: str) -> bool:
     text = folded(sentence)
-    substance = [
-        word
-        for word in words(sentence, language_of(sentence))
-        if word.weighty and word.form not in _VAGUE and word.form not in lexicon.ADJUNCTS
-    ]
+    substance = _substance(sentence)
     if re.fullmatch(r"[a-zà-ÿ0-9]+\W*", text):
         return True
     if _POINTS(text):
-        return len(substance) <= 5
+        return len(substance) <= 5 and not _opens_with_a_statement(sentence)
     if re.match(r"s?he\b", text) and not re.search(r"\b(?:i|my)\b", text):
         return True
     return not substance or (
         len(substance) == 1 and _PRONOUN(text) and not re.search(r"\b(?:i|my|we|our)\b", text)
     )
+
+
+def _substance(sentence: str) -> list[str]:
+    found = (word.form for word in words(sentence, language_of(sentence)) if word.weighty)
+    return [form for form in found if form not in _VAGUE and form not in lexicon.ADJUNCTS]
+
+
+def _opens_with_a_statement(sentence: str) -> bool:
+    """Whether its first clause stands alone, so that the rest is an aside."""
+    first = _ASIDE.split(sentence, maxsplit=1)[0]
+    text = folded(first)
+    return _STATES.opens(text) and not (_POINTS(text) or FILLER(text)) and bool(_substance(first))
 
 
 def refers_back(sentence: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from slowwave.rules.meaning.vocabulary import RELATIONS, stem, stems
 from slowwave.rules.sieve import Pattern
 
 _END = (
@@ -38,6 +39,11 @@ _PATTERNS = [
         ("employer", r"arbeite (?:jetzt )?(?:bei|für) VALUE"),
         ("job", r"(?:was |got )?promoted to (?:an? )?VALUE"),
         ("manag", r"(?:reports?|reporting) to VALUE"),
+        ("manag", r"^(?P<value>\w+(?: \w+)?) is (?:now )?my (?:new )?(?:manager|boss)\b(?!')"),
+        (
+            "",
+            rf"^(?P<value>\w+(?: \w+)??) {_NOW}(?P<name>(?:owns|leads|maintains) (?!an? )[\w/ -]+?)(?: now)?\W*$",
+        ),
         ("time zone", r"in (?:the )?(?P<value>\w+) time ?zone"),
         ("job", r"(?:works?|working) (?:(?:at|for) [\w ]{1,30} )?as an? VALUE"),
         ("job", rf"(?:i|am|is) {_NOW}an? (?P<value>(?:\w+ ){{0,2}}(?:{_JOBS}))\b"),
@@ -66,6 +72,33 @@ HINTS = {
 """Words that may change an attribute in a way that no pattern reads."""
 FREE_VALUES = re.compile(r"(?:favorit|main|primari|default|prefer) |(?:job|role|titl|plan|car|pronoun)$")
 """The others take a name or a number: "lives in Lisbon" is a home, and "lives in fear" is not."""
+
+
+_EQUATION = Pattern(
+    r"\b(?:[Mm]y|[Oo]ur|[Tt]he user's|^The) (?P<thing>(?:[\w'-]+ ){1,4}?)is (?:now |actually |called |named )*"
+    r"(?P<article>an? )?(?P<value>[a-z]?[A-ZÀ-Þ][\w'&-]*(?: [A-ZÀ-Þ\d][\w'.&-]*){0,3})(?: now| these days)?[.!]?$"
+)
+_ONE_OF_MANY = RELATIONS - stems("manager") | stems(
+    """hobby interest goal project product stack backend frontend app api service code codebase site team company
+    problem issue error bug answer result example winner plan family name vendor
+    supplier competitor teammate pet language background"""
+)
+"""Things of which a person has several, or that several names describe at once."""
+_SEVERAL = stems("other old former previous first second last next")
+_NATIONALITY = re.compile(r"\w{2,}(?:ish|ese|[ci]an)|French|German|Dutch|Greek|Swiss|Korean|Thai")
+
+
+def named_thing(text: str) -> tuple[str, str] | None:
+    """The thing and its name in "my accountant is Noor" or "our printer is a Brother", where there is but one."""
+    match = _EQUATION.search(text)
+    if not match or _NATIONALITY.fullmatch(match["value"]):
+        return None
+    thing = [stem(word.removesuffix("'s")) for word in match["thing"].lower().split()]
+    if thing[-1] in _ONE_OF_MANY or not _SEVERAL.isdisjoint(thing):
+        return None
+    return " ".join(
+        [*(word for word in thing if word not in ("new", "current")), "is", "a" * bool(match["article"])]
+    ), match["value"]
 
 
 def stated_attributes(text: str) -> Iterator[tuple[str, re.Match[str]]]:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 from itertools import pairwise
 
 from slowwave.rules.meaning import vocabulary as v
-from slowwave.rules.meaning.attributes import FREE_VALUES, HINTS, stated_attributes
+from slowwave.rules.meaning.attributes import FREE_VALUES, HINTS, named_thing, stated_attributes
 from slowwave.rules.meaning.choices import NOT_PLACES
 from slowwave.rules.memo import memo
 from slowwave.rules.sieve import rewritten
@@ -24,6 +24,7 @@ _LEADING_NAME = re.compile(
 )
 _SELF = re.compile(r"\b(?:i|we|ich|wir)\b")
 _PREAMBLE = re.compile(r"^[\w ]{1,30}: (?=(?:I|[Ww]e|[Mm]y|[Oo]ur)\b)|(?:(?<=\b[DM]r)|(?<=\bMs)|(?<=\bSt))\.")
+_SERVES = re.compile(r"\b[Ww]ork(?:s|ing)? for [A-Z][a-z]+\b(?! [A-Z&])")
 _GO = re.compile(r"(?<=[a-z] )Go\b")
 _HOLDER = re.compile(r"(?:the|my|our) ((?:\w+ ){1,3}?)(?:is|are|has|own|runs|uses|costs|starts)\b")
 _ORDER = frozenset(["before", "after", "than", "over", "to", "into", "then", "from"])
@@ -74,6 +75,8 @@ class Gist:
     """The words in order, with those that relate two of them, such as "before"."""
     manner: Words
     """Which of "likes", "uses", "chooses" and "we" it says."""
+    serves: bool
+    """It says "work for" and one bare name, which may be a person's."""
     wish: bool
     """It says what the speaker likes or asks for."""
     additive: bool
@@ -97,6 +100,10 @@ def gist(text: str) -> Gist:
     attributes, spent = _attributes(
         plain, affirmed, words if text == text.lower() else names | _words(tokens[:1])
     )
+    if not attributes and (named := named_thing(text)) and _holds_now("", plain, frozenset()):
+        value = _tokens(named[1].lower())
+        attributes = {named[0]: _words(value) | frozenset(filter(_is_number, value))}
+        spent = _words(value)
     return Gist(
         clauses=clauses,
         denials=tuple(clause for clause in clauses if clause.stance is not Stance.FOR),
@@ -114,6 +121,7 @@ def gist(text: str) -> Gist:
         beyond_attributes=words - spent,
         order=tuple(v.stem(token) for token in tokens if token in _ORDER or _is_word(token)),
         manner=_manner(tokens),
+        serves=bool(_SERVES.search(text)),
         wish=bool(v.WISH.search(plain)),
         additive=bool(v.ADDITIVE.search(plain)),
         open_ended=bool(v.OPEN_ENDED.search(plain) or v.OPEN_ENDED_CHINESE.search(plain)),

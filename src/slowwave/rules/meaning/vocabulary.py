@@ -73,6 +73,8 @@ _SYNONYMS = """
     minute minutes min mins
     buy bought purchase purchased
     exercise workout workouts
+    pdf pdfs
+    edit editor editing
     begin start starts started began
 """
 _CANONICAL = {word: line.split()[0] for line in _SYNONYMS.strip().splitlines() for word in line.split()}
@@ -96,13 +98,30 @@ REWRITES = [
         (r"'ve\b", " have"),
         (r"'(?:m|re|ll|d|s)\b", ""),
         (
-            r"\b(?:changed (?:my|our|their) minds?|scratch that|on second thoughts?|change of plans?)\b",
+            r"\b(?:changed (?:my|our|their) minds?|scratch that|on second thoughts?|change of plans?"
+            r"|my (?:mistake|bad)|i meant(?: to say)?|correction|on reflection)\b",
             "instead",
         ),
         (r"\b(?:(?:it )?turn(?:s|ed) out|after all|any day|given (?:the|a) choice|just so you know)\b", ""),
+        (r"\bthese days\b|\bstarted(?= work)", "now"),
+        (r"\b(?:always|usually) ask for\b", "prefer"),
+        (r"^(?:(?:sorry|oops|wait|no|update|(?:big|good|some) news)[,:!] )+", ""),
+        (
+            r"\b(?:grown|grew|shrunk|shrank|risen|rose|fallen|fell|dropped|gone (?:up|down)|down) to(?= [$€£]?\d)",
+            "now",
+        ),
+        (
+            r"\b(?:switched|moved|migrated|changed|ported) ((?:our|my|the) [\w ]{1,30}?) from ([\w .]{1,30}?) to\b",
+            r"\1 stopped \2, switched to",
+        ),
+        (r"\b(?:switched|changed) ((?:our|my) \w+(?: \w+)?) to\b", r"\1 is now"),
+        (r"\b(?:replaced|swapped|traded) ([\w .]{1,30}?) (?:with|for)\b", r"stopped \1, switched to"),
         (r"\b(?:works?|suits?)(?: me)? (?=best|better|well)|\bgo-to\b|\bof choice\b", "prefer "),
         (r"\b(?:am|is|i) (?:really |very |totally )?into\b|\bpassionate about\b|\bhobby of mine\b", "like"),
         (r"\b(?:is|are) not (?:for me|my thing)\b|\b(?:annoys?|bothers?|irritates?) me\b", "dislike"),
+        (r"\b(?:is|are) my thing\b|\blike (?:seeing|having|getting)\b", "like"),
+        (r"^i (?:take|drink) my\b", "i like my"),
+        (r"\bnon-?stop(?= fl)", "direct"),
         (r"\b(?:leave out|cut out|stop(?= \w+ing\b))", "not"),
         (r"\b(?:want|need)s? (?=an? )", "seek "),
         (r"\b(i|am|is|comes?)(?: originally)? from\b", r"\1 origin"),
@@ -126,7 +145,7 @@ REWRITES = [
         (r"\bus (?=english|spelling)", "american "),
         (r"\b(?:by the way|for the record|from now on|going forward|keep in mind|make sure|of course)\b", ""),
         (
-            r"\b(?:in general|as a rule|these days|at the moment|at all|a lot|to[ -]the[ -]point|not only)\b",
+            r"\b(?:in general|as a rule|at the moment|at all|a lot|to[ -]the[ -]point|not only)\b",
             "",
         ),
         (r"\b(?:ha(?:ve|s) )?an? (?:\w+ )?(?:aversion|dislike|distaste) (?:to|for|of)\b", "dislike"),
@@ -144,6 +163,10 @@ REWRITES = [
         (
             r"\b(?:ha(?:ve|s)(?: already)?(?: got)?|owns?) (?=(?:an?|any|no|one|two|three|four|five|six|\d+) )",
             "own ",
+        ),
+        (
+            r"\b((?:sold|quit|stopped|cancell?ed) [\w ]{1,30}?) (?:last \w+|yesterday|(?:an?|\w+) \w+ ago)\b",
+            r"\1",
         ),
         (r"\bbullet(?:ed)? (?:point|list)s?\b", "bullets"),
         (r"\bsci-?fi\b", "science fiction"),
@@ -205,7 +228,7 @@ FRAMING = stems(
     """answer format result data output present display put include add find easy easier clear clearer person guy
     take favorite style default option choice app form way time stuff content text message explain send share
     receive come make help helpful useful nice great good ideal tend lean toward towards try seek list set
-    genre deliver treat method approach manner version lot bit feel think believe look going"""
+    genre deliver talk speak address file treat method approach manner version lot bit feel think believe look going"""
 )
 """Words that wrap a wish without changing what is wished for."""
 ACTIVITIES = stems(
@@ -235,7 +258,7 @@ OPEN_ENDED_CHINESE = re.compile("过敏|喜欢|讨厌")
 CHANGE = any_of(
     r"now|nowadays|currently|switched|moved|changed|upgraded|downgraded|migrated|instead|anymore|stopped"
     r"|went (?:up|down)|increased|raised|pushed|postponed|became|promoted|renamed|reached|replaced"
-    r"|rescheduled|jetzt|umgezogen"
+    r"|decreased|reduced|lowered|rescheduled|jetzt|umgezogen"
 )
 TALLY = any_of(
     r"so far|already|now|currently|since|total|up to|personal best|record|the (?:past|last)|have \w+"
