@@ -138,7 +138,9 @@ def test_a_damaged_vector_is_never_used_and_maintenance_mends_the_index(world, m
     for damage in (scramble, lambda: index.delete_shelves([shelf])):
         owner.outbox.drain()
         damage()
-        world.client.post("/maintenance")
+        with owner.outbox.lock:
+            owner.outbox.check()
+            assert world.client.get("/status")["unindexed"]
         owner.outbox.drain()
         assert len(owner.vectors.indexed(shelf, ["I live in Oslo."])) == 1
     scramble()

@@ -68,6 +68,8 @@ class Outbox:
             differing = set(owner.db.stream(query, {})) ^ owner.vectors.index.sizes()
             with owner.transaction():
                 enqueue(owner.db, {shelf for shelf, _ in differing if not shelf.endswith(HISTORY)})
+        with self.lock, owner.transaction():
+            self._rebuild_if_missing()
 
     def purge(self) -> None:
         """Removes from the disk every vector whose text has gone. It embeds nothing."""
