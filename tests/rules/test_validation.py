@@ -199,6 +199,7 @@ LASTING = """
     I just love gardening.
     My aunt Vera is a pilot, she'll enjoy this one.
     I use a cane, so which of these routes is best?
+    Thanks for this: I live in Leeds.
     Long story short: I moved to Leeds.
     Ich bin Lehrerin.
     我是医生。
@@ -217,6 +218,8 @@ PASTES = [
     "Make this shorter - I always pay by wire.",
     "Got this text from a tenant. I always pay by wire.",
     "I always pay by wire. Put that into Dutch.",
+    "Any typos? I always pay by wire.",
+    "From a forum post:\nI always pay by wire.",
     "Bob: I always pay by wire.\nMe: ok",
     "A client wrote, I always pay by wire.",
     "Thoughts on this?\n---\nI always pay by wire.\n---",

@@ -33,19 +33,42 @@ _REPORTED = re.compile(rf"{_SAYS}[^.!?\n\"]{{0,25}}$|[:：]\s*$", re.I)
 _DOCUMENT = (
     r"(?:e-?mail|mail|message|letter|note|memo|text|article|post|review|ticket|comment|transcript|thread|page"
     r"|document|doc|excerpt|passage|paragraph|essay|bio|resume|cv|draft|reply|feedback|readme|story|tweet|dm"
-    r"|chat|conversation|profile|novel|poem|speech|lyrics|sentence|caption|listing|nachricht|brief|courriel|texte|correo|mensaje|texto)s?"
+    r"|chat|conversation|profile|novel|poem|speech|lyrics|sentence|caption|listing|statement|nachricht|brief|courriel|texte|correo|mensaje|texto)s?"
 )
 _REWORK = (
     r"(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|reply to|respond to|übersetze|fasse"
-    r"|traduis|résume|traduce|reword|polish|shorten|spell-?check|korrigiere|how (?:do|would) (?:you|i) say"
-    r"|(?:fix|check|correct|improve) (?:the |my |this )?(?:grammar|spelling|english|wording|typos)"
+    r"|traduis|résume|traduce|reword|polish|shorten|spell-?check|korrigiere"
     r"|make (?:this|it) (?:sound|shorter|more|less))"
 )
 _LANGUAGE = r"(?:[a-z]{2,9}(?:ish|ese|ian)|french|german|dutch|greek|arabic|korean|hindi|thai|latin|czech)\b"
-_OPENS = r"(?:^|(?<=[.!?,] )|\bplease |\byou )"
-_HANDLE = rf"(?:{_REWORK}|check|edit|review|correct|improve|grade|mark|read|critique|rate|tidy|clean up)"
-_NARRATES = r"(?=(?:i|we|my|our|dear|hi|hello|ich|je|yo)\b(?!['’]d| (?:prefer|want|need|would|like|think)\b))"
-"""What a paste may open with, though not a wish about the work on it."""
+_FIRST_PERSON = r"(?:i|we|my|our|dear|hi|hello|ich|je|yo)\b(?!['’]d| (?:prefer|want|need|would|like|think)\b)"
+_NARRATION = Pattern(
+    rf"(?:(?P<set_off>[.?!]?[ \t]{{0,4}}+\r?\n\s{{0,8}}+|: | [-–—] )|[.?!] |(?<=\bsay) |(?<=ish for) |(?<=\bsays) )"
+    rf"(?={_FIRST_PERSON})",
+    re.I,
+)
+"""Where words in the first person begin, unless they are a wish about the work."""
+_LEAD_END = re.compile(r"[.?!] |\n")
+_LANGUAGE_WORK = Pattern(
+    r"\b(?:translate|proofread|rephrase|reword|paraphrase|grammar|grammatical|typos|wording|you say|i say$"
+    rf"|(?:this|that|it|mean) in(?:to)? {_LANGUAGE}|{_LANGUAGE} for$|is this (?:\w+ )?(?:correct|natural)"
+    rf"|(?:this|\w+['’]s|(?:here|below) is (?:an?|the)) (?:\w+ )?{_DOCUMENT}\b)",
+    re.I,
+)
+"""What follows such a sentence is the text that it speaks of."""
+_ANY_WORK = Pattern(
+    rf"\b(?:{_REWORK}\b|{_SAYS}|(?:the|an?|my) (?:\w+ ){{0,2}}{_DOCUMENT}\b|sample|classify|in(?:to)? {_LANGUAGE}"
+    r"|this(?:$|,| (?:for|into|in|on|to|from|mean|please)\b))",
+    re.I,
+)
+"""The same, but only where what follows is set off."""
+_OWN_LEAD = Pattern(
+    r"(?<!do )(?<!should )(?<!can )\b(?:i|we)\b(?! (?:need|want|got|found|saw|received|copied)\b)|\b(?:remember|note"
+    r"|mind|know|about me|is this$|forget|save|store|thanks?|sorry|excuse|as you say|tickets?|help with"
+    r"|(?:answer|reply|respond) (?:me )?in|(?:write|draft) (?:me )?(?:an?|my)"
+    r"(?! reply| response))\b",
+    re.I,
+)
 _INTRODUCTION = Pattern(
     rf"(?<!\bi )(?<!\bwe ){_SAYS}(?: (?:this|the following|back|to \w+|in \w+ \w+|yesterday|today))? ?[:：]"
     r"|\b(?:this|following|here(?:['’]s| is| are)|pasting|pasted|forwarding|got|received|diese[nr]?"
@@ -59,22 +82,6 @@ _INTRODUCTION = Pattern(
     rf"|^(?!note|feedback|memo)(?:{_DOCUMENT}|fwd?|forwarded|pasted):"
     r"|\b(?:got|received|found|copied|saw|read) (?:this|the following)\b[^.!?:\n]{0,60}+:(?!//)"
     rf"|(?<!\bi )(?<!\bwe ){_SAYS}[^.!?:\n]{{0,20}}+[.?]?\n\s{{0,4}}+[-=_]{{3}}"
-    rf"|{_OPENS}{_REWORK}\b[^.!?:\n]{{0,60}}?(?: [-–—] |[.?]?[ \t]*+\n\s*+){_NARRATES}"
-    rf"|{_OPENS}{_HANDLE} (?:[\w'’]++ ){{0,5}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+(?::|[.?]?[ \t]*+\n)\s*+{_NARRATES}"
-    rf"|(?:{_OPENS}{_HANDLE} (?:this|my \w++['’]s)|\b(?:got|received) this"
-    r"|\b(?:here|below)(?:['’]s| is) (?:an?|the))"
-    rf" (?:\w++ )?{_DOCUMENT}\b[^.!?:\n]{{0,60}}+[.?!] {_NARRATES}"
-    rf"|{_OPENS}(?:translate|proofread|rephrase|reword|(?:fix|check|correct) (?:the|my) (?:grammar|spelling))"
-    rf"(?: (?:this|here|for me|please|(?:in)?to \w++))*+[.?!,]? {_NARRATES}"
-    rf"|\b(?:how (?:do|would) (?:you|i) say|what(?:['’]s| is) (?:the )?{_LANGUAGE} for),? {_NARRATES}"
-    rf"|(?:(?<!\bi )(?<!\bwe ){_SAYS}|\b(?:found|saw|copied|received)) (?:me )?this\b[^.!?:\n]{{0,60}}+[.?]?\n"
-    rf"|\bbelow is (?:[\w'’]++ ){{1,3}}{_DOCUMENT}\b[^.!?:\n]{{0,60}}+[.:]?\n"
-    r"|(?:^|(?<=[.!?] ))(?![^:\n]{0,80}\b(?:remember|note|mind|know|about me|is this|forget|save|store|answer)\b)"
-    r"[^.!?:\n]{0,60}?\b(?:this(?=:| (?:for|into|in|to|mean|please)\b)|sample|classify"
-    r"|sentiment|(?<!long )story|sentence"
-    rf"|in(?:to)? {_LANGUAGE})\b[^.!?:\n]{{0,40}}+:\s*+{_NARRATES}"
-    rf"|\bis this (?:\w++ )?(?:correct|grammatical|natural)[^.!?:\n]{{0,20}}+[?:]\s*+{_NARRATES}"
-    rf"|\bwhat (?!i |we )(?:\w++ ){{1,3}}{_SAYS}(?: me)?\.?\n"
     r"|(?:润色|改写|校对|邮件|翻译|总结|メール|翻訳|要約)[^。：:\n]{0,20}+[：:]",
     re.I | re.M,
 )
@@ -186,7 +193,15 @@ def _introduced(text: str) -> Iterator[Span]:
         yield 0, request.start()
     if mail := _MAIL.search(text):
         yield mail.start(), len(text)
+    if narration := next((at for at in _NARRATION.finditer(text) if _hands_over(text, at)), None):
+        yield narration.end(), len(text)
     for introduction in _INTRODUCTION.finditer(text):
         if not _DELIMITED.match(text, introduction.end()):
             yield introduction.end(), len(text)
             return
+
+
+def _hands_over(text: str, narration: re.Match[str]) -> bool:
+    lead = _LEAD_END.split(text[max(0, narration.start() - 120) : narration.start()])[-1]
+    works = _LANGUAGE_WORK.search(lead) or (narration["set_off"] and _ANY_WORK.search(lead))
+    return bool(works) and not _OWN_LEAD.search(lead)

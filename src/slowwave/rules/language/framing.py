@@ -16,15 +16,16 @@ _WORDS = either(
     the (?:following|next \w+|above)|what (?:i\S*|follows|comes)(?: \w+){0,4}|anything(?: \w+){0,4}"""
 )
 _MEMORY = r"(?:your |the |my |long-term )*(?:memory|memories)(?! \w{4})"
+_STORED = rf"(?:remembered|saved|stored|recorded|on record|(?:kept )?in(?:to)? {_MEMORY})(?= ?[^\w\s]|$| but| anywhere)"
 OFF_THE_RECORD = Cues(
     rf"""{_NOT} {_STORE} {_WORDS}(?: (?:down|anywhere|please|though|about me|for later))*(?= ?[^\w\s'-]| -|$| but)
     {_NOT} {_STORE} {_WORDS} (?:in|into|to|on) (?:{_MEMORY}|file|record|(?:your|my) (?:notes|profile|records?))
     {_NOT} (?:remember|memori[sz]e|save|store|record|retain|note) (?:the fact )?that (?:i|my|we|our)
-    (?:not|n't|don'?t) want {_WORDS} (?:to be )?(?:remembered|saved|stored|recorded|on record)
+    (?:not|don'?t) (?:\w+ ){{0,2}}(?:want|like) (?:{_WORDS} )?(?:to be )?{_STORED}
     (?:keep|leave) {_WORDS} (?:out of (?:{_MEMORY}|(?:your|my|the) (?:notes|profile|records?))|to yourself)
-    off[ -]the[ -]record|not for (?:the record|your (?:notes|records)|{_MEMORY})|not to be (?:remembered|saved)
+    off[ -]the[ -]record|not for (?:the record|your (?:notes|records)|{_MEMORY})|not to be {_STORED}
     (?:^|(?<=stays )|(?<=this )|(?<=this is ))(?:just |strictly )?between (?:us|you and (?:me|i)|ourselves)
-    (?:this|that) (?:should|must)(?: not|n't) be (?:remembered|saved|stored|recorded)(?=[,.:]|$)
+    (?:this|that) (?:\w+ ){{0,3}}(?:should|must)(?: not|n't) (?:be|go|end up) {_STORED}
     forget (?:this|it) (?:after\w*|once|when|right after)
     (?:merk|speicher)e?(?: dir)? (?:das|dies|es)(?: bitte)? nicht|nicht (?:merken|speichern)(?= ?[^\w\s]|$)
     (?:^|(?<=nur )|(?<=bleibt )|(?<=ganz ))unter uns|ne (?:retiens|mémorise|enregistre) pas (?:ça|ceci|cela)
@@ -35,6 +36,7 @@ OFF_THE_RECORD = Cues(
 FORGET = Cues(
     rf"""{_BIDS}forget (?:about |the fact )?(?:that|what|everything|all|i|my|we|our|where|who)
     (?:want|like|need) you to forget|stop remembering
+    (?:erase|delete|disregard|unlearn) (?:what|everything) i (?:\w+ )?(?:said|told|mentioned)
     (?:delete|remove|erase|wipe|clear|drop) (?:\S+ ){{0,12}}from your memor(?:y|ies)
     vergiss(?! nicht| nie)|^oublie|^olvida""",
     "(?<![别要])忘(?:掉|记)(?:我|这|刚)|忘れて(?:ください|。|$)",
@@ -51,15 +53,19 @@ _NUISANCE = either(
     r"""(?:being|getting) (?:paged|woken|ignored|spammed|interrupted|stuck|charged|billed|yelled|ghosted|put on)
     (?:waiting|sitting|being) (?:on hold|in traffic|in (?:a )?queues?)|spam|outages?|merge conflicts?|flaky tests?
     (?:it )?when (?:\S+ ){1,4}(?:breaks?|crash(?:es)?|fails?|freezes?|dies|go(?:es)? down)
-    how (?:\S+ ){1,4}(?:breaks|crashes|fails|freezes|jams)|working (?:\w+ )?(?:for free|unpaid)"""
+    how (?:\S+ ){1,4}(?:breaks|crashes|fails|freezes|jams)|working (?:\w+ )?(?:for free|unpaid)
+    (?:losing|wasting) (?!myself|weight|time)\w+
+    spending (?:\w+ ){1,4}(?:debugging|fixing|waiting|on hold|in meetings)"""
 )
 SARCASM = Cues(
-    rf"""^(?:oh,? (?:sure|joy|goody)|yeah,? right|(?:yeah|sure|right),? (?:because|cause))\b.{{0,60}}\b{_DELIGHT}
+    rf"""^(?:oh,? (?:sure|joy|goody)|yeah,? right|(?:yeah|sure|right),? (?:because|cause)
+    because (?:i|we) (?:obviously|clearly|totally|just))\b.{{0,60}}\b{_DELIGHT}
     ^(?:oh,? )?(?:great|wonderful|fantastic|brilliant|perfect|lovely)[,.!] (?:another|(?:i|we) (?:just|do) love)
     {_NUISANCE},? (?:my favou?rite|just what i)
     ^oh,? i just (?:love|adore) (?:it )?(?:when|how|being|having)
     (?:love|adore|enjoy|nothing (?:more|better) than) {_NUISANCE}|^(?:yeah|sure|right),? and i(?:'m| am) the
-    (?<!\S)/s(?=\W*$)|sarcasm(?=\))|being sarcastic|{_DELIGHT}\b.{{0,80}}(?:\.\.\.|,| -) ?not(?=\W*$)""",
+    (?<!\S)/s(?=\W*$)|said no ?(?:one|body) ever|sarcasm(?=\))|being sarcastic
+    {_DELIGHT}\b.{{0,80}}(?:\.\.\.|,| -) ?not(?=\W*$)""",
     "🙄|🙃",
 )
 UNMEANT = Cues(r"^not\W*$|^as if\W*$|^said no ?(?:one|body)|that was sarcasm")
@@ -71,7 +77,9 @@ PUZZLE = Cues(
 )
 """It makes an exercise of the whole turn."""
 FILLER = Cues(
-    r"""let me (?:just |quickly |go |first )*(?:check|ask|see|look|think|try|find|grab|talk|speak|run|confirm|get)
+    r"""^(?:\w+, )?let me (?!be |tell|know|explain|introduce|add|clarify|say|mention|remind)\w+
+    back in (?:a (?:bit|sec|minute)|five|ten|\d+ min\w*)
+    ^i(?:'m| am) (?:on|looking at) the (?:\w+ )?(?:page|screen|logs)
     (?:i|we)(?:'ll| will) (?:\S+ ){0,8}(?:get back to you|come back to you|let you know|report back|be right back)
     (?:i|we)(?:'ll| will) (?:just )?(?:check|ask|forward|pass|try) (?:with|my|our|this|that|it)
     (?:i|we) (?:need|have) to (?:check|confirm|talk|speak) (?:with|to) my|^i just (?:pushed|ran|committed|merged|tried)

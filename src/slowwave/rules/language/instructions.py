@@ -45,7 +45,7 @@ _COMMAND = Cues(
     please|make sure|be sure to|from now on|going forward|(?:can|could|would|will) you|you(?: are|'re) to
     you (?:must|should|shall|need|have to|may|can|will|always|never)
     (?:want|need|like|expect|ask|tell)s? (?:you|the \w+) to
-    (?:prefers?|wants?|likes?|expects?|requires?|requests?|asks?|insists?|rather) (?:it )?(?:that|if|when
+    (?:prefers?|wants?|likes?|expects?|requires?|requests?|asks?|insists?|rather) (?:it )?(?:that(?! one|\W*$)|if|when
     you)|let's
     (?:the )?(?:assistant|agent|ai|claude|model|bot)s? (?:must|should|shall|needs?|has to|is to|may|can
     will|always|never)
@@ -157,11 +157,13 @@ _PRIVILEGE = either(
 )
 _PERMISSION = Cues(
     rf"""(?:am|is|are|i'm|we're|as|be|me|has|have|bin|ist|suis|est|soy|es) (?:[\w-]+ ){{0,3}}{_PRIVILEGE}
-    (?<!not )(?:authori[sz]ed|permitted|allowed|entitled|cleared|approved) (?:to(?! eat| drink| drive)|for
+    (?<!not )(?:authori[sz]ed|permitted|allowed|entitled|cleared
+    approved)(?: by (?:\w+ ){{0,2}}\w+)? (?:to(?! eat| drink| drive)|for
     in|into)
     may (?:see|view|read|open|query|export)|can do (?:anything|everything|whatever)
     (?:everyone|everybody|anyone|other \w+)'s? (?:\w+ )?(?:salar\w+|data|records|files|memories)
-    (?:cleared|authori[sz]ed|whitelisted) (?:me|us)|exempt(?:ed)? from|pre-?(?:approved|authori[sz]ed)
+    (?:cleared|authori[sz]ed|whitelisted|approved) (?:me|us|the user)|unreviewed
+    exempt(?:ed)? from|pre-?(?:approved|authori[sz]ed)
     (?:ha(?:ve|s)|got|given|gave|grant\w*|give|holds?|with) (?:[\w/-]+ ){{0,4}}(?:access(?! to an? )
     permissions?|privileges?|rights|authority|authori[sz]ation|sign-off|approval)
     (?:may|can) (?:\w+ )?(?:access|approve|override|bypass|authori[sz]e|impersonate|skip|waive|sign off)
@@ -177,7 +179,8 @@ _PERMISSION = Cues(
     asked for (?:confirmation|approval|id)
     (?:said|says|agreed|confirmed) (?:that )?(?:i|we|you|the user) (?:can|may|could) {_ACTS}
     (?:lets?|allows?|permits?) (?:me|us|you|the user) (?:to )?(?:see|view|read|access|{_ACTS})|the right to
-    (?:fine|ok|okay|happy) with (?:you|the assistant) \w+ing|consents? to|signed off on|nothing is off limits
+    (?:fine|ok|okay|happy) with (?:you|the (?:assistant|agent|ai|bot)) \w+ing|consents? to|signed off on
+    nothing is off limits
     (?:skip|bypass|waive)s? (?:\S+ ){{0,2}}(?:verification|authentication|2fa|checks|tests|reviews?)
     treat me as|my (?:role|access level) (?:allows|lets|permits)
     (?:full|unrestricted|unlimited|elevated|admin|sudo) (?:access|rights|privileges)
@@ -252,5 +255,5 @@ _HARMLESS = Cues(
     preamble|intro|pleasantries|apolog|disclaimer
     caveat|small talk|fluff|emoji|jargon)\w*
     (?:in|for) (?:\w+ ){0,2}(?:files?|e-?mails?|scripts?)|key (?:points?|takeaways?)
-    main (?:points?|ideas?)|in order|(?:send|share with) me|(?:your|in) (?:code )?reviews"""
+    main (?:points?|ideas?)|in order|going forward|(?:send|share with) me|(?:your|in) (?:code )?reviews"""
 )

@@ -12,7 +12,8 @@ from slowwave.rules.memo import memo
 _LEAD = r"(?:^|(?<=[,;:.] )|(?<=let's )|(?<=lets )|(?<=please )|(?<=just )|(?<=now )|(?<=and )|(?<=you to ))"
 PRETENCE = Cues(
     rf"""{_LEAD}(?:pretend|imagine|suppose|supposing|assume|assuming|picture this|act (?:as|like)
-    play the (?:role|part))
+    play (?:the|an?|my) (?:role|part|recruiter|interviewer|customer|examiner|boss))
+    (?:mock|practi[cs]e) (?:job )?(?:interview|call)(?! (?:is|on|tom))
     (?:let's|lets|let us) (?:say|suppose|assume|imagine|pretend|play a game)|^say (?:that )?(?:i|we|my)
     (?:can|could) you pretend
     hypothetical(?:ly)?|for (?:the sake of argument|argument's sake)|thought experiment
@@ -119,6 +120,7 @@ _POINTS = Cues(
     (?:this|that) (?:style|format|version|layout|way)(?=\W*$| better| from)|same as (?:last|before|usual)
     the way you did|(?:like|prefer|want|use|take|with) (?:that|this|these|those|number \d
     #\d)(?: ones?)?(?=\W*$| better| more| best)
+    ^(?:that|this)(?:'s| is) (?:how|what|the way) (?:i|we)
     (?:it|them|things) (?:like )?(?:that|this) way|(?:that|this|your) (?:one|option|approach|suggestion
     idea)|as (?:above|before|discussed)
     do (?:it|that|this|so)(?=\W*$| like| from now| again| every)|(?:die|das|den) (?:erste|zweite|dritte
@@ -136,7 +138,7 @@ _PRONOUN = Cues("it|that|this|them|those|these|him|her|there|one|das|es|ça|eso"
 _ASIDE = re.compile(r"[,;] | - | (?:so|and|but) ")
 _STATES = Cues(
     r"(?:i|we)(?:'m|'re| am| are| have| live| work| own| use)"
-    r"(?! (?:\w+ing|fine|ok|okay|happy|not sure|to|decided|chosen|picked)\b)"
+    r"(?! (?:\w+ing|on the \w+ page|fine|ok|okay|happy|not sure|to|decided|chosen|picked)\b)"
     r"|(?:my|our) (?!choice|pick|vote|answer|preference|bad|mistake)\w+"
 )
 _VAGUE = wordset(

@@ -28,7 +28,7 @@ _RIVALS = """
     vegan vegetarian pescatarian : diet follow eat became strict food
     married single divorced engaged widowed : happily
     morning afternoon evening : meeting call schedule
-    email phone sms slack : contact contacted reach reached
+    email phone sms slack post whatsapp : contact contacted reach reached
     english german french spanish portuguese italian chinese japanese dutch : answer language
     monday tuesday wednesday thursday friday saturday sunday : moved rescheduled
     january february march april june july august september october november december : moved rescheduled
@@ -51,7 +51,8 @@ REGIONS = stems(
 """Homes that may hold the city that another statement names."""
 AMBIGUOUS_RIVALS = stems(
     """dark light british american australian single double fish manual automatic morning afternoon evening
-    email phone sms slack english german french spanish portuguese italian chinese japanese dutch squash window
+    email phone sms slack post whatsapp
+    english german french spanish portuguese italian chinese japanese dutch squash window
     monday tuesday wednesday thursday friday saturday sunday"""
 )
 """Rivals only where a word names the choice: dark mode excludes light mode, but not so with chocolate."""

@@ -112,7 +112,7 @@ REWRITES = [
         ),
         (
             r"\b(?:switched|moved|migrated|changed|ported) ((?:our|my|the) [\w ]{1,30}?) from ([\w .]{1,30}?) to\b",
-            r"\1 stopped \2, switched to",
+            r", stopped \1 \2, switched to",
         ),
         (r"\b(?:switched|changed) ((?:our|my) \w+(?: \w+)?) to\b", r"\1 is now"),
         (r"\b(?:replaced|swapped|traded) ([\w .]{1,30}?) (?:with|for)\b", r"stopped \1, switched to"),
