@@ -13,9 +13,10 @@ import pytest
 import time_machine
 
 from slowwave.client import Client
-from slowwave.errors import Conflict, SlowwaveError, Unavailable
+from slowwave.errors import Conflict, Invalid, SlowwaveError, Unavailable
 from slowwave.home import Address
 from slowwave.launch import stop_owner
+from slowwave.records.access import operator
 from slowwave.records.base import now
 from slowwave.server.standby import Dispatcher, Standby
 from slowwave.service import maintenance, status, upkeep
@@ -201,3 +202,20 @@ def test_an_unforeseen_error_is_answered_in_json_without_its_text(world, monkeyp
         world.client.get("/status")
     assert "unforeseen" not in str(raised.value)
     assert world.client.get("/tenants") == {"tenants": []}
+
+
+def test_a_value_that_could_not_be_read_back_is_refused(world):
+    id, run = world.say("I live in Oslo.")["id"], world.client.post("/runs")["id"]
+    for at in ("9998-12-31T23:59:59-23:59", "0002-01-01T00:00:00+23:59"):
+        with pytest.raises(Invalid):
+            world.client.request("PATCH", f"/memories/{id}", {"expires_at": at})
+    with pytest.raises(Invalid):
+        world.client.post(f"/runs/{run}/finish", {"spend": {"calls": 10**30}})
+
+
+def test_a_maintenance_that_fails_lets_go_of_the_index(world, monkeypatch):
+    world.client.post("/memories", {"text": "I live in Oslo.", "user": "ana", "expires_at": "2001-01-01"})
+    monkeypatch.setattr(maintenance, "_aged", failing_once(threading.Event()))
+    with pytest.raises(RuntimeError) as _kept:
+        maintenance.maintain(world.owner, operator())
+    assert not world.owner.outbox.lock._is_owned()

@@ -12,9 +12,11 @@ def now() -> datetime:
 
 
 def _in_utc(time: datetime) -> datetime:
-    if not 1 < time.year < 9999:
+    if 1 < time.year < 9999:
+        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    if not 1 < time.year < 9999:  # Checked in UTC too, since that is what is stored and read back.
         raise ValueError("the year is out of range")
-    return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return time
 
 
 Time = Annotated[datetime, AfterValidator(_in_utc)]

@@ -29,9 +29,9 @@ class Budget(Strict):
 
 
 class Spend(Record):
-    calls: NonNegativeInt = 0
-    prompt_tokens: NonNegativeInt = 0
-    completion_tokens: NonNegativeInt = 0
+    calls: int = Field(default=0, ge=0, le=10**15)
+    prompt_tokens: int = Field(default=0, ge=0, le=10**15)
+    completion_tokens: int = Field(default=0, ge=0, le=10**15)
     cost: float | None = None
     """In US dollars; None where no price is known."""
 

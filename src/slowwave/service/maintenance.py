@@ -3,8 +3,8 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any
@@ -105,7 +105,7 @@ def _policy(owner: Owner, config: Config) -> str:
     return owner.db.digest(*rows) if rows else ""
 
 
-def _scan(owner: Owner, query: str, **parameters: Any) -> Iterator[str]:
+def _scan(owner: Owner, query: str, **parameters: Any) -> Generator[str, None, None]:
     """The outbox's lock keeps an erasure from replacing the file meanwhile."""
     with owner.outbox.lock:
         yield from owner.db.stream(query, parameters)
@@ -119,7 +119,8 @@ def _due_memories(owner: Owner, config: Config, at: datetime, policy_changed: bo
         unconfirmed=at - timedelta(days=config.retention.unconfirmed_days),
         stale=at - timedelta(days=config.retention.stale_days),
     )
-    return [memory.id for memory in map(Memory.model_validate_json, bodies) if _aged(memory, config, at)]
+    with closing(bodies):  # Only this thread can release the scan's lock.
+        return [memory.id for memory in map(Memory.model_validate_json, bodies) if _aged(memory, config, at)]
 
 
 def _aged(memory: Memory, config: Config, at: datetime) -> list[Aged]:

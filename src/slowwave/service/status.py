@@ -81,6 +81,5 @@ def _stuck(database: Database, *states: State) -> list[Stuck]:
 def _total_spend(database: Database) -> Spend:
     sums = ", ".join(f"sum((body ->> '$.model.{field}')::DOUBLE)" for field in Spend.model_fields)
     [row] = database.sql(f"SELECT {sums} FROM runs")
-    return Spend(
-        **{field: value for field, value in zip(Spend.model_fields, row, strict=True) if value is not None}
-    )
+    totals = zip(Spend.model_fields, row, strict=True)
+    return Spend(**{field: min(value, 10**15) for field, value in totals if value is not None})
