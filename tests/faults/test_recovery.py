@@ -214,7 +214,7 @@ def test_a_value_that_could_not_be_read_back_is_refused(world):
 
 
 def test_a_maintenance_that_fails_lets_go_of_the_index(world, monkeypatch):
-    world.client.post("/memories", {"text": "I live in Oslo.", "user": "ana", "expires_at": "2001-01-01"})
+    world.client.post("/memories", {"text": "I live in Oslo.", "user": "ana", "expires_at": "2999-01-01"})
     monkeypatch.setattr(maintenance, "_aged", failing_once(threading.Event()))
     with pytest.raises(RuntimeError) as _kept:
         maintenance.maintain(world.owner, operator())
