@@ -93,6 +93,6 @@ def tokens(requests, tokenizer):
         alike = [
             text_of(other) for other in requests[:20] if other.body["messages"][0] == body["messages"][0]
         ]
-        opening = commonprefix(alike) if len(alike) > 1 else body["messages"][0]["content"]
+        opening = commonprefix(alike) if len(alike) > 1 else body["messages"][0]["content"]  # noqa: RUF071
         cacheable += fixed + len(tokenizer.encode(opening))
     return total, cacheable

@@ -11,7 +11,15 @@ from slowwave.cli.output import plural, progress, say, table, warn
 from slowwave.client import Json
 from slowwave.errors import Usage
 from slowwave.pipeline.mapping import Origin
-from slowwave.pipeline.pull import Pulled, local_config, origins_of, pull, pull_sources, read_all, sessions_among
+from slowwave.pipeline.pull import (
+    Pulled,
+    local_config,
+    origins_of,
+    pull,
+    pull_sources,
+    read_all,
+    sessions_among,
+)
 from slowwave.records.session import Author, Problem, Session
 from slowwave.rules.redaction import redact
 
