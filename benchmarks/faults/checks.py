@@ -8,6 +8,7 @@ import lancedb
 import numpy as np
 
 from benchmarks.faults.story import ERASED
+from slowwave.records.work import Tombstone
 from slowwave.service.purge import PURGE
 from slowwave.store import audit, ledger
 from slowwave.store.index import text_key
@@ -33,16 +34,19 @@ def read_record(home, scratch, head):
     """From a copy of the files, so it sees what would outlast the owner. `head` is an earlier audit head."""
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
-    for file in home.path.glob(f"{home.record.name}*"):
+    for file in home.path.glob(f"{home.record.stem}.*"):
         shutil.copy(file, scratch)
     database = Database(scratch / home.record.name)
+    audit.Log(database).absorb()
     memories = database.find(MEMORIES)
     texts = Counter({(database.shelf(m.scope.tenant, m.scope.user), text_key(m.text)) for m in memories})
     seen = Snapshot(Counter(_facts(database, memories)), memories, texts, audit.head(database))
     seen.purging = database.get(CHORES, PURGE) is not None
     if fault := audit.first_fault(database, head):
         seen.problems.append(f"audit: {fault}")
-    if {stone.id for stone in database.find(TOMBSTONES)} - {stone.id for stone in ledger.read(home.ledger)}:
+    if {stone.id for stone in database.find(TOMBSTONES)} - {
+        stone.id for stone in ledger.read(home.ledger, Tombstone)
+    }:
         seen.problems.append("lost: a tombstone is missing from the ledger")
     database.close()
     return seen

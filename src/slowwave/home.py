@@ -31,6 +31,7 @@ class Home:
         self.index = self.path / "index"
         self.exports = self.path / "exports.json"
         self.ledger = self.path / "forgotten.jsonl"
+        """A copy of the tombstones, so that a restore still has them when the record is lost."""
         self.scratch = self.path / "scratch"
         self.spool = self.path / "spool"
         self.courier_log = self.path / "courier.log"

@@ -9,6 +9,7 @@ from pydantic import Field
 from slowwave.records.base import Record, Time
 from slowwave.records.memory import Memory, Relation, Status
 from slowwave.records.session import BLOCK_TAG
+from slowwave.rules.memo import memo
 from slowwave.search.history import Passage
 from slowwave.search.tokens import count_tokens
 
@@ -127,6 +128,7 @@ class _Draft:
         return True
 
 
+@memo(4096)
 def _cost(line: str) -> int:
     return count_tokens(line) + 1
 

@@ -2,6 +2,8 @@
 
 import re
 
+from slowwave.rules.memo import memo
+
 _ENGLISH = """
     a about above after again all also am an and any anything are aren't as at be because been before being
     below between both but by can can't cannot could couldn't did didn't do does doesn't doing don't down
@@ -38,6 +40,7 @@ _LEANING = (
 _WORD = re.compile(r"[a-z\u00df-\u052f]+|[^\W\d_]")
 
 
+@memo(4096)
 def englishness(text: str) -> int:
     """Above 0 for English, below 0 for another language, and 0 where no word tells, as in bare keywords."""
     return sum([_LEANING.get(word, 0 if word.isascii() else -1) for word in _WORD.findall(text.lower())])

@@ -1,7 +1,8 @@
 """Which memories answer a query, and in what order."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -57,22 +58,22 @@ def _search(
     finders: Sequence[Finder], query: Query, focused: Vectors, lookup: Lookup, lens: Lens
 ) -> Iterator[_Hit]:
     """Keyword and vector search, fused. Weak matches count only behind one that clears the floor."""
-    starts = np.cumsum([0, *(len(finder.ids) for finder in finders)])
+    starts = [0, *accumulate(len(finder.ids) for finder in finders)]
     cosines = np.concatenate([finder.subject_cosines(focused, lens) for finder in finders])
-    share, telling = _keywords(finders, starts.tolist(), query)
+    share, telling = _keywords(finders, starts, query)
     scores, certain = cosines + _KEYWORDS * share + _TELLING * telling, by_keywords(share, telling)
     live = np.concatenate([finder.live for finder in finders])
     least = floor(sum(map(len, finders)))
-    last_certain = scores.min(where=certain, initial=np.inf)
+    last_certain = float(scores.min(where=certain, initial=np.inf))
     for row in best_first(scores, live & (certain | (scores >= WEAK))):
-        if scores[row] < min(least, last_certain):
+        if (score := float(scores[row])) < min(least, last_certain):
             return
-        index = int(starts.searchsorted(row, "right")) - 1
+        index = bisect(starts, row) - 1
         finder, at = finders[index], row - starts[index]
-        near = scores[row] >= least and lens.reads(query.englishness, englishness(finder.texts[at]))
+        near = score >= least and lens.reads(query.englishness, englishness(finder.texts[at]))
         if (near or certain[row]) and (memory := lookup(finder.ids[at])):
-            least = min(least, max(WEAK, float(scores[row]) / 2))
-            yield _Hit(memory, float(scores[row]), float(share[row]), finder.vectors[at])
+            least = min(least, max(WEAK, score / 2))
+            yield _Hit(memory, score, float(share[row]), finder.vectors[at])
 
 
 def _keywords(finders: Sequence[Finder], starts: list[int], query: Query) -> tuple[Scores, Mask]:

@@ -1,9 +1,9 @@
 """What a cosine is worth: the part of it that is about a subject, and the floor under which it is chance."""
 
 import math
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from slowwave.embedding import Vectors
 from slowwave.search.keywords import Mask, Scores
@@ -90,9 +90,12 @@ class Lens:
         gains: Scores = np.maximum(1 - np.square(stock).sum(axis=1), 0.02) ** -0.5
         return gains
 
-    def reads(self, query: int, texts: ArrayLike) -> Mask:
-        """By englishness, whether a cosine means anything. To an English model all other text looks alike."""
-        english: Mask = (np.asarray(texts) >= 0) if query == 0 else (np.asarray(texts) > 0) & (query == -1)
+    def reads(self, query: int, texts: Any) -> Any:
+        """By the englishness of one text or of an array, whether a cosine means anything.
+
+        To an English model all other text looks alike.
+        """
+        english = texts >= 0 if query == 0 else (texts > 0) & (query == -1)
         return english | (query > 0 or self.multilingual)
 
 

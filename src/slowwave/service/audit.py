@@ -41,6 +41,7 @@ class Verification(Record):
 
 def list_entries(owner: Owner, caller: Caller, query: AuditQuery) -> Entries:
     """The tenant's audit entries, newest first."""
+    owner.absorb_reads()
     with owner.operation(caller, "audit.list") as op:
         require(caller, Right.GRANT)
         filters = {
@@ -61,6 +62,7 @@ def list_entries(owner: Owner, caller: Caller, query: AuditQuery) -> Entries:
 
 def verify(owner: Owner, caller: Caller, head: Head = None) -> Verification:
     """Check the whole hash chain, and that it still holds a `head` saved earlier."""
+    owner.absorb_reads()
     with owner.operation(caller, "audit.verify") as op:
         require(caller, Right.OPERATE)
         number, _, digest = (head or "").partition(":")

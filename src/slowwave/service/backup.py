@@ -37,6 +37,7 @@ def backup(owner: Owner, caller: Caller, location: Location) -> Saved:
     if target.is_dir() or not location.path:
         target /= f"slowwave-{now():%Y%m%d-%H%M%S}-{token_hex(2)}.duckdb"
     outside(owner.home, target)
+    owner.absorb_reads()
     # This lock keeps an erasure from replacing the file meanwhile. Reads and writes need only the other one.
     with owner.outbox.lock:
         if target.exists():

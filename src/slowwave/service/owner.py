@@ -31,6 +31,7 @@ class Owner:
         self._config_stamp = self._stamp()
         self._config = load_config(home.config)
         self.db = Database(home.record)
+        self.log = audit.Log(self.db)
         self.vectors = VectorSource(home.index, embedder or make_embedder(self._config.embedder))
         self.shelves = Shelves(self.db)
         self.outbox = Outbox(self)
@@ -40,7 +41,6 @@ class Owner:
         self.used: set[str] = set()
         """The memories whose use in a recall has yet to be recorded."""
         self.on_post: Callable[[], None] = lambda: None
-        self._head: tuple[int, str] | None = None
 
     @property
     def config(self) -> Config:
@@ -86,7 +86,7 @@ class Owner:
                     # Before the commit, so that nothing is ever forgotten that a restore would bring back.
                     ledger.append(self.home.ledger, operation.buried)
             except BaseException as error:
-                self._head = None
+                self.log.reload()
                 for shelf in operation.opened:
                     self.shelves.cached.pop(shelf, None)
                 if isinstance(error, Denied | NotFound):
@@ -100,12 +100,17 @@ class Owner:
         noted = operation.subjects or {caller.tenant: {}}
         subjects = {self.db.tenant(tenant): list(ids) for tenant, ids in noted.items()}
         actor = actor_id(self.db, caller.principal, caller.tenant)
-        self._head = audit.append(self.db, self._head or audit.head(self.db), actor, action, subjects)
+        self.log.append(actor, action, subjects)
+
+    def absorb_reads(self) -> None:
+        """Moves the audit entries of reads from their journal into the record."""
+        with self.lock:
+            self.log.absorb()
 
     def reload(self) -> None:
         """Drops all that is held in memory, after the record was changed behind the cache."""
         with self.lock:
-            self._head = None
+            self.log.reload()
             self.shelves.cached.clear()
             self.used.clear()
             self.vectors.clear()

@@ -87,14 +87,14 @@ def _staged(
         with closing(Owner(stage)) as owner:
             if fault := audit.first_fault(owner.db, None):
                 raise Invalid(f"The audit log of {backup} is damaged. {fault} Nothing was changed.")
-            stones = [*ledger.read(home.ledger), *(_inherit(live, owner.db) if live else ())]
+            stones = [*ledger.read(home.ledger, Tombstone), *(_inherit(live, owner.db) if live else ())]
             with owner.operation(caller, "restore") as op:
                 reapplied = reapply(op, stones)
                 order_purge(op)
             counts = {
                 name: owner.db.value(f"SELECT count(*) FROM {name}") for name in ("sessions", "memories")
             }
-            ledger.append(home.ledger, _unlisted(owner.db, ledger.read(home.ledger)))
+            ledger.append(home.ledger, _unlisted(owner.db, ledger.read(home.ledger, Tombstone)))
             owner.db.sql("CHECKPOINT")
         yield stage.record, Restored(reapplied=reapplied, **counts)
 
@@ -104,6 +104,7 @@ def _inherit(live: Database, staged: Database) -> list[Tombstone]:
     stones: list[Tombstone] = []
     with suppress(*_DAMAGE):
         stones = live.find(TOMBSTONES)
+        audit.Log(live).absorb()
         if live.digest() != staged.digest() and stones:
             raise Conflict(
                 "This backup is of another data directory, so what was forgotten or erased here cannot be "

@@ -1,4 +1,4 @@
-"""What the owner does between requests: feed the index, record use, and run the daily maintenance."""
+"""What the owner does between requests: feed the index, record reads and use, and run the daily maintenance."""
 
 import logging
 import threading
@@ -28,6 +28,7 @@ class Upkeep(threading.Thread):
         recorded = time.monotonic()
         while not self._stopping.wait(PAUSE_SECONDS):
             try:
+                self._owner.absorb_reads()
                 self.busy = self._owner.outbox.step()
                 if time.monotonic() - recorded > _USE_SECONDS:
                     recorded = time.monotonic()
@@ -46,6 +47,7 @@ class Upkeep(threading.Thread):
         self._stopping.set()
         self.join()
         try:
+            self._owner.absorb_reads()
             record_use(self._owner)
             self._owner.outbox.step()
         except SlowwaveError as error:

@@ -1,29 +1,28 @@
-"""A copy of the tombstones beside the record, so that a restore still has them when the record is lost."""
+"""Records appended to a file beside the record, one a line, and on the disk before the call returns."""
 
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from slowwave.records.work import Tombstone
+from slowwave.store.tables import T
 
 
-def append(path: Path, stones: Iterable[Tombstone]) -> None:
+def append(path: Path, records: Iterable[BaseModel]) -> None:
     """Each line starts with its break, so one that a crash cut short cannot spoil the next."""
-    if lines := "".join(f"\n{stone.model_dump_json(exclude_defaults=True)}" for stone in stones):
-        path.touch(mode=0o600)
-        with path.open("a") as file:
-            file.write(lines)
+    if lines := "".join(f"\n{record.model_dump_json(exclude_defaults=True)}" for record in records):
+        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(lines.encode())
             file.flush()
             os.fsync(file.fileno())
 
 
-def read(path: Path) -> list[Tombstone]:
+def read(path: Path, model: type[T]) -> list[T]:
     """Oldest first. A line that was cut short belongs to an operation that was never acknowledged."""
-    stones = []
+    records = []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(ValidationError):
-            stones.append(Tombstone.model_validate_json(line))
-    return stones
+            records.append(model.model_validate_json(line))
+    return records

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import datetime
+from functools import lru_cache
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._unwritten: dict[Table[Any], dict[str, tuple[Any, Mapping[str, Any]] | None]] = {}
+        self._in_transaction = self._begun = False
         self.open()
 
     def open(self) -> None:
@@ -37,6 +39,7 @@ class Database:
         try:
             with ExitStack() as unless_ready:
                 self._connection = unless_ready.enter_context(duckdb.connect(self.path, config=SETTINGS))
+                self._parse = lru_cache(256)(self._connection.extract_statements)
                 migrate(self._connection)
                 query = "INSERT INTO secret SELECT ? WHERE NOT EXISTS (FROM secret)"
                 self._connection.execute(query, [secrets.token_bytes(32)])
@@ -67,17 +70,28 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
+        """It begins with its first write, so one that only reads has nothing to commit."""
+        if self._in_transaction:
+            raise RuntimeError("Transactions do not nest.")
+        self._in_transaction = True
         try:
-            self._connection.begin()
             yield
             self._flush()
-            self._connection.commit()
+            if self._begun:
+                self._connection.commit()
         except BaseException as error:
             self._unwritten.clear()
             with suppress(duckdb.Error):  # A failed commit has already rolled back.
                 self._connection.rollback()
             self._recover(error)
             raise
+        finally:
+            self._in_transaction = self._begun = False
+
+    @property
+    def writing(self) -> bool:
+        """Whether the transaction has changed anything."""
+        return self._begun or bool(self._unwritten)
 
     def _recover(self, error: BaseException) -> None:
         """DuckDB refuses all work after a fatal error, as on a full disk, until the file is opened anew."""
@@ -112,7 +126,7 @@ class Database:
         return next(iter(self.find(table, "WHERE id = ?", id)), None)
 
     def get_many(self, table: Table[T], ids: Collection[str]) -> dict[str, T]:
-        found: list[Any] = self.find(table, "WHERE id = ANY(?)", list(ids)) if ids else []
+        found: list[Any] = self.find(table, "WHERE id IN ?", list(ids)) if ids else []
         return {record.id: record for record in found}
 
     def put(self, table: Table[T], record: T, **columns: Any) -> None:
@@ -140,7 +154,11 @@ class Database:
 
     def _execute(self, query: str, parameters: Sequence[Any]) -> list[tuple[Any, ...]]:
         try:
-            return self._connection.execute(query, [_plain(value) for value in parameters]).fetchall()
+            [statement] = self._parse(query)
+            if self._in_transaction and not self._begun and statement.type != duckdb.StatementType.SELECT:
+                self._connection.begin()
+                self._begun = True
+            return self._connection.execute(statement, [_plain(value) for value in parameters]).fetchall()
         except duckdb.Error as error:
             self._recover(error)
             raise
@@ -152,7 +170,7 @@ class Database:
     def _write(self, table: Table[Any]) -> None:
         if not (changes := self._unwritten.pop(table, None)):
             return
-        self._execute(f"DELETE FROM {table.name} WHERE id = ANY(?)", [list(changes)])
+        self._execute(f"DELETE FROM {table.name} WHERE id IN ?", [list(changes)])
         rows = [
             {name: getattr(record, name) for name in ("id", *table.columns)}
             | {**columns, "body": record.model_dump_json(exclude_computed_fields=True)}
