@@ -65,7 +65,7 @@ def rewritten(text: str, rules: Iterable[tuple[Pattern, str]]) -> str:
     return text
 
 
-@memo(64)
+@memo(512)
 def _keys_of(text: str) -> set[str]:
     """Every text has the empty key, and every pattern has `_ANY`."""
     if not text.isascii() and _DISGUISED.search(text):

@@ -1,6 +1,6 @@
 """Candidates in, outcomes out: validation and reconciliation for workers and for users' own extractors."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from slowwave.records.base import Record, Strict, explain
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation, Outcome, Reason, Result
 from slowwave.records.extraction import Verdict
 from slowwave.records.memory import Memory
+from slowwave.records.policy import Rule
 from slowwave.records.scope import Scope
 from slowwave.records.work import Progress, Rejection
 from slowwave.rules.access import allows, require
@@ -43,12 +44,12 @@ class Results(Record):
     results: list[Result]
 
 
-def check(owner: Owner, candidate: Candidate, progress: Progress, dialogue: Dialogue) -> Checked:
+def check(owner: Owner, policy: Sequence[Rule], candidate: Candidate, progress: Progress, dialogue: Dialogue) -> Checked:
     def is_editor(scope: Scope) -> bool:
         return not progress.from_customer and owner.keyring.is_editor(str(progress.user), scope)
 
     draft = validate(
-        candidate, dialogue, policy=owner.config.policy, source=progress.source, is_editor=is_editor
+        candidate, dialogue, policy=policy, source=progress.source, is_editor=is_editor
     )
     if isinstance(draft, Memory):
         draft.from_customer = progress.from_customer
@@ -124,12 +125,12 @@ def _check_all(owner: Owner, caller: Caller, candidates: list[Candidate]) -> lis
             named.setdefault(progress.alias, []).append(progress)
     transcripts = owner.db.get_many(TRANSCRIPTS, [p.id for found in named.values() for p in found])
     dialogues = {id: Dialogue(transcript.session) for id, transcript in transcripts.items()}
-    checked = []
+    checked, policy = [], owner.config.policy
     for candidate, alias in zip(candidates, aliases, strict=True):
         stored = [progress for progress in named.get(alias, []) if progress.id in transcripts]
         match [progress for progress in stored if progress.user and candidate.user in (None, progress.user)]:
             case [progress]:
-                checked.append(check(owner, candidate, progress, dialogues[progress.id]))
+                checked.append(check(owner, policy, candidate, progress, dialogues[progress.id]))
             case []:
                 unowned = any(progress.user is None for progress in stored)
                 checked.append(

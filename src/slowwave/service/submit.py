@@ -115,10 +115,10 @@ def _current(owner: Owner, extractions: list[Extraction]) -> dict[str, Progress]
 
 
 def _read(owner: Owner, extraction: Extraction, progress: Progress, session: Session) -> _Reading:
-    dialogue = Dialogue(session)
-    checked = [check(owner, candidate, progress, dialogue) for candidate in extraction.candidates]
+    dialogue, policy = Dialogue(session), owner.config.policy
+    checked = [check(owner, policy, candidate, progress, dialogue) for candidate in extraction.candidates]
     episode = episode_of(session, extraction.start, extraction.end)
-    routed = episode and route(episode, policy=owner.config.policy, source=progress.source)
+    routed = episode and route(episode, policy=policy, source=progress.source)
     return _Reading(extraction, checked, None if isinstance(routed, Reason) else routed)
 
 

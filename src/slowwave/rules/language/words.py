@@ -52,10 +52,8 @@ class Word(NamedTuple):
     opener: str | None
     """What stands before it, if it opens a phrase."""
     clause: int
-
-    @property
-    def weighty(self) -> bool:
-        return self.stem[0].isalnum() and (self.stem.isascii() or not _HIRAGANA.fullmatch(self.stem))
+    weighty: bool
+    """It is a word of substance."""
 
     @property
     def number(self) -> bool:
@@ -220,7 +218,7 @@ def _read(
             fronted = opener == "." and token == clause[0]
             opener = token if opener is None or fronted or token in lex.RESTRICTIONS else opener
         if token not in _SILENT[language]:
-            yield Word(
-                root(token, language), token, denied or (None if ahead else False), about, opener, index
-            )
+            base = root(token, language)
+            weighty = base[0].isalnum() and (base.isascii() or not _HIRAGANA.fullmatch(base))
+            yield Word(base, token, denied or (None if ahead else False), about, opener, index, weighty)
             opener = None
