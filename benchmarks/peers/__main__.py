@@ -3,7 +3,8 @@
     python -m benchmarks.peers DATA [--postgres URL] [--only cost traces latency obedience]
 
 The peers are installed into an environment of their own, with telemetry off. `--postgres` names an empty
-database whose server has pgvector. DATA holds locomo.json (Maharana et al.) and traces/.
+database whose server has pgvector, on this machine so that its CPU time counts.
+DATA holds locomo.json (Maharana et al.) and traces/.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 from statistics import median
 
 import numpy as np
+import psutil
 from tokenizers import Tokenizer
 
 from benchmarks import filler
@@ -53,25 +55,34 @@ class Bench:
             command = [python, Path(__file__).with_name("systems.py"), system, task, file.name]
             environment = os.environ | QUIET | {"PYTHONPATH": str(Path(__file__).parents[2])}
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+            marks = []
             with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
                 for line in process.stdout:
                     if line == "warm\n":
                         self.model.requests.clear()
+                    if line in ("warm\n", "done\n"):
+                        marks.append(postgres_cpu() if "pgvector" in system else 0)
                         print(file=process.stdin, flush=True)
         if process.returncode:
             sys.exit(f"{system} failed at {task}.")
-        return json.loads(line)
+        return json.loads(line) | {"server cpu": marks[-1] - marks[0] if marks else 0}
 
     def spend(self, label, system, sessions, warm_up, repeats=1, **job):
         runs = [self.run(system, "cost", sessions=sessions, warm_up=warm_up, **job) for _ in range(repeats)]
         total, cacheable = tokens(self.model.requests, self.tokenizer)
-        cpu = 1000 * median(run["cpu"] for run in runs)
+        cpu, server = (1000 * median(run[name] for run in runs) for name in ("cpu", "server cpu"))
         figures = {"calls": len(self.model.requests), "prompt tokens": total, "cacheable": cacheable}
-        figures |= {"CPU ms": cpu, "stored": runs[0]["stored"]}
+        figures |= {"CPU ms": cpu + server, "of them in Postgres": server, "stored": runs[0]["stored"]}
         print(
             f"  {label:42}",
             ", ".join(f"{value / len(sessions):,.1f} {name}" for name, value in figures.items()),
         )
+
+
+def postgres_cpu():
+    """Seconds that Postgres has used on this machine."""
+    found = psutil.process_iter(["name", "cpu_times"])
+    return sum(sum(one.info["cpu_times"][:4]) for one in found if one.info["name"] == "postgres")
 
 
 def locomo(data):

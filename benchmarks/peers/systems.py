@@ -199,18 +199,24 @@ class Slowwave:
         return self.client.post("/recall", {"user": user, "query": query})["memories"]
 
 
+def _mark(moment):
+    """Waits for the benchmark to take its own readings."""
+    print(moment, flush=True)
+    sys.stdin.readline()
+
+
 def cost(system, job):
     """CPU time after a warm-up. `each` adds one session at a time, as after a session and not at night."""
     flush = getattr(system, "flush", lambda: None)
     system.add(job["warm_up"])
     flush()
-    print("warm", flush=True)
-    sys.stdin.readline()
+    _mark("warm")
     start = time.process_time()
     for batch in [[session] for session in job["sessions"]] if job.get("each") else [job["sessions"]]:
         system.add(batch)
     flush()
     spent = time.process_time() - start
+    _mark("done")
     stored = sum(len(system.stored(user)) for user in {session["user"] for session in job["sessions"]})
     return {"cpu": spent, "stored": stored}
 

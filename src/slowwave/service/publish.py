@@ -44,13 +44,13 @@ class Results(Record):
     results: list[Result]
 
 
-def check(owner: Owner, policy: Sequence[Rule], candidate: Candidate, progress: Progress, dialogue: Dialogue) -> Checked:
+def check(
+    owner: Owner, policy: Sequence[Rule], candidate: Candidate, progress: Progress, dialogue: Dialogue
+) -> Checked:
     def is_editor(scope: Scope) -> bool:
         return not progress.from_customer and owner.keyring.is_editor(str(progress.user), scope)
 
-    draft = validate(
-        candidate, dialogue, policy=policy, source=progress.source, is_editor=is_editor
-    )
+    draft = validate(candidate, dialogue, policy=policy, source=progress.source, is_editor=is_editor)
     if isinstance(draft, Memory):
         draft.from_customer = progress.from_customer
     return Checked(candidate, progress, draft)

@@ -40,7 +40,9 @@ class Revision:
             (id, draft)
             for id, progress in self._read.items()
             for candidate in found[id].candidates
-            if isinstance(draft := check(owner, owner.config.policy, candidate, progress, dialogues[id]).draft, Memory)
+            if isinstance(
+                draft := check(owner, owner.config.policy, candidate, progress, dialogues[id]).draft, Memory
+            )
             and draft.kind is not Kind.EPISODE
         ]
         prepare(owner, (draft for _, draft in self._drafts))
