@@ -26,11 +26,6 @@ def other_names(a: Gist, b: Gist) -> bool:
     return bool(a.names - b.words and b.names - a.words)
 
 
-def other_conditions(a: Gist, b: Gist) -> bool:
-    """Each is limited to a case of its own, as with tabs in Go and spaces in Python."""
-    return bool(a.conditions - b.words and b.conditions - a.words)
-
-
 def other_holders(a: Gist, b: Gist) -> bool:
     return bool(a.holder - b.words and b.holder - a.words)
 
