@@ -160,3 +160,16 @@ def test_a_background_owner_serves_the_link_and_starts_without_the_templates():
         assert "Nothing waits for review" in browser.get(cli("review", "open", "--json").json["url"]).text
     code = "import sys, slowwave.server.process; sys.exit(bool({'jinja2', 'markdown_it'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_erasing_a_person_clears_the_notices_and_drafts_that_quote_them(world, visit):
+    world.consolidate(chat(RULE, user="rui"))
+    [proposal] = cli("review", "list", "--json").json["proposals"]
+    desk = visit("operator", "o")
+    csrf = re.search(r'name="csrf" value="(.*?)"', desk.get("tenants").text)[1]
+    for _ in ("approved", "refused"):
+        desk.post(f"queue/{proposal['id']}", data={"csrf": csrf, "text": RULE}, follow_redirects=False)
+    [held] = world.owner.visits._visits.values()
+    assert ("linter" in str(held.notices), "linter" in str(held.draft)) == (True, True)
+    assert cli("erase", "--user", "rui", "--yes").status == 0
+    assert "linter" not in str(held) + desk.get("queue").text

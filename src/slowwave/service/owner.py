@@ -115,6 +115,7 @@ class Owner:
             self.used.clear()
             self.vectors.clear()
             self.keyring.reload()
+            self.visits.clear_messages()
             self.leases.attached.clear()
             clear_memos()
 

@@ -71,6 +71,12 @@ class Visits:
         with self._lock:
             self._visits.pop(key_hash(secret), None)
 
+    def clear_messages(self) -> None:
+        """Notices and drafts quote memories, so they go when a person is erased."""
+        with self._lock:
+            for visit in self._visits.values():
+                visit.notices, visit.draft = [], {}
+
     @property
     def attended(self) -> bool:
         """Whether someone is reading, or has a link still to open."""
