@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import subprocess
 import sys
 
 import httpx2
@@ -104,3 +105,11 @@ def test_the_gate_stands_before_mcp(world, valid, query, size, status):
         f"{world.server.url}/mcp{query}", content=b" " * size, headers=headers, trust_env=False
     )
     assert answer.status_code == status
+
+
+def test_a_warm_owner_has_loaded_the_sdk_before_the_first_call():
+    script = (
+        "import sys; from slowwave.home import Home; from slowwave.server.process import serving\n"
+        "with serving(Home(), warm=True, consolidate=lambda: None): print('mcp.server' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"

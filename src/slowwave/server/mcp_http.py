@@ -37,7 +37,7 @@ class McpEndpoint:
             await manager.handle_request(scope, receive, send)
 
     def _manager(self, caller: Caller, context: Json) -> "StreamableHTTPSessionManager":
-        """The SDK takes a second to import, so that waits for the first request and stays off the event loop."""
+        """The SDK takes a second to import, so an owner that is not warmed up does it here, off the event loop."""
         from mcp.server.transport_security import TransportSecuritySettings
 
         from slowwave.server.mcp import Reader, create_server

@@ -65,6 +65,7 @@ class Server:
             self.standby.start()
         import lancedb  # noqa: F401
 
+        import slowwave.server.mcp  # noqa: F401
         from slowwave.server.desk.rendering import compile_templates
 
         compile_templates()
