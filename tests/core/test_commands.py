@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 
 import pytest
 
@@ -140,11 +141,82 @@ def test_terminal_escapes_in_a_memory_are_not_passed_on(world):
         (["keys", "create"], 2),
         (["consolidate", "--api-base", "http://127.0.0.1:1"], 2),
         (["nonsense"], 2),
+        (["list", "--usr", "ana"], 2),
+        (["why"], 2),
     ],
 )
 def test_an_ordinary_mistake_gets_a_message_and_its_exit_status(world, arguments, status):
     outcome = cli(*arguments)
     assert (outcome.status, "Error" in outcome.err) == (status, True)
+    as_json = cli(*arguments, "--json")
+    assert (as_json.status, type(as_json.json)) == (status, dict)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "told"),
+    [
+        ("remember I like tea", "in quotes"),
+        ("propose missing.jsonl", "Error: missing.jsonl: No such file"),
+        ("help recall", "--budget"),
+        ("consolidate .", "no file in ."),
+        ("inspect .", "0 sessions"),
+        ("consolidate", "Name trace files"),
+        ("consolidate --dry-run", "with no model calls"),
+        ("list --user anna --search tea", "for user 'anna' and search 'tea'"),
+        ("rejections", "--status tentative"),
+    ],
+)
+def test_a_command_that_does_nothing_says_why(world, monkeypatch, tmp_path, arguments, told):
+    monkeypatch.chdir(tmp_path)
+    outcome = cli(*arguments.split())
+    assert told in outcome.out + outcome.err
+
+
+@pytest.mark.parametrize("command", ["list", "review list", "rejections", "recall", "export out"])
+def test_an_empty_answer_names_the_other_tenants_to_the_operator_alone(world, monkeypatch, tmp_path, command):
+    monkeypatch.chdir(tmp_path)
+    world.say("I live in Oslo.", tenant="acme")
+    assert "--tenant chooses another: acme" in cli(*command.split()).err
+    monkeypatch.setenv("SLOWWAVE_KEY", world.key("user", "ana")["key"])
+    assert "acme" not in cli(*command.split()).err
+
+
+def test_recall_says_when_nothing_came_from_the_project(world):
+    cli("remember", "I live in Oslo.")
+    cli("remember", "I prefer tabs.", "--project", "shop")
+    assert "project 'shpo'" in cli("recall", "do I live in Oslo?", "--project", "shpo").err
+    assert cli("recall", "tabs", "--project", "shop").err == ""
+
+
+def test_an_id_is_read_as_it_is_shown_with_its_version(world):
+    id = world.say("I live in Oslo.")["id"]
+    assert ("Oslo" in cli("why", f"{id}@1").out, "Oslo" in cli("review", "show", f"{id}@1").out) == (
+        True,
+        True,
+    )
+
+
+def test_propose_says_what_is_wrong_with_a_line_and_counts_an_array_by_candidates(world, tmp_path):
+    path = tmp_path / "candidates"
+    path.write_text('\n{"kind": "fact",}\n')
+    assert "line 2: not valid JSON (trailing comma at column" in cli("propose", path).err
+    path.write_text("\n\n[{}]")
+    assert "candidate 1: " in cli("propose", path).err
+
+
+def test_a_wrong_key_is_named_by_its_variable(world, monkeypatch):
+    monkeypatch.setenv("SLOWWAVE_KEY", "slowwave_wrong")
+    assert "SLOWWAVE_KEY" in cli("list").err
+
+
+def test_ctrl_c_while_the_arguments_are_parsed_is_quiet(monkeypatch):
+    monkeypatch.setattr("cyclopts.App.parse_args", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    assert (cli("list").status, cli("list").err) == (130, "")
+
+
+def test_the_hook_typed_at_a_terminal_points_to_its_configuration(monkeypatch):
+    monkeypatch.setattr("sys.stdin.isatty", lambda: True)
+    assert "slowwave hooks" in cli("hook", "claude-code").err
 
 
 def test_every_reason_has_an_explanation():

@@ -5,7 +5,7 @@ import json
 import os
 import sys
 
-from slowwave.errors import SlowwaveError, Usage
+from slowwave.errors import SlowwaveError, Unauthenticated, Usage
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -15,18 +15,29 @@ def main(arguments: list[str] | None = None) -> None:
 
         run_hook(arguments[1:])
         return
-    from slowwave.cli.commands import app
-
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A terminal may lack the characters of a memory.
     try:
-        app(arguments)
+        from slowwave.cli.commands import run
+
+        run(arguments)
+    except KeyboardInterrupt:
+        sys.exit(130)
     except BrokenPipeError:  # The reader, such as `head`, has seen enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (SlowwaveError, OSError) as error:
         from slowwave.cli.output import warn
 
-        warn(f"Error: {error}")
+        message = _cause(error)
+        warn(f"Error: {message}")
         if "--json" in arguments:
-            print(json.dumps({"error": str(error)}))
+            print(json.dumps({"error": message}))
         sys.exit(2 if isinstance(error, Usage) else 1)
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, Unauthenticated):
+        return f"SLOWWAVE_KEY was not accepted. {error}"
+    return str(error)

@@ -1,8 +1,9 @@
 """The list of commands. A command's module is imported only when it runs, which keeps `--help` quick."""
 
-from cyclopts import App, Group, Parameter
+from cyclopts import App, CycloptsError, Group, Parameter, UnusedCliTokensError
 
 from slowwave import __version__
+from slowwave.errors import Usage
 
 COMMANDS = {
     "Start here": [
@@ -76,3 +77,16 @@ for order, (title, commands) in enumerate(COMMANDS.items()):
     group = Group(title, sort_key=order)
     for name, target, summary in commands:
         app.command(f"slowwave.cli.{target}", name=name, help=summary, group=group)
+
+
+def run(arguments: list[str]) -> None:
+    """The parser's refusals are raised as `Usage`, so that they are reported like any other error."""
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
+    try:
+        app(arguments, print_error=False, exit_on_error=False)
+    except UnusedCliTokensError as error:
+        surplus = " ".join(error.unused_tokens or ())
+        raise Usage(f"Too many arguments: {surplus}. Put a text of several words in quotes.") from None
+    except CycloptsError as error:
+        raise Usage(str(error)) from None

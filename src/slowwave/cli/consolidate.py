@@ -8,12 +8,14 @@ from cyclopts import Parameter
 
 from slowwave.cli.options import Common, Count, Where, given
 from slowwave.cli.output import plural, progress, say, warn
+from slowwave.cli.reading import TENTATIVE
 from slowwave.cli.runs import show_run, spend_of
 from slowwave.cli.traces import finish, origins, pull_with_progress, show_pulled
 from slowwave.client import Client, Json
 from slowwave.errors import Denied, Usage
 from slowwave.pipeline import job
 from slowwave.pipeline.estimate import estimate
+from slowwave.pipeline.pull import Pulled
 from slowwave.records.extraction import Spend
 from slowwave.records.work import Settings
 
@@ -83,6 +85,8 @@ def consolidate(
         run = job.consolidate(common.client, settings=settings, advance=advance)
     report = run.model_dump(mode="json", exclude={"tenants"}) | {"read": pulled.model_dump(mode="json")}
     common.report(report | {"problems": report["read"].pop("problems")}, _show_job)
+    if not (paths or common.json or any(report["sessions"].values())) and pulled == Pulled():
+        warn("Nothing was waiting. Name trace files or folders, or set sources with `slowwave init`.")
     if run.sessions.failed:
         _explain_failures(common.client)
     return finish(pulled, failed=bool(run.sessions.failed))
@@ -98,8 +102,11 @@ def _dry_run(paths: tuple[Path, ...], where: Where | None, common: Common, setti
         "estimate": spend.model_dump(),
         "problems": pulled.model_dump(mode="json")["problems"],
     }
-    line = f"A run would read {plural(sessions, 'session')}, for about {spend_of(spend.model_dump())}."
-    common.report(report, lambda _: say(line, "Judging conflicts adds a little. Nothing was stored."))
+    cost = f"for about {spend_of(spend.model_dump())}. Judging conflicts adds a little"
+    line = (
+        f"A run would read {plural(sessions, 'session')}, {cost if spend.calls else 'with no model calls'}."
+    )
+    common.report(report, lambda _: say(line, "Nothing was stored."))
     finish(pulled)
 
 
@@ -107,6 +114,8 @@ def _show_job(report: Json) -> None:
     if report["read"]["files"] or report["read"]["unchanged_files"] or report["read"]["stored"]:
         show_pulled(report["read"])
     show_run(report)
+    if report["reasons"].get("not_yet_repeated"):
+        say(TENTATIVE)
     if report["candidates"]["queued"]:
         say("See what waits for you with `slowwave review list`.")
 

@@ -33,7 +33,8 @@ def export(file: Path | None = None, /, *, user: str | None = None, common: Comm
     file.touch(mode=0o600, exist_ok=False)
     file.write_text(json.dumps(data, indent=1, ensure_ascii=False), encoding="utf-8")
     counts = {name: len(data[name]) for name in ("memories", "shared", "sessions", "rejections")}
-    line = f"Wrote {counts['memories']:,} memories and {plural(counts['sessions'], 'session')} to {file}."
+    memories = plural(counts["memories"], "memory", "memories")
+    line = f"Wrote {memories} and {plural(counts['sessions'], 'session')} to {file}."
     return common.report(counts | {"path": str(file)}, lambda _: say(line))
 
 

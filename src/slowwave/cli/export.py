@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from slowwave.cli.options import Common, Sensitivity, Where, given, own_user
-from slowwave.cli.output import plural, say, table, warn
+from slowwave.cli.output import matching, plural, say, table, warn
 from slowwave.client import Json
 from slowwave.harnesses import export as exporting
 
@@ -41,7 +41,9 @@ def export(
     else:
         selection = where.fields() | given(user=own_user(where.user), sensitivity=sensitivity)
         answer = exporting.export(common.client, folder, selection, force=force)
-        common.report(answer, _show)
+        common.report(answer, lambda _: _show(answer, selection.get("user")))
+        if not answer["memories"]:
+            common.name_tenants()
     for name in answer["edited"]:
         warn(f"{name} was edited, so it only lost the lines that no longer hold. --force replaces it.")
     for name in answer["foreign"]:
@@ -60,10 +62,9 @@ def exports(*, common: Common | None = None) -> None:
     common.report(answer, lambda _: table(rows, "No export is managed."))
 
 
-def _show(answer: Json) -> None:
-    count = answer["memories"]
+def _show(answer: Json, user: str | None) -> None:
     say(
-        f"{answer['folder']} holds {count:,} {'memory' if count == 1 else 'memories'}: "
+        f"{answer['folder']} holds {plural(answer['memories'], 'memory', 'memories')}{matching(user=user)}: "
         f"{plural(len(answer['written']), 'file')} written, {len(answer['removed'])} removed."
     )
     if answer["withheld"]:

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from slowwave.cli.output import warn
 from slowwave.client import Client, Json
 from slowwave.errors import Usage
 from slowwave.home import login_name
@@ -39,6 +40,14 @@ class Common:
             print(json.dumps(answer))
         else:
             show(answer)
+
+    def name_tenants(self) -> None:
+        """For an empty answer, since what was sought may be in a tenant that the command did not look at."""
+        if self.json or not self.client.is_local_operator:
+            return
+        own = self.tenant or "default"
+        if others := [name for name in self.client.get("/tenants")["tenants"] if name != own]:
+            warn(f"This is tenant {own!r}. --tenant chooses another: {', '.join(others[:10])}.")
 
 
 @Parameter(name="*")

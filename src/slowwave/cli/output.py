@@ -45,8 +45,14 @@ def scope_of(scope: Json) -> str:
     return ", ".join(named) or f"all of {scope['tenant']}"
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or f'{noun}s'}"
+
+
+def matching(**filters: str | None) -> str:
+    """The filters that were given, to end a sentence about what was found."""
+    named = [f"{name} {value!r}" for name, value in filters.items() if value]
+    return f" for {' and '.join(named)}" if named else ""
 
 
 @contextmanager

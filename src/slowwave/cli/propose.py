@@ -28,8 +28,8 @@ def propose(
     """
     common = common or Common()
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
-    found = dict(_candidates(content))
-    numbers, records = list(found), list(found.values())
+    unit, found = _candidates(content)
+    numbers, records = list(found), [None if isinstance(c, ValueError) else c for c in found.values()]
     results: list[Json] = []
     with progress() as update:
         for start in range(0, len(records), _CANDIDATES_AT_ONCE):
@@ -40,25 +40,26 @@ def propose(
     common.report({"results": results}, lambda _: table(rows, "The file holds no candidate."))
     malformed = [(number, r["detail"]) for number, r in zip(numbers, results, strict=True) if r["detail"]]
     for number, detail in malformed:
-        warn(f"Error: {file}, line {number}: {detail}")
+        cause = f"not valid JSON ({found[number]})" if isinstance(found[number], ValueError) else detail
+        warn(f"Error: {file}, {unit} {number}: {cause}")
     if malformed:
         sys.exit(1)
 
 
-def _candidates(content: bytes) -> list[tuple[int, Any]]:
-    """Each candidate with its line. One that is not JSON goes on as null, which the owner rejects."""
+def _candidates(content: bytes) -> tuple[str, dict[int, Any]]:
+    """What the numbers count, and each candidate by its number. For a line that is not JSON, the error."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise Invalid("The file is not UTF-8 text. Save it as UTF-8.") from None
     if isinstance(whole := _parsed(text), list | dict):
-        return list(enumerate(whole if isinstance(whole, list) else [whole], 1))
+        return "candidate", dict(enumerate(whole if isinstance(whole, list) else [whole], 1))
     lines = enumerate(re.split(r"\r\n|\n|\r", text), 1)
-    return [(number, _parsed(line)) for number, line in lines if line.strip()]
+    return "line", {number: _parsed(line) for number, line in lines if line.strip()}
 
 
 def _parsed(text: str) -> Any:
     try:
         return from_json(text, allow_inf_nan=False)
-    except ValueError:
-        return None
+    except ValueError as error:
+        return ValueError(str(error).replace("line 1 ", ""))

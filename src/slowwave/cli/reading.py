@@ -4,15 +4,16 @@ from itertools import islice
 from typing import Literal
 
 from slowwave.cli.options import Common, Count, Where, given, own_user, project_of, time_of
-from slowwave.cli.output import day, minute, plural, say, scope_of, table, warn
+from slowwave.cli.output import day, matching, minute, plural, say, scope_of, table, warn
 from slowwave.client import Json, segment
 from slowwave.records.reasons import EXPLANATIONS
 
 Kind = Literal["fact", "preference", "episode", "procedure"]
 Status = Literal[
-    "active", "superseded", "expired", "retired", "unverified", "pending", "deferred", "rejected"
+    "active", "superseded", "expired", "retired", "unverified", "pending", "deferred", "rejected", "tentative"
 ]
 
+TENTATIVE = "Requests that are not yet repeated are in `slowwave review list --status tentative`."
 _LISTED = 200
 
 
@@ -47,7 +48,12 @@ def recall(
     request = given(
         query=query, as_of=time_of(as_of, ahead=False), budget=budget, history=history, episodes=episodes
     )
-    common.report(common.client.post("/recall", context | request), _show_recall)
+    answer = common.client.post("/recall", context | request)
+    common.report(answer, _show_recall)
+    if not answer["context"]:
+        common.name_tenants()
+    elif not common.json and not any(memory["scope"]["project"] for memory in answer["memories"]):
+        warn(f"None of this is from the project {context['project']!r}. --project chooses another.")
 
 
 def _show_recall(answer: Json) -> None:
@@ -89,7 +95,11 @@ def list_memories(
     query |= given(search=search, only="stale" if stale else None)
     memories = list(islice(common.client.pages("/memories", "memories", **query), most))
     rows = ((m["id"], day(m["said_at"]), m["kind"], scope_of(m["scope"]), m["text"]) for m in memories)
-    common.report({"memories": memories}, lambda _: table(rows, f"There are no {status} memories."))
+    filters = matching(user=user, project=query.get("project"), kind=kind, search=search)
+    empty = f"There are no {'stale' if stale else status} memories{filters}."
+    common.report({"memories": memories}, lambda _: table(rows, empty))
+    if not memories:
+        common.name_tenants()
     if len(memories) == most and limit is None:
         warn(f"These are the newest {most}. Use --limit for more.")
 
@@ -97,7 +107,7 @@ def list_memories(
 def why(id: str, /, *, common: Common | None = None) -> None:
     """Show a memory's evidence, decisions and versions, or why a candidate was rejected."""
     common = common or Common()
-    common.report(common.client.get(f"/memories/{segment(id)}/why"), show_explanation)
+    common.report(common.client.get(f"/memories/{segment(id.partition('@')[0])}/why"), show_explanation)
 
 
 def rejections(*, user: str | None = None, limit: Count = 50, common: Common | None = None) -> None:
@@ -105,7 +115,10 @@ def rejections(*, user: str | None = None, limit: Count = 50, common: Common | N
     common = common or Common()
     answer = common.client.get("/rejections", user=user, limit=limit)
     rows = ((r["id"], r["reason"], r["candidate"]["text"]) for r in answer["rejections"])
-    common.report(answer, lambda _: table(rows, "Nothing has been rejected."))
+    empty = f"Validation has rejected nothing{matching(user=user)}. {TENTATIVE}"
+    common.report(answer, lambda _: table(rows, empty))
+    if not answer["rejections"]:
+        common.name_tenants()
 
 
 def show_explanation(answer: Json) -> None:

@@ -9,7 +9,7 @@ from cyclopts import App
 
 from slowwave.cli.dossier import backing_of, show_dossier
 from slowwave.cli.options import Common, Count, Level, Sensitivity, Tier, Where, given
-from slowwave.cli.output import say, scope_of, table, warn
+from slowwave.cli.output import matching, say, scope_of, table, warn
 from slowwave.cli.writing import show_memory
 from slowwave.client import Json, segment
 from slowwave.errors import Usage
@@ -41,7 +41,10 @@ def list_proposals(
     common = common or Common()
     tray = given(status=status, customers=customers, search=search)
     proposals = list(islice(_grouped(common, tray), limit))
-    common.report({"proposals": proposals}, lambda _: table(_rows(proposals), f"No proposal is {status}."))
+    empty = f"No proposal is {status}{matching(search=search)}."
+    common.report({"proposals": proposals}, lambda _: table(_rows(proposals), empty))
+    if not proposals:
+        common.name_tenants()
 
 
 def _grouped(common: Common, tray: Json) -> Iterator[Json]:
@@ -64,7 +67,7 @@ def _rows(proposals: list[Json]) -> Iterator[tuple[str, ...]]:
 def show(id: str, /, *, common: Common | None = None) -> None:
     """Show a proposal with its evidence in the surrounding turns, its diff, and what already covers it."""
     common = common or Common()
-    common.report(common.client.get(f"/proposals/{segment(id)}"), show_dossier)
+    common.report(common.client.get(f"/proposals/{segment(id.partition('@')[0])}"), show_dossier)
 
 
 @app.command

@@ -47,8 +47,11 @@ def inspect(*paths: Path, where: Where | None = None, common: Common | None = No
             print("," * bool(number) + session.model_dump_json(ensure_ascii=True), end="")
         print(f'], "problems": [{",".join(p.model_dump_json(ensure_ascii=True) for p in problems)}]}}')
     else:
+        shown = 0
         for session in sessions:
             _show(session)
+            shown += 1
+        warn(f"Found {plural(shown, 'session')}.")
     finish(Pulled(problems=problems))
 
 
@@ -79,7 +82,10 @@ def pull_with_progress(paths: Sequence[Path], where: Where | None, common: Commo
 
         if not paths:
             return pull_sources(common.client, watch)
-        return pull(common.client, origins(paths, where, common), watch)
+        pulled = pull(common.client, origins(paths, where, common), watch)
+    if pulled == Pulled():
+        warn(f"There is no file in {', '.join(map(str, paths))}.")
+    return pulled
 
 
 def show_pulled(pulled: Json) -> None:
@@ -107,7 +113,10 @@ def finish(pulled: Pulled, *, failed: bool = False) -> None:
             "Run again in a few minutes, or name the files themselves."
         )
     if pulled.unowned:
-        warn(f"{plural(pulled.unowned, 'session')} named no user, and will wait. Run again with --user NAME.")
+        warn(
+            f"{plural(pulled.unowned, 'session')} named no user, and will wait. "
+            "Name the files again with --user NAME, or use `slowwave sessions assign`."
+        )
     if failed or pulled.failed:
         sys.exit(1)
 

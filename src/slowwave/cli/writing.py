@@ -99,7 +99,10 @@ def settle(id: str, other: str, /, *, keep_both: bool = False, common: Common | 
 def forget(id: str, /, *, common: Common | None = None) -> None:
     """Delete a memory for good, with the sentences that it came from."""
     common = common or Common()
-    common.report(common.client.request("DELETE", f"/memories/{segment(id)}"), show_forgotten)
+    answer = common.client.request("DELETE", f"/memories/{segment(id)}")
+    others = ", ".join(other for other in answer["forgotten"] if other != id)
+    line = f"Forgotten: {id}" + f", and what rested on the same sentences: {others}" * bool(others)
+    common.report(answer, lambda _: say(f"{line}."))
 
 
 def pause(*, user: str | None = None, common: Common | None = None) -> None:

@@ -17,6 +17,9 @@ STARTUP_SECONDS = 2
 
 def run_hook(arguments: list[str]) -> None:
     """`TOOL [--user U] [--tenant T] [--home DIR]`. It always succeeds: exit status 2 would block the prompt."""
+    if sys.stdin.isatty():
+        print("An agent runs this command. `slowwave hooks TOOL` prints its configuration.", file=sys.stderr)
+        return
     try:
         tool, *rest = arguments
         options = dict(zip(rest[::2], rest[1::2], strict=True))
