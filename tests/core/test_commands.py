@@ -49,8 +49,16 @@ def test_a_file_in_a_folder_counts_once_it_is_idle_and_is_then_read_once(world):
 def test_naming_the_user_later_gives_waiting_sessions_their_owner(world):
     path = world.file(chat("I live in Oslo.", user=None))
     assert "--user" in cli("consolidate", path).err
+    assert "1 waiting (1 with no user)" in cli("consolidate").out
     assert cli("consolidate", path, "--user", "ben", "--json").json["sessions"]["waiting"] == 0
     assert texts(cli("list", "--user", "ben", "--json").json["memories"]) == ["I live in Oslo."]
+
+
+def test_other_files_beside_the_traces_do_not_bury_the_report(tmp_path):
+    for number in range(30):
+        (tmp_path / f"{number}.txt").write_text("Output of a tool")
+    outcome = cli("inspect", tmp_path, tmp_path / "missing")
+    assert [outcome.err.count(part) for part in ("Error:", "Skipped", "27 more")] == [1, 3, 1]
 
 
 def test_inspect_stores_nothing_and_starts_no_owner(home, tmp_path):

@@ -6,11 +6,9 @@ from slowwave.client import Json
 
 def show_run(run: Json) -> None:
     sessions, reasons = run["sessions"], sorted(run["reasons"].items(), key=lambda item: -item[1])
+    states = ", ".join(f"{sessions[state]:,} {state}" for state in ("done", "empty", "failed", "waiting"))
     rows = [
-        (
-            "Sessions",
-            ", ".join(f"{sessions[state]:,} {state}" for state in ("done", "empty", "failed", "waiting")),
-        ),
+        ("Sessions", states + f" ({sessions['unowned']:,} with no user)" * bool(sessions["unowned"])),
         *((outcome.capitalize(), f"{count:,}") for outcome, count in run["candidates"].items()),
         *((f"· {reason}", f"{count:,}") for reason, count in reasons[:5]),
         ("Model", spend_of(run["model"])),

@@ -23,7 +23,9 @@ from slowwave.pipeline.pull import (
 from slowwave.records.session import Author, Problem, Session
 from slowwave.rules.redaction import redact
 
-_PROBLEMS_SHOWN = 20
+_ERRORS_SHOWN = 20
+_SKIPS_SHOWN = 3
+"""A coding agent keeps many other files beside its transcripts."""
 
 
 def inspect(*paths: Path, where: Where | None = None, common: Common | None = None) -> None:
@@ -102,11 +104,12 @@ def show_pulled(pulled: Json) -> None:
 
 def finish(pulled: Pulled, *, failed: bool = False) -> None:
     """Says what was not read, and exits with 1 if that, or anything else, is a failure."""
-    problems = sorted(pulled.problems, key=lambda problem: problem.skipped)
-    for problem in problems[:_PROBLEMS_SHOWN]:
-        warn(f"{'Skipped' if problem.skipped else 'Error:'} {problem}")
-    if len(problems) > _PROBLEMS_SHOWN:
-        warn(f"... and {len(problems) - _PROBLEMS_SHOWN:,} more, which --json lists.")
+    for skipped, label, most in ((False, "Error:", _ERRORS_SHOWN), (True, "Skipped", _SKIPS_SHOWN)):
+        problems = [problem for problem in pulled.problems if problem.skipped == skipped]
+        for problem in problems[:most]:
+            warn(f"{label} {problem}")
+        if len(problems) > most:
+            warn(f"... and {len(problems) - most:,} more, which --json lists.")
     if pulled.busy_files:
         warn(
             f"{plural(pulled.busy_files, 'file')} changed too recently to count as finished. "
