@@ -102,3 +102,13 @@ def test_a_session_with_no_owner_waits_until_it_is_assigned(world):
     world.client.post("/sessions/assign", {"user": "ben", "sessions": ["stray"]})
     assert world.consolidate().sessions.waiting == 0
     assert texts(world.memories(user="ben")) == ["I prefer tables to charts."]
+
+
+def test_an_assigned_session_waits_again_only_when_it_has_new_turns(world):
+    stray = chat("I prefer tables to charts.", user=None, id="stray")
+    world.ingest(stray)
+    world.client.post("/sessions/assign", {"user": "ben", "sessions": ["stray"]})
+    assert world.consolidate(stray).sessions.waiting == 0
+    longer = chat("I prefer tables to charts.", "I live in Oslo.", user=None, id="stray")
+    assert world.consolidate(longer).sessions.waiting == 1
+    assert texts(world.memories(user="ben")) == ["I prefer tables to charts."]

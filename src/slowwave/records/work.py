@@ -31,6 +31,8 @@ class Progress(Record):
     """A keyed hash of tenant and session id, for look-ups that name no user."""
     unowned: str | None = None
     """The id that it has when its trace is read with no owner."""
+    assigned: bool = False
+    """It waited for an owner, and was given this one."""
     tenant: str
     user: str | None
     session: str

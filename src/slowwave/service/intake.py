@@ -156,8 +156,12 @@ class _Merge:
         self._silenced: list[Tombstone] = []
         self.changed: set[str] = set()
         self._total = len(ids)
+        assigned = self._assigned([blank for blank in blanks if blank.user is None])
         for blank, session in zip(blanks, sessions, strict=True):
+            if any(seen.issuperset(map(self._mark, session.turns)) for seen in assigned.get(blank.id, ())):
+                continue
             progress = self.progress.setdefault(blank.id, blank)
+            progress.assigned |= bool(session.user) and blank.unowned in self.progress
             if turns := self._new_turns(progress, session):
                 self._append(progress, session, turns)
 
@@ -176,6 +180,18 @@ class _Merge:
             bury(op, tombstone)
         unowned = sum(self.progress[id].user is None for id in self.changed - self._adopted)
         return Intake(stored=len(self.changed), unchanged=self._total - len(self.changed), unowned=unowned)
+
+    def _assigned(self, unowned: list[Progress]) -> dict[str | None, list[set[str]]]:
+        """The turns of sessions that have been given an owner, so that reading their trace again asks for none."""
+        aliases, found = [blank.alias for blank in unowned], dict[str | None, list[set[str]]]()
+        for progress in self._op.db.find(SESSIONS, "WHERE alias = ANY(?)", aliases) if aliases else ():
+            if progress.assigned:
+                found.setdefault(progress.unowned, []).append(set(progress.seen))
+        return found
+
+    def _mark(self, turn: Turn) -> str:
+        """Only a person's words are told apart by their text, which exporters reformat in other turns."""
+        return self._op.db.digest(turn.id, turn.author, turn.text if turn.author is Author.HUMAN else None)
 
     def _unowned_id(self, session: Session) -> str:
         """Strangers' sessions can share an id, so the first words tell them apart."""
@@ -203,9 +219,7 @@ class _Merge:
         shelves = (progress.shelf, database.tenant(progress.tenant))
         turns, silenced = [], []
         for turn in session.turns:
-            # Only a person's words are told apart by their text, which exporters reformat in other turns.
-            mark = database.digest(turn.id, turn.author, turn.text if turn.author is Author.HUMAN else None)
-            if mark in known:
+            if (mark := self._mark(turn)) in known:
                 continue
             known.add(mark)
             if graveyard.silences(shelves, turn.at):
