@@ -28,6 +28,15 @@ SECRETS = [
     the wifi password is {} | sunflower
     DB_PASSWORD={} | letmein
     the passphrase is {} | correct horse battery staple
+    the passphrase for the vault is {} | paper lamp river stone
+    try {} as the password | Kiwi-88-lamp
+    sign in with root / {} | Plum7!tree
+    username: bob pass: {} | Plum7tree
+    redis-cli -h cache -a {} info | Plum7tree
+    podman login -u bob -p {} | Plum7tree
+    my recovery code is {} | 1942-7730
+    the alarm code is {}. | 5519
+    MFA secret: {} | KRSXG5CTMVRXEZLU
     Ma clé API est {} | 8c1f2a7b9d3e4f508c1f2a7b
     Mein Passwort ist {} | Sommer2024!
     我的密码是{} | abc12345
@@ -71,6 +80,11 @@ def test_a_secret_is_replaced_and_stays_so(setting, secret):
     Call me on +1 415-555-0132 on 2023-05-24.
     pip install scikit-learn task-runner-for-everyone
     The secret is patience.
+    bcrypt is the password hasher
+    argon2 is our password hashing scheme
+    log in at localhost:8080/admin
+    login fails in auth.py:120-135
+    The verification code is missing.
     My passport expires in 2031.
     """),
 )

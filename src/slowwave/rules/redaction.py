@@ -78,6 +78,11 @@ def _is_key(match: re.Match[str]) -> bool:
     return len(value) >= 8 and not value.isdigit() and _is_literal(match) and _is_random(match)
 
 
+def _is_scrambled(match: re.Match[str]) -> bool:
+    """Whether it mixes letters and digits, as a word or a number does not."""
+    return bool(re.match(r"(?=.*\d)(?=.*[A-Za-z])", _value(match))) and _is_literal(match)
+
+
 def _is_password(match: re.Match[str]) -> bool:
     """In prose, a plain word is the password unless it describes one, as in "my password is too short"."""
     value, after = _value(match), match.string[match.end() : match.end() + 12]
@@ -121,6 +126,7 @@ _PASSWORD = (
     r"contraseña|密码|密碼|パスワード)"
 )
 _PASSWORD_CUES = ("pass", "pw", "kennwort", "clave", "contraseña", "密码", "密碼", "パスワード")
+_CODE_NAMES = ("backup", "recovery", "verification", "one-time", "2fa", "door", "gate", "alarm", "safe")
 _KEY = (
     r"(?:(?:api|access|secret|private|auth|account|signing|encryption|license|master|app)[ _-]?key"
     r"|_key|secret|token|credentials?|schlüssel|cl(?:é|ave) (?:d.|de )?api|密钥|キー)"
@@ -226,7 +232,11 @@ _SECRETS = (
     _Secret("password", ("://",), r"://[^\s:/@]{0,100}+:([^\s/]{1,200})@(?=[\w\[])", _is_literal),
     _Secret("password", ("curl",), r"\s(?:-u|--user)[ =][\"']?[^\s:]{1,100}+:([^\s\"']++)", _is_literal),
     _Secret(
-        "password", ("mysql", "sshpass"), r"(?:mysql\w{0,5} [^\n]{0,100}?-p|sshpass -p ?)(\S++)", _is_literal
+        "password",
+        ("mysql", "sshpass", "redis-cli", "login"),
+        r"(?:mysql\w{0,5} [^\n]{0,100}?-p|sshpass -p ?|redis-cli [^\n]{0,100}?(?<= )-a "
+        r"|(?:docker|podman|az|oc|registry) login [^\n]{0,100}?(?<= )-p )(\S++)",
+        _is_literal,
     ),
     _Secret("token", ("bearer",), r"(?ai)\bbearer {1,3}([\w.~+/=-]{7,}[\w=])", _is_key),
     _Secret(
@@ -249,8 +259,39 @@ _SECRETS = (
     _Secret(
         "password",
         ("phrase",),
-        r"(?i)(?:pass|seed |recovery )phrase(?: is:?|:) "
+        rf"(?i)(?:pass|seed |recovery )phrase(?:{_IS}|: )"
         r"((?!not |too |in |on |the |stored )[a-z]++(?: [a-z]++){3,23})",
+    ),
+    _Secret(
+        "password",
+        ("password", "passphrase", "passcode"),
+        rf"(?i)(?<!\S)[\"'`]?([^\s\"'`]{{6,60}}+)[\"'`]? (?:as|is) (?:the|my|our|your) "
+        rf"(?:\w+ )?{_PASSWORD}(?! \w{{5}})",
+        _is_scrambled,
+    ),
+    _Secret(
+        "password",
+        ("login", "log in", "sign in", "cred"),
+        r"(?i)\b(?:log ?in|sign in|creds|credentials)(?: \w+){0,3}?:? "
+        r"[\w.@-]{2,60}+(?: / |:(?!//|\d+\b))(\S{5,59}[^\s.,])",
+        _is_scrambled,
+    ),
+    _Secret(
+        "password",
+        ("pass:", "pass="),
+        rf"(?i)\buser(?:name)?\b[^\n]{{1,60}}?\spass{_ASSIGN}{_VALUE}",
+        _is_scrambled,
+    ),
+    _Secret(
+        "token",
+        ("otp", "2fa", "mfa"),
+        r"(?i:t?otp|2fa|mfa) (?i:secret|seed|key)\W{1,3}(?:is )?([A-Z2-7]{16,}+)",
+    ),
+    _Secret(
+        "pin",
+        tuple(f"{name} code" for name in _CODE_NAMES),
+        rf"(?i)\b(?:{'|'.join(_CODE_NAMES)}) code(?:{_IS}|{_ASSIGN}| )"
+        r"((?=[a-z-]{0,12}\d)[a-z\d]{4,}+(?:-[a-z\d]++){0,5})",
     ),
     _Secret("password", ("--pass",), rf"--password {_VALUE}", _is_literal),
     _Secret(
