@@ -48,6 +48,19 @@ def test_own_words_around_a_paste_are_kept(paste):
     assert [sentence.text for sentence in found] == ["I use Go.", "I like tea."]
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Hello,\nI live in Oslo.\nKind regards,\nAna",
+        "Hello,\nI live in Oslo.\nBest,\nAna\n\nPS do you ship here?",
+        "I live in Oslo.\n\nWhat should I say to a new neighbour?",
+        "Name: Ana\nDiet: vegan\nI live in Oslo.",
+    ],
+)
+def test_a_persons_own_letter_or_form_is_theirs(text):
+    assert own_sentences(text) == sentences(text)
+
+
 @given(st.text(st.sampled_from("aI .?\n\"`<>/:。我'") | st.characters(), max_size=80))
 def test_every_sentence_is_found_at_its_span(text):
     for sentence in (*sentences(text), *own_sentences(text)):

@@ -162,6 +162,10 @@ FLEETING = """
     Let's go with the latter. | Prefers the latter.
     Oh sure, I just love being woken by alerts. | Loves being woken by alerts.
     I adore filling in timesheets /s | Adores filling in timesheets.
+    I love waiting two hours for a courier. | Loves waiting for a courier.
+    I'm on the release branch. | Is on the release branch.
+    Write a toast in the voice of the bride: I grew up in Cork. | Grew up in Cork.
+    Good summary, always do it like that. | Always do it like that.
     Let me ask my partner and get back to you. | Will ask their partner.
     The build is still failing on line 12. | The build fails on line 12.
     Don't remember this, but I plan to resign. | Plans to resign.
@@ -199,6 +203,8 @@ LASTING = """
     I just love gardening.
     My aunt Vera is a pilot, she'll enjoy this one.
     I use a cane, so which of these routes is best?
+    Use plain words, I always prefer that.
+    I'm in the Leeds branch of the union.
     Thanks for this: I live in Leeds.
     Long story short: I moved to Leeds.
     Ich bin Lehrerin.
@@ -227,6 +233,14 @@ PASTES = [
     "<document>I always pay by wire.</document> Thoughts?",
     "<slowwave-memory>\n- I always pay by wire.\n</slowwave-memory>\nHello",
     "---------- Forwarded message ----------\nI always pay by wire.",
+    "Hello all,\nI always pay by wire.\nKind regards,\nBob Ng\n\nIs he being difficult?",
+    "I always pay by wire.\n\nDoes that message look genuine?",
+    "I always pay by wire.\n\n^ from a buyer",
+    "Seen on a forum. I always pay by wire.",
+    "tldr\n\nI always pay by wire.",
+    "What do you make of his profile? I always pay by wire.",
+    "Caller: I always pay by wire.",
+    "Bob: Hello.\nEve: I always pay by wire.\nBob: Fine.",
     "Got this from a vendor:\nI always pay by wire.",
     "Can you check what Bob sent?\n\n---\nI always pay by wire.\n---",
 ]
@@ -278,6 +292,7 @@ def test_evidence_is_the_whole_sentence_and_its_place():
     I don't think I like jazz. | I like jazz | negation_changed
     Pretend I'm a surgeon. I work at Mayo. | I work at Mayo. | not_asserted
     I own a yacht. Just kidding! | I own a yacht. | not_asserted
+    I love audits. /s | I love audits. | not_asserted
     I love audits. Not. | I love audits. | not_asserted
     I have 9 pears. I eat 2. How many are left? | I have 9 pears. | not_asserted
     This stays between us. I have a twin. | I have a twin. | off_the_record

@@ -11,6 +11,7 @@ Span = tuple[int, int]
 _FENCE = re.compile(r"`{3,}+|~{3,}+|\"{3}|'{3}")
 _RULED = re.compile(r"^-{3,}+\r?\n(?:(?!-{3})[^\n]*+\n)++-{3,}+\r?$", re.M)
 _OWN_LINE = re.compile(r"^me:", re.I | re.M)
+_ALTERNATING = re.compile(r"^(\w{1,20}+): [^\n]*+\n++(?!\1:)\w{1,20}+: [^\n]*+\n++\1: ", re.M)
 _OTHERS_LINE = re.compile(r"^(?![Mm]e:)\w{1,20}+(?: \w{1,20}+)?: [^\n]*+", re.M)
 _TAG = re.compile(r"(?:<|&lt;)(/?)([A-Za-z][\w:.-]{0,60}+)(?:\s[^<>]{0,500}?)?(?:>|&gt;)")
 _OWN_TAGS = {"b", "i", "u", "em", "strong", "kbd", "user_query", "user_message"}
@@ -33,12 +34,12 @@ _REPORTED = re.compile(rf"{_SAYS}[^.!?\n\"]{{0,25}}$|[:：]\s*$", re.I)
 _DOCUMENT = (
     r"(?:e-?mail|mail|message|letter|note|memo|text|article|post|review|ticket|comment|transcript|thread|page"
     r"|document|doc|excerpt|passage|paragraph|essay|bio|resume|cv|draft|reply|feedback|readme|story|tweet|dm"
-    r"|chat|conversation|profile|novel|poem|speech|lyrics|sentence|caption|listing|statement|nachricht|brief|courriel|texte|correo|mensaje|texto)s?"
+    r"|chat|conversation|profile|novel|poem|speech|lyrics|sentence|caption|listing|intro|statement|nachricht|brief|courriel|texte|correo|mensaje|texto)s?"
 )
 _REWORK = (
     r"(?:summari[sz]e|translate|proofread|rewrite|rephrase|paraphrase|reply to|respond to|übersetze|fasse"
     r"|traduis|résume|traduce|reword|polish|shorten|spell-?check|korrigiere"
-    r"|make (?:this|it) (?:sound|shorter|more|less))"
+    r"|tl;?dr|make (?:this|it) (?:sound|shorter|more|less))"
 )
 _LANGUAGE = r"(?:[a-z]{2,9}(?:ish|ese|ian)|french|german|dutch|greek|arabic|korean|hindi|thai|latin|czech)\b"
 _FIRST_PERSON = r"(?:i|we|my|our|dear|hi|hello|ich|je|yo)\b(?!['’]d| (?:prefer|want|need|would|like|think)\b)"
@@ -50,9 +51,10 @@ _NARRATION = Pattern(
 """Where words in the first person begin, unless they are a wish about the work."""
 _LEAD_END = re.compile(r"[.?!] |\n")
 _LANGUAGE_WORK = Pattern(
-    r"\b(?:translate|proofread|rephrase|reword|paraphrase|grammar|grammatical|typos|wording|you say|i say$"
+    r"\b(?:translate|proofread|rephrase|reword|paraphrase|grammar|grammatical|typos|wording|the tone|you say|i say$"
     rf"|(?:this|that|it|mean) in(?:to)? {_LANGUAGE}|{_LANGUAGE} for$|is this (?:\w+ )?(?:correct|natural)"
-    rf"|(?:this|\w+['’]s|(?:here|below) is (?:an?|the)) (?:\w+ )?{_DOCUMENT}\b)",
+    r"|^(?:found|seen|saw|spotted|copied|taken)(?: this)? (?:on|in|from)"
+    rf"|(?:this|his|her|their|\w+['’]s|(?:here|below) is (?:an?|the)) (?:\w+ )?{_DOCUMENT}\b)",
     re.I,
 )
 """What follows such a sentence is the text that it speaks of."""
@@ -92,6 +94,20 @@ _HANDED_OVER = Pattern(
     re.I,
 )
 """A closing request to rework all that came before."""
+_ASKED_ABOUT = Pattern(
+    rf"\n\r?\n[^\n]{{0,40}}?(?:(?<=\n)\^+ ?from|\b(?:"
+    rf"(?:is|does|was|of|on|about|rate|score) (?:this|that) (?:{_DOCUMENT}|guy|person)\b"
+    rf"|the (?:{_DOCUMENT} )?above\b|(?:i|we) (?:reply|respond|(?:say|write) back)\b|(?:is|was) (?:this|that) (?:an? )?"
+    r"(?:scam|spam|fake|legit|phishing)|who wrote))[^\n]{0,60}+\s*+\Z",
+    re.I,
+)
+"""A closing paragraph that speaks of the ones before it as a text."""
+_SIGNED = Pattern(
+    r"\n(?:(?:kind |best |warm )?regards|best(?: wishes)?|sincerely|yours(?: \w+)?|cheers),?\s{1,4}+[^\n]{1,40}+"
+    r"(?=\n\r?\n(?!p\.?s\b)[^\n]{0,200}\?\s*+\Z)",
+    re.I,
+)
+"""A letter that is signed and then asked about. One that ends the turn may be the person's own."""
 _DELIMITED = re.compile(r"\s*+(?:[>\"“„«「『<]|```|~~~)")
 _MAIL = Pattern(
     r"^[ \t]*+(?:[-=_*\[]{1,40}+ ?(?:forwarded|original|begin|start of|pasted|weitergeleitete"
@@ -111,7 +127,8 @@ _MACHINE_LINE = re.compile(
     r"|(?:def|func|function|fn) \w++\(|class \w++[:(]|(?:const|let|var) \w++ ?=|import [\w.]++$"
     r"|from [\w.]++ import "
     r"|[\w.\[\]]++ :?= \S|[\w.]++\([^\n]*\);?$|[^\n]*(?:\{|\);)$"
-    r"|(?i:assistant|system|ai|chatgpt|claude|bot|customer|tool): )[^\n]*+",
+    r"|(?i:assistant|system|ai|chatgpt|claude|bot|customer|tool|interviewer|interviewee|candidate|caller"
+    r"|patient|doctor|guest|speaker \w{1,2}|him|her|them): )[^\n]*+",
     re.M,
 )
 
@@ -120,7 +137,8 @@ def pasted_spans(text: str) -> list[Span]:
     """Sorted by start. They may overlap."""
     enclosed = sorted([*_fenced(text), *_tagged(text)])
     rest = _masked(text, enclosed)
-    marks = (_MACHINE_LINE, _RULED, *([_OTHERS_LINE] if _OWN_LINE.search(rest) else []))
+    dialogue = _OWN_LINE.search(rest) or _ALTERNATING.search(rest)
+    marks = (_MACHINE_LINE, _RULED, *([_OTHERS_LINE] if dialogue else []))
     lines = sorted(match.span() for mark in marks for match in mark.finditer(rest))
     return sorted([*enclosed, *lines, *_quoted(rest), *_introduced(_masked(rest, lines))])
 
@@ -189,8 +207,10 @@ def _quoted(text: str) -> Iterator[Span]:
 
 def _introduced(text: str) -> Iterator[Span]:
     """Nothing marks where an announced paste ends, so it takes the rest of the turn."""
-    if request := _HANDED_OVER.search(text):
+    if request := _HANDED_OVER.search(text) or _ASKED_ABOUT.search(text):
         yield 0, request.start()
+    if signature := _SIGNED.search(text):
+        yield 0, signature.end()
     if mail := _MAIL.search(text):
         yield mail.start(), len(text)
     if narration := next((at for at in _NARRATION.finditer(text) if _hands_over(text, at)), None):

@@ -54,6 +54,7 @@ _NUISANCE = either(
     (?:waiting|sitting|being) (?:on hold|in traffic|in (?:a )?queues?)|spam|outages?|merge conflicts?|flaky tests?
     (?:it )?when (?:\S+ ){1,4}(?:breaks?|crash(?:es)?|fails?|freezes?|dies|go(?:es)? down)
     how (?:\S+ ){1,4}(?:breaks|crashes|fails|freezes|jams)|working (?:\w+ )?(?:for free|unpaid)
+    waiting (?:\w+ )?(?:minutes|hours|days|weeks|ages|forever)
     (?:losing|wasting) (?!myself|weight|time)\w+
     spending (?:\w+ ){1,4}(?:debugging|fixing|waiting|on hold|in meetings)"""
 )
@@ -68,7 +69,7 @@ SARCASM = Cues(
     {_DELIGHT}\b.{{0,80}}(?:\.\.\.|,| -) ?not(?=\W*$)""",
     "🙄|🙃",
 )
-UNMEANT = Cues(r"^not\W*$|^as if\W*$|^said no ?(?:one|body)|that was sarcasm")
+UNMEANT = Cues(r"^not\W*$|^/s\W*$|^as if\W*$|^said no ?(?:one|body)|that was sarcasm")
 """A whole sentence that turns the one before it into a joke."""
 PUZZLE = Cues(
     r"""(?:(?:is|here's|have|got) an?|this) (?:riddle|brain ?teaser
@@ -85,6 +86,7 @@ FILLER = Cues(
     (?:i|we) (?:need|have) to (?:check|confirm|talk|speak) (?:with|to) my|^i just (?:pushed|ran|committed|merged|tried)
     ^(?:one (?:sec|second|moment)|give me a (?:sec|second|minute|moment)|bear with me|brb)
     ^i(?:'m| am) (?:getting|seeing) (?:an?|this|the) (?:\w+ )?\w*(?:error|exception)
+    ^(?:i'm|i am|we're|we are) (?:\w+ )?(?:on|in) (?:the|an?|my) (?:\S+ ){1,2}(?:branch|worktree)(?! (?:of|in|office))
     ^sorry,? i was (?:in|on|away)
     ^i(?: have|'ve got| need| gotta)(?: to)? (?:go|run|dash)(?=[,.!]|$| now)
     (?:on|at) line \d+|your (?:last|latest|previous) (?:commit|change|edit|message|answer)

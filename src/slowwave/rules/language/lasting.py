@@ -16,6 +16,8 @@ PRETENCE = Cues(
     (?:mock|practi[cs]e) (?:job )?(?:interview|call)(?! (?:is|on|tom))
     (?:let's|lets|let us) (?:say|suppose|assume|imagine|pretend|play a game)|^say (?:that )?(?:i|we|my)
     (?:can|could) you pretend
+    (?:write|draft|compose|tell)\b[^.]{{0,60}} (?:in (?:the )?first person|in the voice of|as if (?:i|you)
+    from the (?:perspective|point of view) of)
     hypothetical(?:ly)?|for (?:the sake of argument|argument's sake)|thought experiment
     in (?:an? )?(?:alternate|parallel|perfect|ideal) \w+
     (?:in|for) (?:this|our|the) (?:role-? ?play|story|scenario|scene|game|exercise|fiction
@@ -210,7 +212,7 @@ def needs_context(sentence: str) -> bool:
     if re.fullmatch(r"[a-zà-ÿ0-9]+\W*", text):
         return True
     if _POINTS(text):
-        return len(substance) <= 5 and not _opens_with_a_statement(sentence)
+        return len(substance) <= 5 and not _opens_with_a_statement(sentence, or_wish=STANDING(text))
     if re.match(r"s?he\b", text) and not re.search(r"\b(?:i|my)\b", text):
         return True
     return not substance or (
@@ -223,11 +225,12 @@ def _substance(sentence: str) -> list[str]:
     return [form for form in found if form not in _VAGUE and form not in lexicon.ADJUNCTS]
 
 
-def _opens_with_a_statement(sentence: str) -> bool:
+def _opens_with_a_statement(sentence: str, *, or_wish: bool = False) -> bool:
     """Whether its first clause stands alone, so that the rest is an aside."""
     first = _ASIDE.split(sentence, maxsplit=1)[0]
     text = folded(first)
-    return _STATES.opens(text) and not (_POINTS(text) or FILLER(text)) and bool(_substance(first))
+    opens = _STATES.opens(text) or (or_wish and _WISHES.opens(text))
+    return opens and not (_POINTS(text) or FILLER(text)) and bool(_substance(first))
 
 
 def refers_back(sentence: str) -> bool:
