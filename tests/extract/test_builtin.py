@@ -9,7 +9,7 @@ from slowwave.extract import builtin
 from slowwave.extract.builtin import BuiltinExtractor
 from slowwave.extract.head import WEIGHTS, Head
 from slowwave.records.extraction import Spend, Unread
-from slowwave.records.memory import Kind
+from slowwave.records.memory import Kind, Status
 from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.sentences import normalise
@@ -93,6 +93,49 @@ def test_what_lasts_is_kept_in_the_persons_own_words(extractor, text, kind):
 )
 def test_pings_greetings_tasks_and_pasted_text_give_nothing(extractor, text):
     assert candidates(extractor, text) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "great, we have a match.",
+        "SHOP-12 is in Jira, we will need it later",
+        "I don't like Basket, what about Cart?",
+        "we use those colours for the chart in our test",
+        "We are on step 3 of the Terraform script.",
+        "give me a short reply",
+    ],
+)
+@pytest.mark.parametrize("correction", [False, True])
+def test_how_the_work_stands_is_no_fact_or_preference(extractor, text, correction):
+    assert candidates(extractor, text, correction=correction) == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I'm left-handed, so move the button to the other side.",
+        "ok. I'm dyslexic so don't abbreviate the variable names",
+        "No, all our prices are stored in pence.",
+        "No, I prefer spaces in Python files.",
+    ],
+)
+def test_what_lasts_is_kept_in_the_middle_of_work(extractor, text):
+    assert [memory.text for memory in memories(extractor, [text])[0]] == [text]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "stop adding banners to my commits",
+        "I told you already, don't edit the minified files",
+        "next time ask before restarting services",
+        "document any workaround you add",
+        "No sleeps in tests, ever.",
+    ],
+)
+def test_a_rule_given_as_a_reproach_or_for_all_work_goes_to_review_at_once(extractor, text):
+    assert [memory.status for memory in memories(extractor, [text])[0]] == [Status.PENDING]
 
 
 @pytest.mark.parametrize("author", [Author.ASSISTANT, Author.TOOL, Author.INJECTED])

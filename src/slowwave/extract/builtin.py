@@ -5,31 +5,40 @@ import re
 from collections.abc import Sequence
 
 from slowwave.embedding import Embedder, LocalEmbedder
-from slowwave.extract.features import announced
+from slowwave.extract.features import announced, at_hand, is_technical, reproaches
 from slowwave.extract.head import LABELS, PASSING, WEIGHTS, WORTH_EMBEDDING, Head, Label
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
 from slowwave.records.extraction import Extraction, Spend, Unread
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
-from slowwave.rules.language.instructions import is_manner
-from slowwave.rules.language.lasting import asserted, not_lasting
+from slowwave.rules.language.instructions import is_manner, is_request
+from slowwave.rules.language.lasting import STANDING, asserted, not_lasting
+from slowwave.rules.language.patterns import folded
+from slowwave.rules.language.topics import HEALTH, PERSON
+from slowwave.rules.memo import memo
 from slowwave.rules.sentences import own_sentences
 
 WORTH = {
-    Label.NOTHING: -1.25,
+    Label.NOTHING: -1,
     Label.TASK: -6,
     Label.FACT: 1,
     Label.PREFERENCE: 1,
-    Label.PROCEDURE: 0.45,
+    Label.PROCEDURE: 1,
     Label.REQUEST: 0.45,
 }
 """What keeping a sentence of each label gains or costs. Nearly all that a coding agent hears is task."""
-WORTH_WHEN_STRESSED = WORTH | {Label.TASK: -0.7, Label.PROCEDURE: 1, Label.REQUEST: 1}
-"""What is typed when refusing a tool call, or is announced as lasting, is far less often task."""
+WORTH_WHEN_STRESSED = WORTH | {Label.TASK: -0.7, Label.REQUEST: 1}
+"""What is announced as lasting, or is a rule given as a correction, is far less often task."""
+TASK_WHEN_SUSPECT = (WORTH[Label.TASK], -15, -300)
+"""By how many signs of task there are: words that lean on the conversation, and a turn about software.
+
+The second counts only against what no reviewer sees: facts and preferences, unless they are about the person.
+"""
 
 _LASTING = [label for label in LABELS if label not in PASSING]
-_AT_HAND = re.compile(r"\b(?:we|let's|other|else|instead)\b", re.I)
+_AT_HAND = re.compile(r"\b(?:we|let's|other|else|instead|(?:what|how) about (?!you|u\b)\w+)\b", re.I)
+_REASON = re.compile(r"(.{0,40}?\b(?:I|we|our|my)\b.{5,}?),? so (.+)", re.I)
 _FOR_EVERYONE = re.compile(
     r"\b(?:(?:every(?:one|body)|no ?(?:one|body)|all (?:staff|engineers|developers)|(?:our|the whole) team)"
     r"(?: (?:on|in) (?:the|our) \w+)? (?:must|should|may|ha(?:s|ve) to|needs? to|always|never)"
@@ -47,7 +56,9 @@ class BuiltinExtractor:
         saved = WEIGHTS.read_bytes()
         self._head = Head(saved)
         self._embedder = embedder if embedder and embedder.name == self._head.embedder else LocalEmbedder()
-        settings = f"{WORTH} {WORTH_WHEN_STRESSED} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
+        settings = (
+            f"{WORTH} {WORTH_WHEN_STRESSED} {TASK_WHEN_SUSPECT} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
+        )
         self.pin = "builtin-" + hashlib.sha256(saved + settings.encode()).hexdigest()[:16]
 
     @property
@@ -59,7 +70,7 @@ class BuiltinExtractor:
 
     def extract(self, sessions: Sequence[Unread]) -> list[Extraction]:
         said = [_said(unread) for unread in sessions]
-        texts = list(dict.fromkeys(_told(text) for pairs in said for _, text in pairs))
+        texts = list(dict.fromkeys(_judged(text) for pairs in said for _, text in pairs))
         chances = dict(zip(texts, self._head.chances(texts, self._embedder), strict=True))
         return [
             Extraction(
@@ -69,17 +80,15 @@ class BuiltinExtractor:
                 candidates=[
                     self._candidate(unread.session, turn, text, label)
                     for turn, text in pairs
-                    if (
-                        label := _lasting_label(
-                            chances[_told(text)], stressed=turn.correction or announced(text)
-                        )
-                    )
+                    if (label := _lasting_label(_judged(text), turn, chances[_judged(text)]))
                 ],
             )
             for unread, pairs in zip(sessions, said, strict=True)
         ]
 
     def _candidate(self, session: Session, turn: Turn, text: str, label: Label) -> Candidate:
+        if label is Label.REQUEST and (announced(text) or reproaches(text)):
+            label = Label.PROCEDURE
         if label is Label.PROCEDURE and is_manner(text):
             label = Label.PREFERENCE
         return Candidate(
@@ -105,6 +114,15 @@ def _said(unread: Unread) -> list[tuple[Turn, str]]:
     ]
 
 
+@memo(256)
+def _judged(sentence: str) -> str:
+    """Of "I'm on Windows, so fix the path", only the reason for the request can last."""
+    told = _told(sentence)
+    reason = _REASON.match(told)
+    asks = reason and (is_request(reason[2]) or "in mind" in reason[2]) and not announced(reason[2])
+    return reason[1] if reason and asks else told
+
+
 def _told(sentence: str) -> str:
     """The sentence without a question that follows its statement, unless the question is about the work at hand."""
     told = asserted(sentence)
@@ -112,10 +130,22 @@ def _told(sentence: str) -> str:
     return told.rstrip(",;:- ") if rest not in ("", sentence) and not _AT_HAND.search(rest) else sentence
 
 
-def _lasting_label(chance: dict[Label, float], *, stressed: bool) -> Label | None:
-    worth = WORTH_WHEN_STRESSED if stressed else WORTH
-    gain = sum(chance[label] * worth[label] for label in LABELS)
-    return max(_LASTING, key=chance.__getitem__) if gain > 0 else None
+def _lasting_label(text: str, turn: Turn, chance: dict[Label, float]) -> Label | None:
+    if _gain(chance, WORTH_WHEN_STRESSED) <= 0:
+        return None
+    label = max(_LASTING, key=chance.__getitem__)
+    rule = label in (Label.PROCEDURE, Label.REQUEST)
+    if announced(text) or (rule and (turn.correction or reproaches(text))):
+        return label
+    if label is Label.PROCEDURE and at_hand(text) and not STANDING(folded(text)):
+        return None
+    personal = PERSON(folded(text)) or HEALTH(folded(text))
+    signs = at_hand(text) + (not rule and not personal and is_technical(turn.text))
+    return label if _gain(chance, WORTH | {Label.TASK: TASK_WHEN_SUSPECT[signs]}) > 0 else None
+
+
+def _gain(chance: dict[Label, float], worth: dict[Label, float]) -> float:
+    return sum(chance[label] * worth[label] for label in LABELS)
 
 
 def _level(session: Session, rule: str) -> Level:

@@ -8,6 +8,7 @@ from slowwave.rules.sieve import Pattern
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a token.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+_GLANCE = 1000
 _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[?,:`/]")
 _MENTION = re.compile(r'"[^"]*"|`[^`]*`')
 """Words in quotes are spoken of, not meant."""
@@ -27,6 +28,9 @@ _ANNOUNCED = _cue(
     r"|(?:for good|permanently)$|if you ever|(?:whenever|any ?time) you|wherever (?:possible|we can|you can)"
     r"|(?:our|the|team|company|as a) (?:general )?(?:rule|convention|policy|standard practice)(?= is| here|[,:])"
     r"|^in (?:this|our) (?:repo|repository|codebase|project)|^(?:please )?remember(?: that|(?=[,:]))"
+    r"|(?<=, )ever$|rule of thumb|house rule|as you go"
+    r"|(?:everywhere|anywhere|throughout|across) (?:in )?(?:this|the|our) (?:repo|codebase)"
+    r"|any(?:thing| \w+(?: \w+){0,2}) you (?:notice|spot|come across|touch|write|create|add)(?! in (?:this|the)\b)"
     r"|we (?:should|must) (?:always|never)|every(?:one|body) (?:must|should|has to)"
     r"|ab (?:jetzt|sofort)|niemals|désormais|dorénavant|^ne \w+ jamais"
     r"|a partir de ahora|de ahora en adelante|^nunca \w+[ae]s",
@@ -40,6 +44,35 @@ _SETTLED = _cue(
     r"|we define|counts? (?:\w+ ){0,3}as \w+ (?:only |if|once|when)"
 )
 """How a codebase or an account stands, in words that a task seldom uses."""
+
+_REPROACH = _cue(
+    r"(?:^|(?<=[,:] )|(?<=please ))(?:stop|quit) \w+ing|(?:i|ive) (?:already |have )?told you|i keep telling you"
+    r"|as i said before|how many times|for the (?:\w+th|last|third) time|we (?:dont|do not) (?:\w+ ){1,6}here"
+    r"|in (?:this|our) (?:repo|repository|codebase|project)"
+)
+"""The agent is told how things are done, or told so again."""
+
+_AT_HAND = _cue(
+    r"lets|(?:we|i) (?:will|just|already|still|now|can|could)|(?:looks?|seems?) like|a look|there$|then$"
+    r"|^(?:cool|ok|okay|great|nice|good|ah|h+m+|oh|w?h?oops|yeah|yep|yes|so|and|but|because)"
+    r"(?!,? (?:i|we) (?:prefer|always|never))"
+    r"|(?:^|(?<=, )|(?:on|in|for|to|of|with|about|use|like|need|want|have|do) )that"
+    r"|(?:this|these|those|your) (?!repo|codebase|project|team|company)\w+"
+    r"|them|(?:have|got|need) one|(?:is|are) now"
+    r"|right now|currently|for now|at the moment|so far|yet|again|instead|earlier|suggestions|thoughts"
+    r"|other (?:places?|ideas?|names?|options?)|(?:pr|ticket|issue|line|step|phase|option) 0|(?<!-)[a-z]{2,5}-0"
+    r"|(?:im|were|am|are) working on|i (?:think|feel|guess|mean|wonder)"
+    r"|(?:weve|ive) (?:seen|noticed)|the (?:first|second)",
+    r"\?",
+)
+"""It leans on the conversation around it."""
+
+_SOFTWARE = _cue(
+    r"(?:commit|merge|rebase|refactor|deploy|debug|lint)\w{0,4}|branch(?:es)?|prs?|push(?:ed)?|git\w*|ci|cli|api|ui"
+    r"|(?:test|bug|hook|log|file|folder|function|method|variable|flag|endpoint|script|config|error|repo|package"
+    r"|module|command|comment|ticket|session|agent|prompt|string|field|server|build|diff|doc|id|user|button)s?"
+    r"|code|codebase|fix\w{0,3}|implement\w*|json|database"
+)
 
 # Each cue joins wordings of one meaning in English, German, French, Spanish, Chinese and Japanese,
 # so that what is learnt from one of them holds for the rest. Apostrophes are gone when they are matched.
@@ -70,6 +103,8 @@ _CUES = {
     ),
     "announced": _ANNOUNCED,
     "settled": _SETTLED,
+    "reproach": _REPROACH,
+    "software": _SOFTWARE,
     "account": _cue(
         r"tier|subscription|renew\w*|contract|seats|licen[cs]es|billed|(?:the|our|my) \w+ plan|\w*tarif|vertrag|abo",
         "套餐|合同|续约|订阅|契約",
@@ -163,6 +198,19 @@ def announced(sentence: str) -> bool:
     """Whether the person says outright that it is meant to last, or how things stand."""
     text = _words(sentence)
     return bool(_ANNOUNCED.search(text) or _SETTLED.search(text))
+
+
+def reproaches(sentence: str) -> bool:
+    return bool(_REPROACH.search(_words(sentence)))
+
+
+def at_hand(sentence: str) -> bool:
+    return bool(_AT_HAND.search(_words(sentence)))
+
+
+def is_technical(text: str) -> bool:
+    text = text[:_GLANCE]
+    return bool(_SOFTWARE.search(_words(text)) or _CODE.search(text))
 
 
 def _words(sentence: str) -> str:
