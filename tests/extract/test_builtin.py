@@ -245,3 +245,23 @@ def test_at_most_two_in_a_hundred_coding_prompts_are_kept(extractor, shared_data
 def test_nearly_all_stated_preferences_are_found(extractor, shared_data):
     kept = memories(extractor, [row["preference"] for row in rows(shared_data, "prefeval", "report")])
     assert sum(map(bool, kept)) >= 0.95 * len(kept)
+
+
+@pytest.mark.parametrize(
+    ("turn", "kept"),
+    [
+        (
+            "I prefer rebasing to merge commits. Can you update the branch?",
+            "I prefer rebasing to merge commits.",
+        ),
+        ("Fix the flaky test. Btw, I dislike wildcard imports.", "Btw, I dislike wildcard imports."),
+    ],
+)
+def test_a_taste_is_kept_in_the_middle_of_a_coding_task(extractor, turn, kept):
+    assert [candidate.text for candidate in candidates(extractor, turn)] == [kept]
+
+
+def test_a_short_order_about_each_thing_is_counted_in_case_it_is_repeated(extractor):
+    orders = ["Add a changelog entry for each PR.", "Put each change in its own commit."]
+    assert [candidate.tentative for candidate in candidates(extractor, *orders)] == [True, True]
+    assert candidates(extractor, "Rename each of these files.", "I prefer yours.") == []

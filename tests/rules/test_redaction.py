@@ -17,6 +17,8 @@ SECRETS = [
     ("id {}", "AKIA" + "IOSFODNN7EXAMPLE"),
     ("aws_secret_access_key = {}", "wJalrXUtnFEMI/K7MDENG/" + "bPxRfiCYEXAMPLEKEY"),
     ("Authorization: Bearer {}", RANDOM),
+    ("here you go: {}", RANDOM),
+    ("git clone https://{}@example.com/a.git", "0123456789abcdef" * 2),
     ('{{"api_key": "{}"}}', RANDOM),
     ("export SERVICE_TOKEN={}", RANDOM),
     ("my api key is {}", "0123456789abcdef" * 2),
@@ -50,6 +52,18 @@ SECRETS = [
     NI number {} | AB 12 34 56 C
     身份证{} | 11010519491231002X
     Mi DNI es {}. | 12345678Z
+    the pass is {} | Plum7!tree
+    p/w {} | Plum7!tree
+    the pasword is {} | Plum7tree
+    password for the test db = {} | Plum7tree
+    senha: {} | Plum7tree
+    мой пароль {} | Plum7tree
+    my security answer is {}. | Harbour Lane
+    the code they sent me is {} | 771204
+    my seed words are {} | oak river lamp stone paper cloud wheel grass tiger bread glass chair
+    my social is {} | 078 05 1120
+    My NHS number is {}. | 943 476 5919
+    my codice fiscale is {} | RSSMRA85T10A562S
     """),
 ]
 
@@ -80,6 +94,10 @@ def test_a_secret_is_replaced_and_stays_so(setting, secret):
     Call me on +1 415-555-0132 on 2023-05-24.
     pip install scikit-learn task-runner-for-everyone
     The secret is patience.
+    My boarding pass is LH12345.
+    the second pass is phase_2b
+    extend AbstractOAuth2SingletonProxyFactoryBeanImpl
+    I use a mnemonic to remember the planets.
     bcrypt is the password hasher
     argon2 is our password hashing scheme
     log in at localhost:8080/admin

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from slowwave.embedding import Embedder, LocalEmbedder
-from slowwave.extract.features import announced, at_hand, is_technical, reproaches
+from slowwave.extract.features import announced, at_hand, is_taste, is_technical, reproaches, speaks_of_each
 from slowwave.extract.head import LABELS, PASSING, WEIGHTS, WORTH_EMBEDDING, Head, Label
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
 from slowwave.records.extraction import Extraction, Spend, Unread
@@ -33,11 +33,16 @@ WORTH_WHEN_STRESSED = WORTH | {Label.TASK: -0.7, Label.REQUEST: 1}
 TASK_WHEN_SUSPECT = (WORTH[Label.TASK], -15, -300)
 """By how many signs of task there are: words that lean on the conversation, and a turn about software.
 
-The second counts only against what no reviewer sees: facts and preferences, unless they are about the person.
+The second counts only against what no reviewer sees: facts and preferences, unless they are about the person
+or name a taste.
 """
 
 _LASTING = [label for label in LABELS if label not in PASSING]
 _AT_HAND = re.compile(r"\b(?:we|let's|other|else|instead|(?:what|how) about (?!you|u\b)\w+)\b", re.I)
+_ASIDE = re.compile(
+    r"^(?:(?:oh|also|and|by the way|btw|fyi|ps|for what it's worth|fwiw)[,:]? )+(?=(?:I|we|my|our)\b)", re.I
+)
+_LONGEST_HABIT = 80
 _REASON = re.compile(r"(.{0,40}?\b(?:I|we|our|my)\b.{5,}?),? so (.+)", re.I)
 _FOR_EVERYONE = re.compile(
     r"\b(?:(?:every(?:one|body)|no ?(?:one|body)|all (?:staff|engineers|developers)|(?:our|the whole) team)"
@@ -80,7 +85,7 @@ class BuiltinExtractor:
                 candidates=[
                     self._candidate(unread.session, turn, text, label)
                     for turn, text in pairs
-                    if (label := _lasting_label(_judged(text), turn, chances[_judged(text)]))
+                    if (label := _lasting_label(_judged(text), turn, chances[_judged(text)]) or _habit(text))
                 ],
             )
             for unread, pairs in zip(sessions, said, strict=True)
@@ -117,7 +122,7 @@ def _said(unread: Unread) -> list[tuple[Turn, str]]:
 @memo(256)
 def _judged(sentence: str) -> str:
     """Of "I'm on Windows, so fix the path", only the reason for the request can last."""
-    told = _told(sentence)
+    told = _ASIDE.sub("", _told(sentence))
     reason = _REASON.match(told)
     asks = reason and (is_request(reason[2]) or "in mind" in reason[2]) and not announced(reason[2])
     return reason[1] if reason and asks else told
@@ -139,9 +144,15 @@ def _lasting_label(text: str, turn: Turn, chance: dict[Label, float]) -> Label |
         return label
     if label is Label.PROCEDURE and at_hand(text) and not STANDING(folded(text)):
         return None
-    personal = PERSON(folded(text)) or HEALTH(folded(text))
+    personal = PERSON(folded(text)) or HEALTH(folded(text)) or is_taste(text)
     signs = at_hand(text) + (not rule and not personal and is_technical(turn.text))
     return label if _gain(chance, WORTH | {Label.TASK: TASK_WHEN_SUSPECT[signs]}) > 0 else None
+
+
+def _habit(text: str) -> Label | None:
+    """A short order about each thing of a kind is worth counting, in case other sessions repeat it."""
+    general = len(text) <= _LONGEST_HABIT and speaks_of_each(text) and not at_hand(text)
+    return Label.REQUEST if general and is_request(text) else None
 
 
 def _gain(chance: dict[Label, float], worth: dict[Label, float]) -> float:

@@ -67,6 +67,14 @@ _AT_HAND = _cue(
 )
 """It leans on the conversation around it."""
 
+_TASTE = _cue(
+    r"^(?:i|we) (?:(?:really|much|always|usually|generally|strongly|personally|dont|do not|tend to) ){0,2}"
+    r"(?:prefer|like|love|hate|dislike|avoid|favou?r|cant stand)(?! (?:the|it|that|this|how|what|where|your)\b)"
+)
+"""A liking for a kind of thing, and not for one at hand."""
+
+_EACH = _cue(r"each|every|per(?= (?:pr|commit|change|ticket))")
+
 _SOFTWARE = _cue(
     r"(?:commit|merge|rebase|refactor|deploy|debug|lint)\w{0,4}|branch(?:es)?|prs?|push(?:ed)?|git\w*|ci|cli|api|ui"
     r"|(?:test|bug|hook|log|file|folder|function|method|variable|flag|endpoint|script|config|error|repo|package"
@@ -206,6 +214,14 @@ def reproaches(sentence: str) -> bool:
 
 def at_hand(sentence: str) -> bool:
     return bool(_AT_HAND.search(_words(sentence)))
+
+
+def is_taste(sentence: str) -> bool:
+    return bool(_TASTE.search(_words(sentence)))
+
+
+def speaks_of_each(sentence: str) -> bool:
+    return bool(_EACH.search(_words(sentence)))
 
 
 def is_technical(text: str) -> bool:

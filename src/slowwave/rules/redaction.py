@@ -83,6 +83,21 @@ def _is_scrambled(match: re.Match[str]) -> bool:
     return bool(re.match(r"(?=.*\d)(?=.*[A-Za-z])", _value(match))) and _is_literal(match)
 
 
+def _looks_made_up(match: re.Match[str]) -> bool:
+    """For a label with other meanings, such as "pass": more mixed than a name, a code or a word with a number."""
+    value = _value(match)
+    kinds = sum(bool(re.search(kind, value)) for kind in ("[a-z]", "[A-Z]", r"[!@#$%^&*?]"))
+    return len(value) >= 7 and kinds >= 2 and _is_scrambled(match)
+
+
+def _is_noise(match: re.Match[str]) -> bool:
+    """Whether capitals, small letters and digits alternate as they do only in what was drawn at random."""
+    runs = re.findall(r"[A-Z]+|[a-z]+|\d+", match[0])
+    return len(runs) >= 0.45 * len(match[0]) and all(
+        map(re.search, (r"\d", "[a-z]", "[A-Z]"), [match[0]] * 3)
+    )
+
+
 def _is_password(match: re.Match[str]) -> bool:
     """In prose, a plain word is the password unless it describes one, as in "my password is too short"."""
     value, after = _value(match), match.string[match.end() : match.end() + 12]
@@ -95,6 +110,7 @@ def _is_password(match: re.Match[str]) -> bool:
 
 
 _PASSES = 4
+_ANY_DIGIT = tuple("123456789")
 _DIGITS = re.compile(r"\d{3}")
 _CARD_WORD = re.compile(r"(?i)card|visa|amex|karte|carte|tarjeta|卡|カード")
 _OTHER_NUMBER = re.compile(
@@ -121,21 +137,38 @@ _DESCRIBES = re.compile(
 )
 _CLAUSE_END = re.compile(r"[.,;!。]|\s*$|\s*\n| (?:and|but|so|for|if|btw|und|et|y|-) ")
 
-_PASSWORD = (
-    r"(?:pass(?:word|wd|phrase|code|wort)|(?<![a-z])pwd?|kennwort|mot de passe|mi clave|"
-    r"contraseña|密码|密碼|パスワード)"
+_PASSWORD_ABROAD = tuple(
+    "kennwort contraseña senha wachtwoord hasło lösenord şifre пароль 密码 密碼 パスワード 비밀번호".split()  # noqa: SIM905
 )
-_PASSWORD_CUES = ("pass", "pw", "kennwort", "clave", "contraseña", "密码", "密碼", "パスワード")
-_CODE_NAMES = ("backup", "recovery", "verification", "one-time", "2fa", "door", "gate", "alarm", "safe")
+_PASSWORD = (
+    r"(?:pas{1,3} ?w(?:or?|r)?d|pass(?:phrase|code|wort)|(?<![a-z])(?:p/?wd?|pword|mdp)|mot de passe|mi clave|"
+    + "|".join(_PASSWORD_ABROAD)
+    + ")"
+)
+_PASSWORD_CUES = ("pass", "pasw", "pas w", "pw", "p/w", "mdp", "clave", *_PASSWORD_ABROAD)
+_CODE_NAME = r"(?:backup|recovery|verification|one-time|2fa|mfa|sms|login|access|unlock|door|gate|alarm|safe)"
 _KEY = (
     r"(?:(?:api|access|secret|private|auth|account|signing|encryption|license|master|app)[ _-]?key"
-    r"|_key|secret|token|credentials?|schlüssel|cl(?:é|ave) (?:d.|de )?api|密钥|キー)"
+    r"|_key|\bpat|\"auth|secret|token|credentials?|schlüssel|cl(?:é|ave) (?:d.|de )?api|密钥|キー)"
 )
-_KEY_CUES = ("key", "secret", "token", "credential", "schlüssel", "api", "密钥", "キー")
+_KEY_CUES = (
+    "key",
+    "pat ",
+    "pat:",
+    "pat=",
+    '"auth',
+    "secret",
+    "token",
+    "credential",
+    "schlüssel",
+    "api",
+    "密钥",
+    "キー",
+)
 _IS = (
     r"(?:(?: (?:for|to|on|of|at|für|de|du|del|para)(?: [\w@.'’/-]{1,40}+){1,4}?)?"
-    r"(?: (?:is|was|ist|lautet|est|es)(?: now| still)?|['’]s| to| as)(?: ?:\s{0,3}+| {1,3}+)"
-    r"| (?:for|to|of)(?: [\w@.-]{1,40}+){1,4}?: | ?[是为は][:：]? ?)"
+    r"(?: (?:is|was|ist|lautet|est|es|è|é)(?: now| still)?|['’]s| to| as)(?: ?:\s{0,3}+| {1,3}+)"
+    r"| (?:for|to|of)(?: [\w@.-]{1,40}+){1,4}?(?::| =) | ?[是为は는][:：]? ?)"
 )
 _ASSIGN = r"\\?[\"'*]{0,2}[ \t]{0,8}+(?::=|=>|[:：]|=(?!=))\*{0,2}[ \t]{0,8}+"
 _VALUE = (
@@ -180,27 +213,16 @@ _PREFIXES = {
     ("sg.",): r"SG\.[\w-]{16,40}+\.[\w-]{16,}+",
     (":aa",): r"\d{8,10}:AA[\w-]{30,}+",
 }
-_ID_NAMES = (
-    r"ssn|social security|passport|driver['’]?s?['’]? licen[cs]e|driving licen[cs]e"
-    r"|national (?:id|insurance)|tax id"
-    r"|taxpayer|itin|aadhaar|social insurance|steuer-?id|steuernummer|personalausweis|ausweisnummer|reisepass"
-    r"|sozialversicherung|passeport|sécurité sociale|pasaporte|dni|cpf|身份证|护照|マイナンバー|パスポート"
-)
-_ID_CUES = (
-    *(
-        "ssn",
-        "social",
-        "passp",
-        "licen",
-        "national",
-        "tax",
-        "itin",
-        "aadhaar",
-        "steuer",
-        "ausweis",
-        "reisepass",
-    ),
-    *("sozial", "passeport", "pasaporte", "dni", "cpf", "身份证", "护照", "マイナンバー", "パスポート"),
+_ID_NAMES = tuple(
+    re.split(
+        r"\s*,\s*",
+        """ssn, ss#, social security, my social is, social insurance, passport, driver's licen, drivers licen,
+        driver’s licen, driver licen, driving licen, national id, national insurance, my id number, id card,
+        identity card, identity number, tax id, tax number, tax file, taxpayer, itin, my sin is, sin number, tfn,
+        nhs number, medicare, bsn, aadhaar, pan card, pan number, codice fiscale, personnummer, pesel, curp,
+        steuerid, steuer-id, steuernummer, personalausweis, ausweisnummer, reisepass, sozialversicherung,
+        passeport, sécurité sociale, numéro de sécu, pasaporte, dni, cpf, 身份证, 护照, マイナンバー, パスポート""",
+    )
 )
 
 _SECRETS = (
@@ -230,6 +252,8 @@ _SECRETS = (
         r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{16,}+)",
     ),
     _Secret("password", ("://",), r"://[^\s:/@]{0,100}+:([^\s/]{1,200})@(?=[\w\[])", _is_literal),
+    _Secret("token", ("://",), r"(?a)://([\w-]{20,200}+)@(?=[\w\[])", _is_scrambled),
+    _Secret("private_key", ("age-secret",), r"AGE-SECRET-KEY-\w++"),
     _Secret("password", ("curl",), r"\s(?:-u|--user)[ =][\"']?[^\s:]{1,100}+:([^\s\"']++)", _is_literal),
     _Secret(
         "password",
@@ -264,6 +288,18 @@ _SECRETS = (
     ),
     _Secret(
         "password",
+        ("mnemonic", " words"),
+        rf"(?i)(?:mnemonic|(?:seed|recovery|wallet) words)(?:{_IS}|{_ASSIGN}| are:? )[\"']?"
+        r"((?:(?!the |and |for )[a-z]{3,8}+\b,? ?){12,24})",
+    ),
+    _Secret(
+        "password",
+        ("security", "secret", "maiden"),
+        r"(?i)(?:(?:security|secret) answer|answer to \w+ (?:security|secret) question|mother['’]s maiden name)"
+        rf"(?:{_IS}|{_ASSIGN})([^.,;\n]{{2,60}}+)",
+    ),
+    _Secret(
+        "password",
         ("password", "passphrase", "passcode"),
         rf"(?i)(?<!\S)[\"'`]?([^\s\"'`]{{6,60}}+)[\"'`]? (?:as|is) (?:the|my|our|your) "
         rf"(?:\w+ )?{_PASSWORD}(?! \w{{5}})",
@@ -282,6 +318,7 @@ _SECRETS = (
         rf"(?i)\buser(?:name)?\b[^\n]{{1,60}}?\spass{_ASSIGN}{_VALUE}",
         _is_scrambled,
     ),
+    _Secret("password", ("pass",), rf"(?i)\bpass(?:{_IS}|{_ASSIGN}| ){_VALUE}", _looks_made_up),
     _Secret(
         "token",
         ("otp", "2fa", "mfa"),
@@ -289,8 +326,8 @@ _SECRETS = (
     ),
     _Secret(
         "pin",
-        tuple(f"{name} code" for name in _CODE_NAMES),
-        rf"(?i)\b(?:{'|'.join(_CODE_NAMES)}) code(?:{_IS}|{_ASSIGN}| )"
+        (" code", "otp"),
+        rf"(?i)\b(?:{_CODE_NAME} code|otp|code (?:\w+ )?(?:texted|sent|emailed)(?: to)? me)(?:{_IS}|{_ASSIGN}| )"
         r"((?=[a-z-]{0,12}\d)[a-z\d]{4,}+(?:-[a-z\d]++){0,5})",
     ),
     _Secret("password", ("--pass",), rf"--password {_VALUE}", _is_literal),
@@ -319,6 +356,7 @@ _SECRETS = (
         rf"(?i)\b(?:pin|cvv2?|cvc|security code)(?: code| number)?(?:{_IS}|{_ASSIGN}"
         rf"| )(\d{{3,8}}){_NUMBER_END}",
     ),
+    _Secret("token", _ANY_DIGIT, r"(?<![^\s\"'`=:(])[A-Za-z0-9]{32,200}+(?![\w/+-]|\.\w)", _is_noise),
     _Secret("government_id", ("0",), rf"{_START}\d{{17}}[\dXx]{_END}", _checksum("cn.ric")),
     _Secret(
         "card",
@@ -330,12 +368,12 @@ _SECRETS = (
     _Secret("government_id", ("0",), rf"{_NUMBER_START}\d{{3}}-\d\d-\d{{4}}{_NUMBER_END}"),
     _Secret("government_id", ("0",), rf"{_START}\d{{3}}\.\d{{3}}\.\d{{3}}-\d\d{_END}", _checksum("br.cpf")),
     _Secret("government_id", ("0",), rf"{_START}\d{{8}}-?[A-Z]{_END}", _checksum("es.dni")),
-    _Secret("government_id", tuple("123456789"), rf"{_START}[A-Z]{{2}}(?: ?\d\d){{3}} ?[A-D]{_END}"),
+    _Secret("government_id", _ANY_DIGIT, rf"{_START}[A-Z]{{2}}(?: ?\d\d){{3}} ?[A-D]{_END}"),
     _Secret(
         "government_id",
-        _ID_CUES,
-        rf"(?<![A-Za-z])(?i:{_ID_NAMES})[^\d\n.\[]{{0,25}}?\.? ?{_START}"
-        r"([A-Z]{0,5}-?\d[A-Z\d]*+(?:[ ./-]\d[A-Z\d]*+){0,7}+)",
+        _ID_NAMES,
+        rf"(?<![A-Za-z])(?i:{'|'.join(_ID_NAMES)})[^\d\n.\[]{{0,25}}?\.? ?{_START}"
+        r"([A-Z]{0,6}-?\d[A-Z\d]*+(?:(?:[ ./]|-[A-Z]{0,2})\d[A-Z\d]*+){0,7}+)",
         lambda match: (
             len(_value(match)) >= 7
             and not re.fullmatch(r"\d{4}-\d\d-\d\d|\d\d?[./]\d\d?[./]\d+", _value(match))

@@ -120,7 +120,7 @@ _POINTS = Cues(
     the (?:former|latter|above)|(?:prefer|like|want|take|pick|choose
     with) (?:the (?:first|second|third|last|other)|[ab])(?=\W*$)
     (?:this|that) (?:style|format|version|layout|way)(?=\W*$| better| from)|same as (?:last|before|usual)
-    the way you did|(?:like|prefer|want|use|take|with) (?:that|this|these|those|number \d
+    the way you did|(?:like|prefer|want|use|take|with) (?:that|this|these|those|yours|mine|theirs|both|either|number \d
     #\d)(?: ones?)?(?=\W*$| better| more| best)
     ^(?:that|this)(?:'s| is) (?:how|what|the way) (?:i|we)
     (?:it|them|things) (?:like )?(?:that|this) way|(?:that|this|your) (?:one|option|approach|suggestion
