@@ -15,7 +15,7 @@ from slowwave.records.session import Author
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import require
 from slowwave.rules.erasure import without_person
-from slowwave.service import links
+from slowwave.service import links, receipts
 from slowwave.service.exports import exports_of
 from slowwave.service.forget import replace_turns
 from slowwave.service.operation import Operation, Rehearsed
@@ -64,6 +64,8 @@ class Receipt(Record):
     dry_run: bool = False
     at: Time = Field(default_factory=now)
     """The cut-off: nothing said until then is taken in again."""
+    erased_before: Time | None = None
+    """The cut-off of the last earlier erasure. What that one removed is not counted again."""
     removed: Removed = Field(default_factory=Removed)
     returned_to_review: list[str] = Field(default_factory=list)
     source_sessions: list[str] = Field(default_factory=list)
@@ -81,14 +83,11 @@ def erase(owner: Owner, caller: Caller, request: Erasure) -> Receipt:
     with owner.outbox.lock, owner.lock:
         with suppress(Rehearsed), owner.operation(caller, "erase") as op:
             _require(caller, user)
-            known = op.db.get(TOMBSTONES, shelf) is not None
-            remove(op, receipt)
-            receipt.removed.exports = len(exports_of(owner, {shelf}))
-            if not known and receipt.removed == Removed():
-                whom = f"user {user!r} in " if user else ""
-                raise NotFound(f"Nothing is stored of {whom}tenant {caller.tenant!r}. Check the spelling.")
-            if request.dry_run:
-                raise Rehearsed
+            if not request.dry_run and (kept := receipts.kept(op, shelf)):
+                receipt = Receipt.model_validate_json(kept)
+                op.note(caller.tenant, shelf)
+            else:
+                _erase(op, receipt, shelf)
         if request.dry_run:
             with owner.operation(caller, "erase.dry_run") as op:
                 op.note(caller.tenant, shelf)
@@ -96,6 +95,19 @@ def erase(owner: Owner, caller: Caller, request: Erasure) -> Receipt:
             owner.reload()
             receipt.out_of_reach += purge(owner)
     return receipt
+
+
+def _erase(op: Operation, receipt: Receipt, shelf: str) -> None:
+    earlier = op.db.get(TOMBSTONES, shelf)
+    receipt.erased_before = earlier.until if earlier else None
+    remove(op, receipt)
+    receipt.removed.exports = len(exports_of(op.owner, {shelf}))
+    if not earlier and receipt.removed == Removed():
+        whom = f"user {receipt.user!r} in " if receipt.user else ""
+        raise NotFound(f"Nothing is stored of {whom}tenant {receipt.tenant!r}. Check the spelling.")
+    if receipt.dry_run:
+        raise Rehearsed
+    receipts.keep(op, shelf, receipt.model_dump_json())
 
 
 def _require(caller: Caller, user: str | None) -> None:
