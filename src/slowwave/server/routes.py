@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from slowwave.server import control
+from slowwave.server import control, sessions
 from slowwave.service import (
     access,
     audit,
@@ -36,7 +36,7 @@ Operation = Callable[..., Any]
 
 ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
     "Sessions": [
-        ("POST", "/sessions", intake.post_session),
+        ("POST", "/sessions", sessions.post_session),
         ("POST", "/sessions/assign", intake.assign),
         ("POST", "/sessions/retry", runs.retry),
         ("POST", "/sessions/forget", forget.forget_session),
@@ -122,5 +122,5 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("GET", "/audit/verify", audit.verify),
     ],
 }
-ACCEPTED = {intake.post_session}
+ACCEPTED = {sessions.post_session}
 """These answer 202: the work is stored, and goes on afterwards."""
