@@ -3,7 +3,7 @@
 import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Any, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
@@ -13,9 +13,12 @@ from pydantic import (
     NonNegativeFloat,
     PositiveInt,
     ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
     field_validator,
     model_validator,
 )
+from pydantic_core import ErrorDetails
 
 from slowwave.errors import Invalid
 from slowwave.records.base import Name, Strict, explain
@@ -30,7 +33,14 @@ class FromMetadata(Strict):
     metadata: Name
 
 
-Mapped = Name | FromMetadata | None
+def _fixed_or_from_metadata(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return validate(value)
+    except ValidationError:
+        raise ValueError('give a fixed value in quotes, or { metadata = "KEY" }') from None
+
+
+Mapped = Annotated[Name | FromMetadata | None, WrapValidator(_fixed_or_from_metadata)]
 
 
 class Source(Strict):
@@ -152,6 +162,15 @@ class Config(Strict):
     sources: list[Source] = Field(default_factory=list)
     policy: list[Rule] = Field(default_factory=list)
 
+    @field_validator("model", "embedder")
+    @classmethod
+    def _has_a_usable_address(cls, settings: ModelSettings | EmbedderSettings) -> object:
+        if settings.api_base and not settings.name:
+            raise ValueError("`api_base` needs a `name`, such as openai/NAME")
+        if settings.api_base and not settings.api_base.lower().startswith(("http://", "https://")):
+            raise ValueError("`api_base` must start with http:// or https://")
+        return settings
+
     @model_validator(mode="after")
     def _source_names_agree(self) -> Self:
         names = [source.name for source in self.sources]
@@ -168,9 +187,28 @@ def load_config(path: Path) -> Config:
     except FileNotFoundError:
         return Config()
     except ValidationError as error:
-        raise Invalid(f"{path}: {explain(error.errors())}") from None
+        raise Invalid(f"{path}: {'; '.join(map(_explained, error.errors()[:5]))}") from None
     except (OSError, ValueError) as error:
         raise Invalid(f"{path}: {error}") from None
     for source in config.sources:
         source.path = source.path and path.parent / source.path.expanduser()
     return config
+
+
+def _explained(error: ErrorDetails) -> str:
+    """In the terms of the file."""
+    place, line = error["loc"], explain([error]).replace("Value error, ", "")
+    if error["type"] == "extra_forbidden":
+        return f"{line}, and the [table] above it. Known here: {', '.join(_names_in(place[:-1]))}"
+    if error["type"] == "list_type" and len(place) == 1:
+        return f"{place[0]}: start each one with [[{place[0]}]], in double brackets"
+    return line
+
+
+def _names_in(place: tuple[int | str, ...]) -> list[str]:
+    table: Any = Config
+    for name in place:
+        if isinstance(name, str):
+            annotation = table.model_fields[name].annotation
+            table = (*get_args(annotation), annotation)[0]
+    return list(table.model_fields)

@@ -1,6 +1,7 @@
 """Commands for keys and grants."""
 
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from typing import Literal
 
 from cyclopts import App, Parameter
@@ -51,7 +52,7 @@ def create_key(
     if len(named) != 1:
         raise Usage("Give one of --user, --agent, --reviewer, --worker and --operator.")
     key = common.client.post(
-        "/keys", given(principal=named[0], sensitivity=sensitivity, expires_at=time_of(expires))
+        "/keys", given(principal=named[0], sensitivity=sensitivity, expires_at=_end(expires))
     )
     common.report(key, lambda _: say(key["key"]))
     if not common.json:
@@ -118,9 +119,7 @@ def add_grant(
         user=user, project=project_of(project), case=case, agent=agent, team=team, workspace=workspace
     )
     request = {"principal": {"kind": kind, "name": name}, "role": role, "scope": scope, "private": private}
-    grant = common.client.post(
-        "/grants", request | given(sensitivity=sensitivity, expires_at=time_of(expires))
-    )
+    grant = common.client.post("/grants", request | given(sensitivity=sensitivity, expires_at=_end(expires)))
     common.report(grant, lambda _: table([_grant_row(grant)]))
     if grant["warning"]:
         warn(f"Warning: {grant['warning']}")
@@ -132,7 +131,8 @@ def list_grants(*, common: Common | None = None) -> None:
     """List the tenant's grants."""
     common = common or Common()
     answer = common.client.get("/grants")
-    common.report(answer, lambda _: table(map(_grant_row, answer["grants"]), "There are no grants."))
+    none = "There are no grants in this tenant. --tenant names another."
+    common.report(answer, lambda _: table(map(_grant_row, answer["grants"]), none))
 
 
 @grants.command(name="revoke")
@@ -140,6 +140,14 @@ def revoke_grant(id: str, /, *, common: Common | None = None) -> None:
     """Take a grant back."""
     common = common or Common()
     common.report(common.client.request("DELETE", f"/grants/{segment(id)}"), lambda _: say(f"Revoked {id}."))
+
+
+def _end(expires: str | None) -> str | None:
+    if end := time_of(expires):
+        time = datetime.fromisoformat(end)
+        if time.replace(tzinfo=time.tzinfo or UTC) <= datetime.now(UTC):
+            raise Usage(f"--expires {expires} has passed already.")
+    return end
 
 
 def _name(holder: Json) -> str:

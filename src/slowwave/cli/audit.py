@@ -1,5 +1,6 @@
 """Commands for the audit log."""
 
+import re
 import sys
 
 from cyclopts import App
@@ -7,6 +8,7 @@ from cyclopts import App
 from slowwave.cli.options import Common, Count, time_of
 from slowwave.cli.output import say, table
 from slowwave.client import Json
+from slowwave.errors import Usage
 
 app = App(name="audit")
 
@@ -49,11 +51,11 @@ def _show(answer: Json) -> None:
             e["at"][:19],
             answer["names"].get(e["actor"], e["actor"]),
             e["action"],
-            " ".join(e["subjects"][:4]),
+            " ".join(e["subjects"][:4]) + " and more, in --json" * (len(e["subjects"]) > 4),
         )
         for e in answer["entries"]
     )
-    table(rows, "No entry matches.")
+    table(rows, "No entry of this tenant matches. --tenant names another.")
 
 
 @app.command
@@ -66,6 +68,8 @@ def verify(*, head: str | None = None, common: Common | None = None) -> None:
         A head that an earlier check printed, to prove that nothing was cut from the end.
     """
     common = common or Common()
+    if head is not None and not re.fullmatch(r"[0-9]+:[0-9a-f]*", head):
+        raise Usage("--head takes a whole head as `audit verify` prints it: a number, a colon and a hash.")
     answer = common.client.get("/audit/verify", head=head)
     whole = f"All {answer['entries']:,} entries verify. Head: {answer['head']}"
     common.report(answer, lambda _: say(answer["fault"] or whole))

@@ -62,7 +62,7 @@ def _checks(client: Client) -> list[tuple[str, Check, str]]:
     valid = f"{home.config} is valid." if home.config.exists() else "Defaults. `slowwave init` writes a file."
     return [
         ("configuration", lambda: iter([Finding("ok", valid)]), ""),
-        ("model", lambda: _model(config.model), mend_model),
+        ("model", lambda: _model(config.model, config.budget), mend_model),
         ("embedder", lambda: _embedder(config), "Check the network, and [embedder] in slowwave.toml."),
         ("sources", lambda: _sources(config), "Correct [[sources]] in slowwave.toml."),
         ("store", lambda: _store(client, home), f"Read {home.log}. `slowwave restore` brings back a backup."),
@@ -80,10 +80,13 @@ def _findings(check: Check, mend: str) -> Iterator[Finding]:
 def _worker(client: Client) -> Iterator[Finding]:
     settings = Settings.model_validate(client.get("/settings"))
     yield Finding("ok", "It answers, and the key may run the pipeline.")
-    yield from _model(settings.model)
+    yield from _model(settings.model, settings.budget)
 
 
-def _model(model: ModelSettings) -> Iterator[Finding]:
+def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:
+    from slowwave.extract.chat import UNPRICED
+    from slowwave.extract.provider import price
+
     turn = Turn(id="0", author=Author.HUMAN, text="I prefer tables to charts.")
     unread = Unread(key="check", session=Session(id="check", tenant="check", user="check", turns=[turn]))
     quick = model.model_copy(update={"retries": 1, "timeout_seconds": min(model.timeout_seconds, 60)})
@@ -93,6 +96,8 @@ def _model(model: ModelSettings) -> Iterator[Finding]:
         yield Finding("failed", f"{name}: {extraction.failure}", "Check the provider, and model.api_base.")
     else:
         yield Finding("ok", f"{name} answers.")
+    if model.name and budget.max_cost is not None and price(model.name) is None:
+        yield Finding("warning", UNPRICED % name, "Set budget.max_tokens or budget.max_calls in its place.")
 
 
 def _embedder(config: Config) -> Iterator[Finding]:
@@ -133,9 +138,8 @@ def _store(client: Client, home: Home) -> Iterator[Finding]:
         mend = "See why in `slowwave status`, then `slowwave sessions retry`."
         yield Finding("warning", f"{plural(failed, 'session')} failed.", mend)
     if unowned := sessions["unowned"]:
-        yield Finding(
-            "warning", f"{plural(unowned, 'session')} without a user.", "`slowwave sessions assign`"
-        )
+        mend = "`slowwave status` lists them. Mend the source's mapping, or use `slowwave sessions assign`."
+        yield Finding("warning", f"{plural(unowned, 'session')} without a user or tenant.", mend)
     if (free := shutil.disk_usage(home.path).free) < _LEAST_FREE_BYTES:
         yield Finding("warning", f"Only {free >> 20} MB are free.", "Make room on that disk.")
     if sys.platform != "win32" and home.path.stat().st_mode & 0o077:

@@ -39,7 +39,7 @@ def run(
             raise Unavailable(f"No session was read: {cause}") from None
         whose = f" of user {user!r}" if user else ""
         raise NotFound(
-            f"This tenant has no consolidated session{whose} whose text is still stored."
+            f"This tenant has no consolidated session{whose} whose text is still stored. --tenant names another."
         ) from None
     common.report(comparison | reread.model_dump(), _show)
     for failure in reread.failures[:5]:

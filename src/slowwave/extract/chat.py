@@ -1,5 +1,6 @@
 """One question to a chat model: within the budget and the limit on open calls, retried, and checked."""
 
+import logging
 import threading
 import time
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ from slowwave.records.extraction import ModelSettings, Spend
 from slowwave.search.tokens import count_tokens
 
 TEMPERATURE = 0
+UNPRICED = "The price of %s is not known, so max_cost limits nothing."
 _REMINDER = "\n\nReply with the JSON object and nothing else."
 
 
@@ -56,6 +58,8 @@ class Chat:
         # The first call goes alone, so a wrong key or a rejected parameter costs one request and not many.
         self._slots = threading.Semaphore(1)
         self._first = threading.Lock()
+        if meter.limits_cost and provider.price(self._model) is None:
+            logging.getLogger(__name__).warning(UNPRICED, self._model)
 
     def ask(self, task: Task[Reply], text: str, *, divisible: bool = False) -> Reply:
         """Raises a `Failure` once the retries are spent, or at once when divisible text is too long."""

@@ -35,7 +35,8 @@ class Meter:
     def __init__(self, budget: Budget) -> None:
         self.spend = Spend()
         self.exhausted = False
-        self.limits_tokens = budget.max_tokens is not None or budget.max_cost is not None
+        self.limits_cost = budget.max_cost is not None
+        self.limits_tokens = budget.max_tokens is not None or self.limits_cost
         self._budget = budget
         self._open: list[Allowance] = []
         self._changed = threading.Condition()

@@ -1,12 +1,14 @@
 """All that `slowwave up` runs: the owner, a Prefect server and the runner."""
 
 import os
+import socket
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+from slowwave.errors import Unavailable
 from slowwave.home import Home
 from slowwave.scheduling.children import Child
 from slowwave.scheduling.prefect_server import flow_environment, prefect_folder, prefect_server
@@ -38,7 +40,7 @@ def running(home: Home, host: str, port: int, prefect_port: int, work_pool: bool
         stack.enter_context(home.schedule_lock())
         url, environment, children = None, flow_environment(home), []
         if not os.environ.get("PREFECT_API_URL"):
-            prefect = stack.enter_context(prefect_server(home, listen("127.0.0.1", prefect_port)))
+            prefect = stack.enter_context(prefect_server(home, _prefect_listener(prefect_port)))
             prefect.child.wait_for_word()
             url, environment, children = prefect.url, prefect.environment, [prefect.child]
         arguments = ["slowwave.flows.runner", *["work-pool"] * work_pool]
@@ -47,3 +49,12 @@ def running(home: Home, host: str, port: int, prefect_port: int, work_pool: bool
         child.wait_for_word()
         runner.set_result(child)
         yield Stack(server, url, [*children, child])
+
+
+def _prefect_listener(port: int) -> socket.socket:
+    try:
+        return listen("127.0.0.1", port)
+    except Unavailable as error:
+        raise Unavailable(
+            f"{error} Give Prefect another with --prefect-port, or name a running server in PREFECT_API_URL."
+        ) from None
