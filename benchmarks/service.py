@@ -48,11 +48,12 @@ def _post_to_recall(service, number):
 @app.command
 def nightly(sessions: int = 2000):
     with tempfile.TemporaryDirectory() as folder:
-        home, due = Home(f"{folder}/data"), datetime.now(UTC) + timedelta(minutes=2)
-        home.create()
+        home = Home(f"{folder}/data")
+        with Service(home, "serve") as serve:
+            store_sessions(serve.client, Path(folder, "sessions.jsonl"), sessions, each=4)
+        due = datetime.now(UTC) + timedelta(minutes=2.5)  # At least 90 s, in which `up` has to start.
         home.config.write_text(f'[schedule]\ncron = "{due.minute} {due.hour} * * *"')
         with Service(home, "up") as up:
-            store_sessions(up.client, Path(folder, "sessions.jsonl"), sessions, each=4)
             until(lambda: up.client.get("/status")["last_run"], pause=1)
             recalls, commands = _use_meanwhile(up)
             [run], published = up.ended("nightly"), up.client.get("/status")["memories"]["active"]

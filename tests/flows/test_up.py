@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import httpx
@@ -65,6 +66,13 @@ def test_a_second_up_is_refused_and_doctor_sees_the_first(up, monkeypatch):
     second = subprocess.run([sys.executable, "-m", "slowwave", "up"], capture_output=True, text=True)
     assert second.returncode == 1 and f"already served at {up.url}" in second.stderr
     assert "`slowwave up` is running" in cli("doctor").out
+
+
+def test_requests_that_collide_in_prefects_database_are_not_refused(up):
+    path = f"/deployments/{up.deployment('post-session')['id']}/create_flow_run"
+    state = {"type": "SCHEDULED", "state_details": {"scheduled_time": "2999-01-01T00:00:00Z"}}
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(lambda _: up.prefect(path, state=state)["id"], range(15)))) == 15
 
 
 def test_a_burst_of_posts_is_published_by_few_runs_with_a_task_for_each_stage(up):

@@ -81,13 +81,15 @@ def _serve(descriptor: int, brief: bool) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    from slowwave.scheduling.collisions import retrying
+
     class Announcing(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             if self.started:
                 tell_parent()
 
-    app = create_app(ephemeral=brief, final=True)
+    app = retrying(create_app(ephemeral=brief, final=True))
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=5)
     Announcing(config).run([socket.socket(fileno=descriptor)])
 
