@@ -148,7 +148,8 @@ def _store(client: Client, home: Home) -> Iterator[Finding]:
 
 def _schedule(home: Home, config: Config) -> Iterator[Finding]:
     if home.is_held(home.schedule_lock()):
-        yield Finding("ok", f"`slowwave up` is running. Configured: {config.schedule.describe(now())}.")
+        night = config.schedule.describe(now())
+        yield Finding("ok", f"`slowwave up` is running. Unless a work pool has the schedule: {night}.")
     elif config.sources:
         yield Finding("warning", "`slowwave up` is not running to read the sources.", "Start `slowwave up`.")
     else:
