@@ -86,6 +86,15 @@ def test_forty_tenants_share_one_source_and_nothing_crosses(world):
     assert world.memories() == []
 
 
+def test_a_mended_tenant_mapping_leaves_no_copy_in_the_default_tenant(world):
+    path = world.file(logged("I live in Oslo.", org="acme", person="ana"))
+    for key, counts in (("orgid", (0, 1)), ("org", (1, 0))):
+        world.configure(SHARED.format(path=path, user="person").replace('"org"', f'"{key}"'))
+        cli("ingest")
+        sessions = world.client.get("/status")["sessions"]
+        assert (sessions["waiting"], sessions["unowned"]) == counts
+
+
 def test_sources_test_names_a_metadata_key_that_no_session_has(world):
     world.configure(SHARED.format(path=world.file(logged("Hello.", org="a", person="ana")), user="persn"))
     outcome = cli("sources", "test")

@@ -205,3 +205,9 @@ def test_an_erasure_cut_short_is_finished_at_the_next_start(home, tmp_path, monk
     with serving(home, consolidate=lambda: None), Client(home=home) as client:
         assert not files_with(home.path, PLACE)
         assert client.get("/audit/verify")["ok"]
+
+
+def test_a_repeated_erasure_says_when_the_first_was(world):
+    world.say("I live in Oslo.")
+    first, second = (world.client.post("/erase", {"user": "ana"}) for _ in range(2))
+    assert (first["erased_before"], second["erased_before"]) == (None, first["at"])

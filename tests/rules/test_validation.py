@@ -462,3 +462,8 @@ def test_another_speaker_cited_as_context_lends_no_words():
     kept = propose(session(*turns), "Joe plays chess every day in Rome.", turns=[0, 1])
     assert (kept.text, kept.speaker, len(kept.evidence)) == ("I play chess every day.", "Joe", 1)
     assert propose(session(*turns), "Plays chess.", turns=[0, 1]) is Reason.OTHER_SPEAKER
+
+
+@pytest.mark.parametrize("said", ["I have a car.", "I don't own a car.", "I am at MIT."])
+def test_an_english_word_is_not_taken_for_a_small_word_of_another_language(said):
+    assert propose(session(said)).text == said

@@ -1,12 +1,15 @@
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 
 import pytest
 
 from slowwave.errors import Conflict
+from slowwave.pipeline import job
 from slowwave.pipeline.worker import Worker, make_extractor
 from slowwave.records.access import operator
 from slowwave.records.extraction import Budget, ModelSettings
+from slowwave.records.work import RunRequest, Settings
 from slowwave.service import leases
 from slowwave.service.writing import Note, remember
 from tests import scripted_model
@@ -138,3 +141,20 @@ def test_one_corrupt_line_among_many_is_named_and_the_rest_are_read(world):
     outcome = cli("ingest", path, "--json")
     assert (outcome.status, outcome.json["stored"]) == (1, 2000)
     assert f"{path}, line 701" in outcome.err
+
+
+def test_an_outage_sets_no_posted_session_aside(world, model, monkeypatch):
+    monkeypatch.setattr("slowwave.service.runs.RETRY_POSTED_AFTER", timedelta(0))
+    world.ingest(chat("I live in Oslo."))
+    settings = Settings(model=model.settings().model_copy(update={"retries": 0}), budget=Budget())
+    for fault in [scripted_model.SERVER_ERROR] * 4 + [None]:
+        model.fault = fault
+        run = job.consolidate(world.client, RunRequest(posted_only=True), settings=settings)
+        assert run.sessions.failed == bool(fault)
+    assert texts(world.memories()) == ["I live in Oslo."]
+
+
+def test_recall_goes_on_when_the_configuration_has_a_slip(world):
+    world.say("I live in Oslo.")
+    world.configure("[modle]\n")
+    assert "Oslo" in cli("recall", "Where do I live?", "--user", "ana").out

@@ -12,7 +12,7 @@ from cyclopts import Parameter
 
 from slowwave.cli.output import warn
 from slowwave.client import Client, Json
-from slowwave.errors import Usage
+from slowwave.errors import Invalid, Usage
 from slowwave.home import login_name
 from slowwave.traces.projects import resolve_project
 
@@ -94,7 +94,10 @@ def project_aliases() -> dict[str, str]:
         return {}
     from slowwave.config import load_config
 
-    return load_config(home.config).projects
+    try:
+        return load_config(home.config).projects
+    except Invalid:  # The owner goes on with the last valid configuration, and applies its aliases.
+        return {}
 
 
 def time_of(text: str | None, *, ahead: bool = True) -> str | None:

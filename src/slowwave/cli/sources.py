@@ -21,6 +21,7 @@ _USERS_SHOWN = 5
 _KEYS_SHOWN = 30
 
 
+@app.default
 @app.command
 def test(*names: str, common: Common | None = None) -> None:
     """Show what each source's mapping covers. Stores nothing.

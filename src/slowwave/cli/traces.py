@@ -117,8 +117,8 @@ def finish(pulled: Pulled, *, failed: bool = False) -> None:
         )
     if pulled.unowned:
         warn(
-            f"{plural(pulled.unowned, 'session')} named no user, and will wait. "
-            "Name the files again with --user NAME, or use `slowwave sessions assign`."
+            f"{plural(pulled.unowned, 'session')} named no user or no tenant, and will wait. "
+            "Name the files again with --user NAME, mend the source's mapping, or use `slowwave sessions assign`."
         )
     if failed or pulled.failed:
         sys.exit(1)

@@ -4,8 +4,8 @@ import hashlib
 import json
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from multiprocessing.pool import ThreadPool
 from typing import TypeVar
 
 from slowwave.errors import Invalid
@@ -13,7 +13,7 @@ from slowwave.extract import provider
 from slowwave.extract.chat import TEMPERATURE, Chat, prompt_tokens
 from slowwave.extract.lines import LAYOUT, Line, Page, lines_of, one_line
 from slowwave.extract.meter import Meter, OverBudget, priced
-from slowwave.extract.provider import BadReply, Failure, Rejected, TooLong
+from slowwave.extract.provider import BadReply, Failure, Outage, Rejected, TooLong
 from slowwave.extract.tasks import EXTRACT, JUDGE
 from slowwave.records.candidate import Candidate
 from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdicts
@@ -33,17 +33,22 @@ class Reading:
     found: list[tuple[Line, Candidate]] = field(default_factory=list)
     begun: bool = False
     stopped_at: int | None = None
-    failure: str | None = None
+    failure: Failure | None = None
 
     def stop(self, line: Line, problem: Failure | OverBudget) -> None:
         self.stopped_at = line.position if self.begun else self.unread.start
-        self.failure = str(problem) if isinstance(problem, Failure) else None
+        self.failure = problem if isinstance(problem, Failure) else None
 
     def extraction(self) -> Extraction:
         end = len(self.unread.session.turns) if self.stopped_at is None else self.stopped_at
         candidates = [candidate for line, candidate in self.found if line.position < end]
         return Extraction(
-            key=self.unread.key, start=self.unread.start, end=end, candidates=candidates, failure=self.failure
+            key=self.unread.key,
+            start=self.unread.start,
+            end=end,
+            candidates=candidates,
+            failure=str(self.failure) if self.failure else None,
+            outage=isinstance(self.failure, Outage),
         )
 
 
@@ -95,8 +100,8 @@ class ModelExtractor:
     def _each(self, work: Callable[[Item], Result], jobs: list[Item]) -> list[Result]:
         if len(jobs) < 2:
             return list(map(work, jobs))
-        with ThreadPoolExecutor(self._concurrency) as pool:
-            return list(pool.map(work, jobs))
+        with ThreadPool(self._concurrency) as pool:  # Its threads are daemons, so Ctrl-C ends the calls.
+            return pool.map(work, jobs, chunksize=1)
 
     def _jobs(self, sessions: Sequence[Unread]) -> list[list[list[Line]]]:
         """Each job is one window with a user's short sessions, or the windows of one long session."""

@@ -37,7 +37,11 @@ class Transient(Failure):
         self.retry_after = retry_after
 
 
-class Unreachable(Transient):
+class Outage(Transient):
+    """The provider did no work."""
+
+
+class Unreachable(Outage):
     pass
 
 
@@ -121,7 +125,7 @@ def _unusable(status: int, message: str) -> str | None:
 def _failure(status: int, error: Exception) -> Failure:
     message = str(error)[:_OPENING]
     if status == 429:
-        return Transient("the provider's rate limit was reached (HTTP 429)", _retry_after(error))
+        return Outage("the provider's rate limit was reached (HTTP 429)", _retry_after(error))
     if isinstance(error, library().ContentPolicyViolationError):
         return BadReply("the provider's content filter refused the text")
     if status == 413 or isinstance(error, library().ContextWindowExceededError) or _TOO_LONG.search(message):
@@ -131,7 +135,7 @@ def _failure(status: int, error: Exception) -> Failure:
     if isinstance(error, library().APIConnectionError) or re.search("Connection (?:error|refused)", message):
         return Unreachable("the connection to the provider failed; check the API base and the network")
     if (status >= 500 or status == 409) and not re.search("response_format|json_schema", message):
-        return Transient(f"the provider had an error (HTTP {status})", _retry_after(error))
+        return Outage(f"the provider had an error (HTTP {status})", _retry_after(error))
     parameter = next((name for name in ("temperature", "max_tokens") if name in message), None)
     return Rejected(status, parameter, sent=not isinstance(error, library().UnsupportedParamsError))
 

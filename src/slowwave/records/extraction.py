@@ -62,6 +62,8 @@ class Extraction(Record):
     candidates: list[Candidate] = Field(default_factory=list)
     failure: str | None = None
     """Why the turns from `end` on could not be read. It quotes neither the session nor the reply."""
+    outage: bool = False
+    """The failure was the provider's, and cost nothing."""
 
 
 class Verdict(StrEnum):

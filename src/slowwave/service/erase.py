@@ -15,7 +15,7 @@ from slowwave.records.session import Author
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import require
 from slowwave.rules.erasure import without_person
-from slowwave.service import links, receipts
+from slowwave.service import links
 from slowwave.service.exports import exports_of
 from slowwave.service.forget import replace_turns
 from slowwave.service.operation import Operation, Rehearsed
@@ -83,11 +83,7 @@ def erase(owner: Owner, caller: Caller, request: Erasure) -> Receipt:
     with owner.outbox.lock, owner.lock:
         with suppress(Rehearsed), owner.operation(caller, "erase") as op:
             _require(caller, user)
-            if not request.dry_run and (kept := receipts.kept(op, shelf)):
-                receipt = Receipt.model_validate_json(kept)
-                op.note(caller.tenant, shelf)
-            else:
-                _erase(op, receipt, shelf)
+            _erase(op, receipt, shelf)
         if request.dry_run:
             with owner.operation(caller, "erase.dry_run") as op:
                 op.note(caller.tenant, shelf)
@@ -107,7 +103,6 @@ def _erase(op: Operation, receipt: Receipt, shelf: str) -> None:
         raise NotFound(f"Nothing is stored of {whom}tenant {receipt.tenant!r}. Check the spelling.")
     if receipt.dry_run:
         raise Rehearsed
-    receipts.keep(op, shelf, receipt.model_dump_json())
 
 
 def _require(caller: Caller, user: str | None) -> None:

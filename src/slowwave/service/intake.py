@@ -149,6 +149,7 @@ class _Merge:
         blanks = [self._blank(session) for session in sessions]
         ids = {blank.id for blank in blanks}
         self._adopted = {self._unowned_id(session) for session in sessions if session.user}
+        self._adopted |= self._strays(sessions) - ids
         self.progress = op.db.get_many(SESSIONS, ids | self._adopted)
         self.transcripts = op.db.get_many(TRANSCRIPTS, ids & self.progress.keys())
         shelves = {shelf for blank in blanks for shelf in (blank.shelf, op.db.tenant(blank.tenant))}
@@ -192,6 +193,16 @@ class _Merge:
     def _mark(self, turn: Turn) -> str:
         """Only a person's words are told apart by their text, which exporters reformat in other turns."""
         return self._op.db.digest(turn.id, turn.author, turn.text if turn.author is Author.HUMAN else None)
+
+    def _strays(self, sessions: list[Session]) -> set[str]:
+        """The copies that wait in the default tenant, from when this source's mapping found no tenant."""
+        if not (source := self._delivery.source):
+            return set()
+        tenant = self._op.caller.tenant
+        ids = [
+            self._unowned_id(s.model_copy(update={"tenant": tenant})) for s in sessions if s.tenant != tenant
+        ]
+        return {id for id, stray in self._op.db.get_many(SESSIONS, ids).items() if stray.source == source}
 
     def _unowned_id(self, session: Session) -> str:
         """Strangers' sessions can share an id, so the first words tell them apart."""

@@ -17,7 +17,6 @@ from slowwave.records.memory import Memory
 from slowwave.records.work import State
 from slowwave.rules.access import require
 from slowwave.rules.retention import Aged, age
-from slowwave.service import receipts
 from slowwave.service.exports import rewrite_exports
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
@@ -97,7 +96,6 @@ def run_maintenance(owner: Owner, caller: Caller, stop: threading.Event) -> Main
             owner.vectors.index.compact()
         owner.outbox.check()
         with owner.transaction():
-            receipts.drop_old(owner.db, at)
             owner.db.put(CHORES, done)
     return Maintained(**counts)
 

@@ -191,4 +191,6 @@ class _Search:
             return f"Nothing matched. This user has memories in the projects {projects[:10]}, and {asked}."
         if context.user and not readable:
             return f"User {context.user!r} has no active memories in tenant {context.tenant!r}."
+        if not context.user:
+            return "No shared memory is relevant, and no `user` was given whose own could be searched."
         return "No memory is relevant to this query."

@@ -153,7 +153,7 @@ def _settle(
         tally.candidates.update(result.outcome for result in results)
         tally.reasons.update(str(result.reason) for result in results if result.outcome is Outcome.REJECTED)
     progress.fruitful = bool(results) or (progress.fruitful and progress.run == run.id)
-    _advance(progress, reading.extraction)
+    _advance(progress, reading.extraction, run)
     progress.run, progress.pin = run.id, run.pin
     share.sessions.done += progress.state is State.DONE
     share.sessions.empty += progress.state is State.EMPTY
@@ -162,11 +162,13 @@ def _settle(
     op.note(progress.tenant, progress.id)
 
 
-def _advance(progress: Progress, extraction: Extraction) -> None:
+def _advance(progress: Progress, extraction: Extraction, run: Run) -> None:
+    """Posted sessions are tried every few minutes, so one outage would use up all their attempts."""
     progress.extracted = extraction.end
     progress.cause = extraction.failure and redact(extraction.failure[:1000])
     if progress.cause:
-        progress.attempts, progress.failed_at = progress.attempts + 1, now()
+        progress.attempts += not (run.posted_only and extraction.outage)
+        progress.failed_at = now()
         progress.state = State.FAILED if progress.attempts < MAX_ATTEMPTS else State.SET_ASIDE
     elif progress.extracted < progress.turns:
         progress.state = State.WAITING

@@ -93,6 +93,8 @@ CLAUSE_BREAKS = wordset(
     whenever unless und aber weil sondern wenn et mais car si quand y pero porque cuando 但 けど"""
 )
 PREPOSITIONS = wordset("in on at for with to as by about during bei für mit im à en dans pour avec con para")
+ENGLISH_TOO = wordset("car pour con para mit")
+"""Small words of other languages that carry meaning in English."""
 ADJUNCTS = wordset("from before after until last next every yesterday today tomorrow recently")
 """They open a phrase and carry meaning."""
 RESTRICTIONS = wordset(

@@ -35,6 +35,8 @@ _SILENT = {
     language: light | lex.LIGHT["en"] | lex.PREPOSITIONS | lex.CLAUSE_NEGATIONS
     for language, light in lex.LIGHT.items()
 }
+_SILENT["en"] -= lex.ENGLISH_TOO
+_BREAKS = dict.fromkeys(lex.LIGHT, lex.CLAUSE_BREAKS) | {"en": lex.CLAUSE_BREAKS - lex.ENGLISH_TOO}
 _ENDING = re.compile(r"(?<=\w{3})(?:en|st|[aeost])$")
 _ORDERING = wordset("must should can may will need always never to not")
 _TELLTALES = frozenset[str]().union(*lex.TELLTALES.values())
@@ -96,7 +98,7 @@ def words(text: str, language: str) -> tuple[Word, ...]:
     row: list[Word] = []
     about, listing = SPEAKER, False
     found = tokens(text)
-    for index, (opener, clause) in enumerate(_clauses(found)):
+    for index, (opener, clause) in enumerate(_clauses(found, language)):
         subject = _subject(clause, named, language)
         if subject == "you" and opener in lex.RESTRICTIONS:
             subject = None
@@ -146,9 +148,9 @@ def is_relation(token: str) -> bool:
     return token in lex.RELATIONS or token.removesuffix("s") in lex.RELATIONS
 
 
-def _clauses(found: tuple[str, ...]) -> Iterator[tuple[str, list[str]]]:
+def _clauses(found: tuple[str, ...], language: str) -> Iterator[tuple[str, list[str]]]:
     opener = "."
-    for breaks, run in groupby(found, lex.CLAUSE_BREAKS.__contains__):
+    for breaks, run in groupby(found, _BREAKS[language].__contains__):
         if breaks:
             marks = list(run)
             opener = next((mark for mark in marks if mark in lex.RESTRICTIONS), marks[-1])
