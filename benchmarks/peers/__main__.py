@@ -16,6 +16,7 @@ import subprocess
 import sys
 import tempfile
 from datetime import UTC, datetime
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -65,18 +66,38 @@ class Bench:
                         print(file=process.stdin, flush=True)
         if process.returncode:
             sys.exit(f"{system} failed at {task}.")
-        return json.loads(line) | {"server cpu": marks[-1] - marks[0] if marks else 0}
+        return json.loads(line) | ({"server cpu": marks[1] - marks[0]} if marks else {})
 
-    def spend(self, label, system, sessions, warm_up, repeats=1, **job):
-        runs = [self.run(system, "cost", sessions=sessions, warm_up=warm_up, **job) for _ in range(repeats)]
-        total, cacheable = tokens(self.model.requests, self.tokenizer)
-        cpu, server = (1000 * median(run[name] for run in runs) for name in ("cpu", "server cpu"))
-        figures = {"calls": len(self.model.requests), "prompt tokens": total, "cacheable": cacheable}
-        figures |= {"CPU ms": cpu + server, "of them in Postgres": server, "stored": runs[0]["stored"]}
-        print(
-            f"  {label:42}",
-            ", ".join(f"{value / len(sessions):,.1f} {name}" for name, value in figures.items()),
-        )
+    def spend(self, entrants, warm_up, rounds=1):
+        """`entrants` gives, by label, a system and its job. They take turns, so a slow spell hits them all."""
+        runs, prompts = {label: [] for label in entrants}, {}
+        for label, (system, job) in list(entrants.items()) * rounds:
+            runs[label].append(self.run(system, "cost", warm_up=warm_up, **job))
+            prompts[label] = list(self.model.requests)
+        for label, own in runs.items():
+            total, cacheable = tokens(prompts[label], self.tokenizer)
+            cpu = [1000 * (run["cpu"] + run["server cpu"]) for run in own]
+            figures = {"calls": len(prompts[label]), "prompt tokens": total, "cacheable": cacheable}
+            figures |= {
+                "CPU ms": median(cpu),
+                "at least": min(cpu),
+                "at most": max(cpu),
+                "stored": own[0]["stored"],
+            }
+            count = len(entrants[label][1]["sessions"])
+            print(
+                f"  {label:42}", ", ".join(f"{value / count:,.1f} {name}" for name, value in figures.items())
+            )
+
+    def entrants(self, ours, **theirs):
+        """Slowwave takes `ours` at once and one by one. Each peer takes each set of `theirs`."""
+        found = {
+            "Slowwave": ("Slowwave", {"sessions": ours}),
+            "Slowwave, one session a run": ("Slowwave", {"sessions": ours, "each": True}),
+        }
+        for system, (name, sessions) in product(("Mem0", "Mem0 on pgvector", "LangMem"), theirs.items()):
+            found[f"{system}, {name}"] = system, {"sessions": sessions}
+        return {label: entrant for label, entrant in found.items() if self.systems(entrant[0])}
 
 
 def postgres_cpu():
@@ -108,10 +129,7 @@ def cost(bench):
     warm_up = [session | {"user": "warm-up"} for session in sessions[:3]]
     facts = sum(len(facts) for _, facts in bench.model.script) / len(sessions)
     print(f"A LoCoMo session, over {len(sessions)} with {facts:.1f} facts each")
-    for system in bench.systems("Slowwave", "Mem0", "Mem0 on pgvector", "LangMem"):
-        bench.spend(system, system, sessions, warm_up, repeats=3)
-        if system == "Slowwave":
-            bench.spend("Slowwave, one session a run", system, sessions, warm_up, repeats=3, each=True)
+    bench.spend(bench.entrants(sessions, whole=sessions), warm_up, rounds=5)
 
 
 def traces(bench):
@@ -128,16 +146,9 @@ def traces(bench):
             messages = [[{"role": role, "content": text} for role, text in own if role] for own in turns]
             return [{"id": str(n), "user": "ana", "messages": own} for n, own in enumerate(messages)]
 
-        for system in bench.systems("Slowwave"):
-            bench.spend("Slowwave, whole trace", system, as_chat(roles.get), warm_up)
-            bench.spend(
-                "Slowwave, whole trace, one session a run", system, as_chat(roles.get), warm_up, each=True
-            )
-        for system in bench.systems("Mem0", "LangMem"):
-            dialogue = as_chat({"human": "user", "assistant": "assistant"}.get)
-            bench.spend(f"{system}, dialogue only", system, dialogue, warm_up)
-            whole = as_chat(lambda author: "assistant" if author == "assistant" else "user")
-            bench.spend(f"{system}, whole trace", system, whole, warm_up)
+        dialogue = as_chat({"human": "user", "assistant": "assistant"}.get)
+        whole = as_chat(lambda author: "assistant" if author == "assistant" else "user")
+        bench.spend(bench.entrants(as_chat(roles.get), dialogue=dialogue, whole=whole), warm_up)
 
 
 def latency(bench):

@@ -65,7 +65,8 @@ def _spawn(home: Home) -> Address:
             stdout=log,
             stderr=log,
             cwd=home.path.anchor,
-            env=os.environ | {"SLOWWAVE_HOME": str(home.path)},
+            # By default glibc keeps a heap for each thread, which adds a tenth to the owner's memory.
+            env={"MALLOC_ARENA_MAX": "2"} | os.environ | {"SLOWWAVE_HOME": str(home.path)},
             start_new_session=True,
             umask=0o077,
         )
