@@ -34,7 +34,8 @@ def read_record(home, scratch, head):
     """From a copy of the files, so it sees what would outlast the owner. `head` is an earlier audit head."""
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
-    for file in home.path.glob(f"{home.record.stem}.*"):
+    # The journal of reads goes first: what leaves it meanwhile is then in the record.
+    for file in sorted(home.path.glob(f"{home.record.stem}.*"), key=lambda file: file.suffix != ".reads"):
         shutil.copy(file, scratch)
     database = Database(scratch / home.record.name)
     audit.Log(database).absorb()

@@ -81,9 +81,7 @@ def test_a_read_is_on_the_disk_before_it_is_answered_and_joins_the_chain_once(tm
         for _ in range(3):
             recall(owner, operator(), RecallRequest(user="ana"))
         journal = (tmp_path / "record.reads").read_bytes()
-    for _ in range(
-        2
-    ):  # The second time, as if a crash had come between the commit and the journal's removal.
+    for _ in range(2):  # The second time, as if a crash had come between the commit and emptying the journal.
         (tmp_path / "record.reads").write_bytes(journal + b'\n{"seq": 4, "at"')
         with closing(Owner(home)) as owner:
             assert actions(owner) == ["recall"] * 3

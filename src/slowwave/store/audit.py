@@ -1,5 +1,6 @@
 """Guarantee 9: a hash chain of who did what and when, in opaque ids."""
 
+import os
 from collections.abc import Iterator, Sequence
 from hashlib import sha256
 from typing import Any
@@ -79,7 +80,8 @@ class Log:
         except BaseException:
             self.reload()
             raise
-        self._journal.unlink(missing_ok=True)
+        if self._journal.exists() and self._journal.stat().st_size:
+            os.truncate(self._journal, 0)
 
     def _insert(self) -> None:
         if entries := self._journalled:
