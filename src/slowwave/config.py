@@ -109,12 +109,12 @@ class Limits(Strict):
     requests_per_minute: PositiveInt = 30_000
     """For each key."""
     cached_memories: PositiveInt = 120_000
-    """How many memories and history passages the owner keeps ready for search. One takes about 6 kB."""
+    """How many memories and history passages the owner keeps ready for search. One takes about 10 kB."""
 
 
 class Review(Strict):
     second_person: bool = False
-    """What is aimed at a shared scope needs a reviewer other than its speaker."""
+    """A proposal for a shared scope needs a reviewer other than its speaker."""
     public_url: HttpUrl | None = None
     """The address at which reviewers reach the pages, when that is through a proxy or a host name."""
     webhook: HttpUrl | None = None

@@ -6,7 +6,7 @@ import yaml
 
 from slowwave.errors import Denied
 from slowwave.harnesses.export import refresh_exports
-from slowwave.harnesses.folder import MANIFEST
+from slowwave.harnesses.folder import MANIFEST, sync
 from tests.harnesses.support import write
 from tests.world import cli
 
@@ -172,3 +172,17 @@ def test_a_key_exports_to_its_own_machine_and_registers_nothing(world, out, monk
     assert cli("export", out, "--json").json["managed"] is False
     assert "Lisbon" in everything(out) and world.client.get("/exports") == {"exports": []}
     assert cli("export", out, "--user", "bo").status == 1
+
+
+def test_an_edited_file_keeps_a_line_whose_date_changed_and_stays_ours_when_it_empties(tmp_path):
+    def listing(day):
+        return {"preferences.md": f"- [0123456789ab {day}] I like jazz.\n", "MEMORY.md": "Index\n"}
+
+    sync(tmp_path, listing("2026-03-01"))
+    file = tmp_path / "preferences.md"
+    file.write_text(file.read_text() + "My own note.\n")
+    sync(tmp_path, listing("2026-03-02"))
+    assert "jazz" in file.read_text()
+    sync(tmp_path, {"MEMORY.md": "Index\n"})
+    assert file.read_text() == "My own note.\n"
+    assert sync(tmp_path, listing("2026-03-03"), force=True).written == ["preferences.md"]

@@ -1,6 +1,9 @@
 import pytest
 
 from slowwave.errors import Conflict, Denied, NotFound
+from slowwave.records.access import operator
+from slowwave.records.memory import Relation
+from slowwave.service import links
 from tests.lifecycle.traces import files_with, just_now, recalled, tables_with
 from tests.world import candidate, chat, cli, texts
 
@@ -81,3 +84,22 @@ def test_what_is_said_during_a_pause_is_never_stored(world):
     world.consolidate(undated, late, chat("I live in Oslo.", at=just_now()))
     assert (texts(world.memories()), tables_with(world, "zorblat")) == ([PETS, "I live in Oslo."], set())
     assert PETS in recalled(world, "cats")
+
+
+def test_a_pause_does_not_lose_what_was_said_before_it(world):
+    world.client.post("/pause", {"user": "ana"})
+    world.consolidate(chat("I live in Oslo.", at="2026-03-01"))
+    world.client.post("/resume", {"user": "ana"})
+    assert "I live in Oslo." in recalled(world, "Where do I live?")
+
+
+def test_mending_a_slip_leaves_a_settled_conflict_settled(world):
+    old = world.say("I have 3 engineers on the platform team.", at="2026-01-01")["id"]
+    new = world.say("The platform team is now larger than it has ever bean.", at="2026-02-01")["id"]
+    with world.owner.operation(operator(), "settle") as op:
+        links.connect(op.memory(new), op.memory(old), Relation.REPLACES)
+        links.refresh(op, op.memory(new))
+    cli("edit", new, "The platform team is now larger than it has ever been.")
+    assert world.memory(old)["status"] == "superseded"
+    cli("edit", new, "The office has moved upstairs.")
+    assert world.memory(old)["status"] == "active"

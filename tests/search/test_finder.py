@@ -25,7 +25,7 @@ def test_searches_see_exactly_what_was_last_put(steps):
         assert {id for id, _ in finder.neighbours(AXES[0], 0.5)} == red
         assert {finder.ids[row] for row in finder.match("red")} == red
         assert {finder.ids[row] for row in np.flatnonzero(finder.live & (cosines > 0.5))} == red
-        assert {id: finder.vector(id).argmax() for id in held} == held
+        assert {finder.ids[row]: finder.vectors[row].argmax() for row in np.flatnonzero(finder.live)} == held
 
 
 def test_rows_come_best_first_however_many_are_read():

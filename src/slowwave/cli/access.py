@@ -51,6 +51,10 @@ def create_key(
     named = [{"kind": kind, "name": name} for kind, name in given(**vars(holder or Holder())).items()]
     if len(named) != 1:
         raise Usage("Give one of --user, --agent, --reviewer, --worker and --operator.")
+    if sensitivity != "internal" and named[0]["kind"] not in ("user", "agent"):
+        raise Usage(
+            "--sensitivity is for a user's or an agent's key. A reviewer's ceiling comes with each grant."
+        )
     key = common.client.post(
         "/keys", given(principal=named[0], sensitivity=sensitivity, expires_at=_end(expires))
     )

@@ -32,6 +32,10 @@ def remember(
         A date, or a span such as 30d.
     """
     common, where = common or Common(), where or Where()
+    if surplus := where.fields().keys() - {"user", scope, *["project"] * (scope == "user")}:
+        raise Usage(
+            f"--{min(surplus)} has no part in the scope `{scope}`. Add --scope {min(surplus)} to share it."
+        )
     fields = given(
         user=own_user(where.user), kind=kind, tier=tier, sensitivity=sensitivity, expires_at=time_of(expires)
     )

@@ -13,7 +13,7 @@ from google.genai.types import Content, Part
 from pydantic_core import to_jsonable_python
 
 from slowwave.harnesses.memory import Slowwave, Where
-from slowwave.harnesses.notes import propose
+from slowwave.harnesses.notes import suggest_lines
 from slowwave.traces.adk import read_session
 
 
@@ -51,7 +51,7 @@ class SlowwaveMemoryService(BaseMemoryService):
         """Each entry becomes a proposal."""
         for entry in memories:
             text = "\n".join(part.text for part in entry.content.parts or () if part.text)
-            await asyncio.to_thread(propose, self._memory, text, self._of(app_name, user_id))
+            await asyncio.to_thread(suggest_lines, self._memory, text, self._of(app_name, user_id))
 
     async def search_memory(self, *, app_name: str, user_id: str, query: str) -> SearchMemoryResponse:
         """One entry with the whole block, which keeps to its budget and is recognised if it comes back."""

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from slowwave.errors import Invalid, NotFound, SlowwaveError
 from slowwave.harnesses.memory import Slowwave, Where
-from slowwave.harnesses.notes import cannot_delete, propose
+from slowwave.harnesses.notes import cannot_delete, suggest_lines
 from slowwave.records.base import Record, explain
 
 ROOT = PurePosixPath("/memories")
@@ -53,7 +53,7 @@ class MemoryTool(BetaBuiltinFunctionTool):
         if command.command == "view":
             return _view(files, path, command.view_range)
         before = files.get(path, "")
-        if not propose(self._memory, _written(command, before), self._where, before=before):
+        if not suggest_lines(self._memory, _written(command, before), self._where, before=before):
             return "There is nothing new in this text."
         return "Proposed. It appears in /memories once a person has approved it, so do not write it again."
 

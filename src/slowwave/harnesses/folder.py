@@ -26,6 +26,7 @@ ExportPath = Annotated[
 
 _MARKS = TypeAdapter(dict[ExportPath, set[str]])
 _ID = re.compile(r"^- \[([0-9a-f]{12}) ")
+_LABELS = re.compile(r"(?<=^- \[[0-9a-f]{12}) [^\]]*")
 
 
 class Rendered(Record):
@@ -68,7 +69,7 @@ def sync(folder: Path, files: Mapping[str, str], *, force: bool = False) -> Sync
         elif name not in files:
             _remove(folder, name)
             synced.removed.append(name)
-    _write_manifest(folder, wanted)
+    _write_manifest(folder, {name: set() for name in synced.edited if files} | wanted)
     return synced
 
 
@@ -111,7 +112,8 @@ def _marks(text: str) -> set[str]:
 
 def _line_marks(line: str) -> set[str]:
     """A memory's line is also known by its id, so that it goes with the memory even when reworded."""
-    return {_hash(line.strip(), "line"), *_ID.findall(line)} if line.strip() else set()
+    unlabelled = _LABELS.sub("", line.strip(), 1)  # Its date changes when it is confirmed.
+    return {_hash(unlabelled, "line"), *_ID.findall(line)} if unlabelled else set()
 
 
 def _hash(text: str, kind: str) -> str:

@@ -9,7 +9,7 @@ from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem
 
 from slowwave.errors import Invalid
 from slowwave.harnesses.memory import Slowwave, Where
-from slowwave.harnesses.notes import cannot_delete, propose
+from slowwave.harnesses.notes import cannot_delete, suggest_lines
 from slowwave.records.base import now
 from slowwave.records.memory import Memory
 
@@ -73,7 +73,7 @@ class SlowwaveStore(BaseStore):
             raise cannot_delete()
         file = self._files(op.namespace).get(op.key) if op.namespace[:1] == (FILES,) else None
         before = file.value["content"] if file else ""
-        propose(self._memory, _text(op.value), self._where(op.namespace), before=before)
+        suggest_lines(self._memory, _text(op.value), self._where(op.namespace), before=before)
 
     def _files(self, namespace: Namespace) -> dict[str, SearchItem]:
         at = now()

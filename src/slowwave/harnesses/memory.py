@@ -24,6 +24,7 @@ from slowwave.records.scope import DEFAULT_TENANT, FIELDS
 from slowwave.records.session import Session
 from slowwave.records.work import Delivery
 from slowwave.traces.chat import read_session
+from slowwave.traces.values import do_not_remember
 
 STARTUP_SECONDS = 10
 
@@ -187,7 +188,7 @@ def _read_session(given: Reportable, fields: Json) -> Session | None:
     if unknown := fields.keys() - {"id", *FIELDS}:
         raise Invalid(f"`{min(unknown)}` is no field of a session's context.")
     if isinstance(given, Session):
-        session: Session | None = Session.model_validate(dict(given) | fields)
+        session = None if do_not_remember([given.metadata]) else Session.model_validate(dict(given) | fields)
     else:
         record = dict(given) if isinstance(given, Mapping) else {"messages": list(given)}
         session = read_session(to_jsonable_python(record | fields, serialize_unknown=True))

@@ -1,6 +1,6 @@
 """Guarantee 3: a session's context comes from its source's mapping, its trace or the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from slowwave.config import FromMetadata, Source
@@ -20,7 +20,23 @@ class Origin:
     configured: bool = True
     defaults: Mapping[str, str | None] = field(default_factory=dict)
 
-    def mapped(self, session: Session) -> Session:
+    def mapped(self, sessions: Iterable[Session]) -> Iterator[Session]:
+        return (self._placed(part) for session in sessions for part in self._parts(session))
+
+    def _parts(self, session: Session) -> list[Session]:
+        """Traces of two tenants or users can share a session id, and only the mapping tells them apart."""
+        keys = [value.metadata for _, value in self.source if isinstance(value, FromMetadata)]
+        if not (keys and session.turn_metadata):
+            return [session]
+        parts: dict[tuple[str | None, ...], Session] = {}
+        for turn in session.turns:
+            labels = session.turn_metadata.get(turn.id, {})
+            if (values := tuple(map(labels.get, keys))) not in parts:
+                parts[values] = session.model_copy(update={"turns": [], "metadata": labels})
+            parts[values].turns.append(turn)
+        return list(parts.values())
+
+    def _placed(self, session: Session) -> Session:
         values = {name: self._value(name, session) for name in ("tenant", *FIELDS)}
         if values["project"] and values["project"] != session.project:
             values["project"] = resolve_project(values["project"], self.aliases)

@@ -78,7 +78,9 @@ def read_all(origin: Origin) -> Iterator[Session | Problem]:
     """All that a source holds, whether it is finished or not, and stored or not."""
     source = origin.source
     found = _fetch(source, Mark(id="")) if source.live else _read_files(origin)
-    return (origin.mapped(item) if isinstance(item, Session) else item for item in found)
+    return (
+        part for item in found for part in (origin.mapped([item]) if isinstance(item, Session) else [item])
+    )
 
 
 def sessions_among(found: Iterable[Session | Problem], problems: list[Problem]) -> Iterator[Session]:
@@ -133,7 +135,7 @@ class _Reader:
     def read_into(self, send: Send) -> Mark | None:
         """Returns the mark to store, if it moved."""
         found = _fetch(self._source, self._mark) if self._source.live else self._new_files()
-        for batch in _batches(map(self._origin.mapped, sessions_among(found, self._pulled.problems))):
+        for batch in _batches(self._origin.mapped(sessions_among(found, self._pulled.problems))):
             self._send(send, batch)
         return self._mark if self._before and self._mark != self._before else None
 

@@ -5,7 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from slowwave.records.base import Name, Record, Time
-from slowwave.records.scope import Context
+from slowwave.records.scope import DEFAULT_TENANT, FIELDS, Context, Scope
 
 BLOCK_TAG = "slowwave-memory"
 """The element that wraps recalled context, by which it is known when it comes back in a trace."""
@@ -38,6 +38,15 @@ class Session(Context):
     turns: list[Turn]
     metadata: dict[str, str] = Field(default_factory=dict)
     """The trace's own labels, from which a source can map context fields."""
+    turn_metadata: dict[str, dict[str, str]] = Field(default_factory=dict, exclude=True)
+    """By turn id, where the session joins traces whose labels disagree."""
+
+    @property
+    def scope(self) -> Scope:
+        """All of its context, which a grant must cover to reach its words."""
+        return Scope(
+            tenant=self.tenant or DEFAULT_TENANT, **{field: getattr(self, field) for field in FIELDS}
+        )
 
     def time_of(self, turn: Turn) -> Time | None:
         return turn.at or self.ended_at

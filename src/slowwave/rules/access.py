@@ -6,7 +6,7 @@ from datetime import datetime
 from slowwave.errors import Denied
 from slowwave.records.access import Caller, Grant, PrincipalKind, Right, Role
 from slowwave.records.base import now
-from slowwave.records.memory import Evidence, Kind, Memory, Sensitivity, Status
+from slowwave.records.memory import Evidence, Memory, Sensitivity, Status
 from slowwave.records.scope import Level, Scope
 
 _READING = {Right.LIST, Right.RECALL}
@@ -107,14 +107,12 @@ def may_see(caller: Caller, memory: Memory) -> bool:
     if memory.status in PROPOSED:
         own = caller.user is not None and any(piece.user == caller.user for piece in memory.evidence)
         return (own and memory.scope.tenant == caller.tenant) or may(caller, Right.REVIEW, memory)
-    reviewed = memory.approved or memory.kind is Kind.EPISODE
-    return may(caller, Right.LIST, memory) or (reviewed and may(caller, Right.REVIEW, memory))
+    return may(caller, Right.LIST, memory) or (memory.approved and may(caller, Right.REVIEW, memory))
 
 
 def may_change(caller: Caller, memory: Memory) -> bool:
-    """What a reviewer approved or could confirm stays in their hands, in a user's own scope too."""
-    reviewed = memory.approved or memory.kind is Kind.EPISODE
-    return may(caller, Right.WRITE, memory) or (reviewed and may(caller, Right.REVIEW, memory))
+    """What a reviewer approved stays in their hands, in a user's own scope too."""
+    return may(caller, Right.WRITE, memory) or (memory.approved and may(caller, Right.REVIEW, memory))
 
 
 def may_quote(caller: Caller, memory: Memory, piece: Evidence) -> bool:

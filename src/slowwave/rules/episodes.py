@@ -5,9 +5,10 @@ import textwrap
 
 from slowwave.records.memory import Episode, Evidence, Kind, Memory, Status
 from slowwave.records.scope import Scope
-from slowwave.records.session import Author, Session
+from slowwave.records.session import Author
+from slowwave.rules.dialogue import Dialogue
+from slowwave.rules.evidence import Cited, off_the_record
 from slowwave.rules.routing import sensitivity_of
-from slowwave.rules.sentences import own_sentences
 
 _TOOL_NAME = re.compile(r"[\w.-]{1,48}")
 _LONGEST_SENTENCE = 400
@@ -15,16 +16,17 @@ _MOST_TOOLS = 8
 _MOST_CORRECTIONS = 3
 
 
-def episode_of(session: Session, start: int, end: int) -> Memory | None:
+def episode_of(dialogue: Dialogue, start: int, end: int) -> Memory | None:
     """The episode of turns `start` up to `end`, if the agent acted on a task in them."""
+    session = dialogue.session
     turns = session.turns[start:end]
     used = [turn.name or "" for turn in turns if turn.author is Author.TOOL]
     human = [at for at in range(start, end) if session.turns[at].author is Author.HUMAN]
-    task = next(filter(None, (_opening(session, at) for at in human)), None) if used else None
+    task = next(filter(None, (_opening(dialogue, at) for at in human)), None) if used else None
     if task is None:
         return None
     corrected = (at for at in human if at > task.position and session.turns[at].correction)
-    corrections = list(filter(None, (_opening(session, at) for at in corrected)))[:_MOST_CORRECTIONS]
+    corrections = list(filter(None, (_opening(dialogue, at) for at in corrected)))[:_MOST_CORRECTIONS]
     account = next((turn.text for turn in reversed(turns) if turn.author is Author.ASSISTANT), "")
     text = " ".join([f"Task: {task.quote}", *(f"Corrected: {piece.quote}" for piece in corrections)])
     episode = Episode(
@@ -43,12 +45,14 @@ def episode_of(session: Session, start: int, end: int) -> Memory | None:
     )
 
 
-def _opening(session: Session, position: int) -> Evidence | None:
+def _opening(dialogue: Dialogue, position: int) -> Evidence | None:
     """The first sentence of a turn that is long enough to say something."""
-    turn = session.turns[position]
-    own = own_sentences(turn.text) if turn.name in (None, session.user) else []
+    session, turn = dialogue.session, dialogue.turns[position]
+    own = dialogue.own_sentences(position) if turn.name in (None, session.user) else []
     sentence = next((s for s in own if 12 <= len(s.text) <= _LONGEST_SENTENCE), None)
-    return sentence and Evidence(
+    if sentence is None or off_the_record(Cited(position, sentence), dialogue):
+        return None
+    return Evidence(
         user=session.user,
         session=session.id,
         turn=turn.id,

@@ -8,7 +8,7 @@ from pydantic import Field
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record
 from slowwave.records.memory import Evidence, Memory
-from slowwave.records.scope import FIELDS, Scope
+from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.access import allows
 from slowwave.rules.pasted import pasted_spans
@@ -44,7 +44,7 @@ def excerpt(caller: Caller, memory: Memory, piece: Evidence, session: Session | 
     """To review a sentence is not to read the conversation: that needs a right to the user's own memory."""
     if session is None or not piece.quote:
         return Excerpt(evidence=piece)
-    scope = Scope(tenant=memory.scope.tenant, **{field: getattr(session, field) for field in FIELDS})
+    scope = session.scope
     if caller.agent or not allows(caller, Right.LIST, scope, memory.sensitivity):
         return Excerpt(evidence=piece, private=True)
     at = next((index for index, turn in enumerate(session.turns) if turn.id == piece.turn), None)

@@ -2,7 +2,7 @@
 
 from slowwave.records.access import Caller, Grant, PrincipalKind, Right
 from slowwave.records.base import now
-from slowwave.records.memory import Kind, Memory, Relation, Sensitivity
+from slowwave.records.memory import Memory, Relation, Sensitivity
 from slowwave.records.scope import FIELDS, Scope
 from slowwave.rules.access import PROPOSED, grant_gives
 
@@ -17,7 +17,7 @@ def facets_of(memory: Memory) -> str:
     flags = {
         "proposed": proposed,
         "decided": not proposed,
-        "reviewable": proposed or memory.approved or memory.kind is Kind.EPISODE,
+        "reviewable": proposed or memory.approved,
         "shared": memory.scope.user is None,
         "canonical": memory.canonical,
         "skill": memory.skill is not None,

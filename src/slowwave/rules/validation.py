@@ -22,8 +22,6 @@ from slowwave.rules.redaction import MARKER, redact
 from slowwave.rules.routing import IsEditor, nobody, route
 from slowwave.rules.sentences import normalise
 
-__all__ = ["nobody", "not_lasting", "validate"]
-
 
 class _Reading(NamedTuple):
     text: str

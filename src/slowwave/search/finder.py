@@ -68,9 +68,6 @@ class Finder:
         self._blank(id)
         self._sweep()
 
-    def vector(self, id: str) -> Vectors:
-        return np.array(self._vectors[self._rows[id]])
-
     def expect(self, vectors: Iterable[Vectors]) -> None:
         """Their neighbours will be asked for in this order, so one pass over the rows can serve many."""
         self._expected, self._ahead = {vector.tobytes(): vector for vector in vectors}, {}

@@ -139,7 +139,9 @@ class History:
 
     def _shifted(self, scores: Scores, distance: int) -> Scores:
         """For each passage, the score of the one so many before it in the same session."""
-        return np.where(np.roll(self._session, distance) == self._session, np.roll(scores, distance, -1), 0)
+        source = np.arange(len(self._session)) - distance
+        same = (np.roll(self._session, distance) == self._session) & (source >= 0) & (source < len(source))
+        return np.where(same, np.roll(scores, distance, -1), 0)
 
     @cached_property
     def _wording(self) -> Wording:

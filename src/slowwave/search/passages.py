@@ -43,13 +43,18 @@ def passages_of(session: Session) -> Iterator[Passage]:
 
 def marked(passages: Iterable[Passage], memories: Sequence[Memory]) -> Iterator[Passage]:
     """Copies that say whether a statement in them no longer holds."""
-    quotes: defaultdict[tuple[str | None, str | None], list[str]] = defaultdict(list)
-    for memory in (memory for memory in memories if memory.status in (Status.SUPERSEDED, Status.RETIRED)):
-        for piece in memory.statements:
-            quotes[piece.session, piece.turn].append(" ".join(piece.quote.split()))
+    quotes = quotes_of(memory for memory in memories if memory.status in (Status.SUPERSEDED, Status.RETIRED))
     for passage in passages:
         superseded = any(_overlaps(quote, passage.text) for quote in quotes[passage.session, passage.turn])
         yield passage.model_copy(update={"superseded": superseded})
+
+
+def quotes_of(memories: Iterable[Memory]) -> defaultdict[tuple[str | None, str | None], list[str]]:
+    """By session and turn, spaced as passages are."""
+    quotes = defaultdict(list)
+    for piece in (piece for memory in memories for piece in memory.statements if piece.quote):
+        quotes[piece.session, piece.turn].append(" ".join(piece.quote.split()))
+    return quotes
 
 
 def _overlaps(quote: str, text: str) -> bool:

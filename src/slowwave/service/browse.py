@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from slowwave.errors import NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
 from slowwave.records.memory import Kind, Memory, Sensitivity, Status
@@ -111,9 +110,7 @@ def page_of(
 def get_memory(owner: Owner, caller: Caller, id: str) -> Memory:
     """One memory, in full. This is how a skill's steps are fetched."""
     with owner.operation(caller, "get") as op:
-        memory = op.db.get(MEMORIES, id)
-        if memory is None or not may_see(caller, memory):
-            raise NotFound(f"There is no memory {id!r}.")
+        memory = op.visible(id)
         op.note(memory.scope.tenant, id)
         return shown(caller, memory)
 

@@ -4,7 +4,6 @@ from typing import Literal
 
 from pydantic import Field
 
-from slowwave.errors import NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record
 from slowwave.records.extraction import Verdict
@@ -54,9 +53,7 @@ class Dossier(Record):
 def dossier(owner: Owner, caller: Caller, id: str) -> Dossier:
     """A proposal or memory with its evidence in the surrounding turns, its diff, and what already covers it."""
     with owner.operation(caller, "dossier") as op:
-        memory = op.db.get(MEMORIES, id)
-        if memory is None or not may_see(caller, memory):
-            raise NotFound(f"There is no memory {id!r}.")
+        memory = op.visible(id)
         op.note(memory.scope.tenant, id)
         found, passages = _gather(op, memory), []
         if memory.status in PROPOSED:

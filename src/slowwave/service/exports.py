@@ -11,11 +11,11 @@ from slowwave.harnesses.folder import MANIFEST, Rendered, Synced, sync, write_pr
 from slowwave.harnesses.memory_files import render
 from slowwave.records.access import Caller, Principal, PrincipalKind, Right, operator
 from slowwave.records.base import Name, Record, Strict, now
-from slowwave.records.memory import Link, Memory, Relation, Sensitivity
+from slowwave.records.memory import Memory, Sensitivity
 from slowwave.records.scope import FIELDS, Context, Level, Scope
 from slowwave.rules.access import allows, may, require
 from slowwave.rules.timeline import is_current
-from slowwave.service.links import open_conflicts
+from slowwave.service.links import with_open_conflicts
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.tombstones import is_paused
@@ -198,7 +198,7 @@ class _View:
         own, shared = op.shelf_of(context), op.shelf_of(op.caller.organization)
         stored = [] if is_paused(op, own.id) else [*own.memories.values(), *shared.memories.values()]
         covered = [memory for memory in stored if is_current(memory, at) and self._applies(memory)]
-        told = [self._with_open_conflicts(memory) for memory in covered if self._may_tell(memory)]
+        told = [with_open_conflicts(op.shelf_of(m.scope), m) for m in covered if self._may_tell(m)]
         op.note(context.tenant, *(memory.id for memory in told))
         withheld = len(covered) - len(told)
         return Rendered(files=render(told, withheld), memories=len(told), withheld=withheld)
@@ -223,10 +223,3 @@ class _View:
         heard = bool(agent and memory.scope.user) and any(piece.agent == agent for piece in memory.evidence)
         within = memory.sensitivity.rank <= self._selection.sensitivity.rank
         return (within or heard) and may(self._op.caller, Right.RECALL, memory)
-
-    def _with_open_conflicts(self, memory: Memory) -> Memory:
-        if not memory.links:
-            return memory
-        others = open_conflicts(self._op.shelf_of(memory.scope), memory)
-        links = [Link(id=other.id, relation=Relation.POSSIBLE_CONFLICT) for other in others]
-        return memory.model_copy(update={"links": links})

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from slowwave.embedding import Vectors
-from slowwave.records.access import Right
+from slowwave.records.access import Caller, Right
 from slowwave.records.base import now
 from slowwave.records.memory import Memory, Sensitivity
 from slowwave.records.scope import Scope
 from slowwave.rules.access import allows, may
 from slowwave.rules.routing import sensitivity_of
 from slowwave.search.history import History, Passage
+from slowwave.search.passages import quotes_of
 from slowwave.service.operation import Operation
 from slowwave.service.outbox import HISTORY, enqueue
 from slowwave.service.owner import Owner
@@ -54,7 +55,9 @@ def search_history(
     at = now()
     oldest = at - timedelta(days=op.owner.config.retention.session_days)
     memories = list(shelf.memories.values())
-    hidden = _quotes([m for m in memories if not may(op.caller, Right.RECALL, m) or _expired(m, as_of or at)])
+    hidden = quotes_of(
+        [m for m in memories if not may(op.caller, Right.RECALL, m) or _expired(m, as_of or at)]
+    )
     passages = past.history.rank(
         query,
         vector,
@@ -63,26 +66,25 @@ def search_history(
         lambda session: session.project in (None, context.project) and past.received[session.id] > oldest,
         op.owner.vectors.lens,
     )
-    reads_all = allows(op.caller, Right.RECALL, context, Sensitivity.RESTRICTED)
     for passage in passages:
         if as_of and (passage.said_at or past.received[passage.session]) > as_of:
             continue
         if any(quote in passage.text for quote in hidden.get((passage.session, passage.turn), ())):
             continue
-        heard_by = [past.agents[passage.session]]
-        if reads_all or allows(op.caller, Right.RECALL, context, sensitivity_of(passage.text), heard_by):
+        if _may_read(op.caller, past.scopes[passage.session], passage):
             yield passage
+
+
+def _may_read(caller: Caller, said_in: Scope, passage: Passage) -> bool:
+    """A grant must cover where the words were said. A tenant's agents share what each of them heard."""
+    scope = said_in.model_copy(update={"agent": None}) if caller.agent else said_in
+    return allows(caller, Right.RECALL, scope, Sensitivity.RESTRICTED) or allows(
+        caller, Right.RECALL, scope, sensitivity_of(passage.text), [said_in.agent]
+    )
 
 
 def _expired(memory: Memory, at: datetime) -> bool:
     return memory.ends_at is not None and memory.ends_at <= at
-
-
-def _quotes(memories: list[Memory]) -> dict[tuple[str | None, str | None], list[str]]:
-    quotes: dict[tuple[str | None, str | None], list[str]] = {}
-    for piece in (piece for memory in memories for piece in memory.statements if piece.quote):
-        quotes.setdefault((piece.session, piece.turn), []).append(" ".join(piece.quote.split()))
-    return quotes
 
 
 def _load(owner: Owner, shelf: str) -> Past:
@@ -93,5 +95,5 @@ def _load(owner: Owner, shelf: str) -> Past:
     return Past(
         history=History([transcripts[progress.id] for progress in stored]),
         received={progress.session: progress.received_at for progress in stored},
-        agents={session.id: session.agent for session in transcripts.values()},
+        scopes={session.id: session.scope for session in transcripts.values()},
     )

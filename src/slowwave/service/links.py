@@ -51,6 +51,16 @@ def open_conflicts(shelf: Shelf, memory: Memory) -> list[Memory]:
     return [other for other in others if other.id in disputed and is_current(other, at)]
 
 
+def with_open_conflicts(shelf: Shelf, memory: Memory) -> Memory:
+    """As a reader is shown it: with no other links."""
+    if not memory.links:
+        return memory
+    links = [
+        Link(id=other.id, relation=Relation.POSSIBLE_CONFLICT) for other in open_conflicts(shelf, memory)
+    ]
+    return memory.model_copy(update={"links": links})
+
+
 def _derive(shelf: Shelf, memory: Memory) -> None:
     memory.links = [_with_times(link, shelf.memories.get(link.id), memory) for link in memory.links]
     if memory.status in PUBLISHED:

@@ -51,12 +51,16 @@ class Operation:
     def shelf_of(self, scope: Scope) -> Shelf:
         return self.shelf(self.db.shelf(scope.tenant, scope.user))
 
-    def memory(self, id: str) -> Memory:
-        """A memory that the caller may see, to be changed in place and saved."""
+    def visible(self, id: str) -> Memory:
+        """A copy of a memory that the caller may see."""
         stored = self.db.get(MEMORIES, id)
         if stored is None or not may_see(self.caller, stored):
             raise NotFound(f"There is no memory {id!r}.")
-        return self.shelf_of(stored.scope).memories[id]
+        return stored
+
+    def memory(self, id: str) -> Memory:
+        """The same, to be changed in place and saved."""
+        return self.shelf_of(self.visible(id).scope).memories[id]
 
     def save(self, memory: Memory) -> None:
         memory.id = memory.id or token_hex(6)

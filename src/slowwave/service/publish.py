@@ -36,7 +36,7 @@ class Checked:
     draft: Memory | Reason
 
 
-class Proposals(Strict):
+class Candidates(Strict):
     candidates: list[Any] = Field(max_length=1000)
 
 
@@ -88,10 +88,10 @@ def _kept(text: str) -> str:
     return redact(text[: 2 * MAX_TEXT])[:MAX_TEXT]
 
 
-def propose(owner: Owner, caller: Caller, proposals: Proposals) -> Results:
+def propose(owner: Owner, caller: Caller, posted: Candidates) -> Results:
     """Validate, reconcile and publish the candidates of your own extractor."""
     owner.checked_config()
-    parsed = [_parse(caller, record) for record in proposals.candidates]
+    parsed = [_parse(caller, record) for record in posted.candidates]
     candidates = [candidate for candidate in parsed if isinstance(candidate, Candidate)]
     with owner.lock:
         checked = _check_all(owner, caller, candidates)

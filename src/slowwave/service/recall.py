@@ -12,7 +12,7 @@ from slowwave.embedding import Vectors
 from slowwave.errors import Invalid
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, Time, now
-from slowwave.records.memory import Link, Memory, Relation, Status, Tier
+from slowwave.records.memory import Memory, Status, Tier
 from slowwave.records.scope import FIELDS, Context, Scope
 from slowwave.rules.access import allows, as_seen_by, may, require
 from slowwave.rules.redaction import redact
@@ -21,7 +21,7 @@ from slowwave.search.block import build_block
 from slowwave.search.history import Passage
 from slowwave.search.ranking import rank
 from slowwave.service.history import search_history, warm_history
-from slowwave.service.links import open_conflicts
+from slowwave.service.links import with_open_conflicts
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.tombstones import is_paused
@@ -146,11 +146,9 @@ class _Search:
             if allows(self._op.caller, Right.RECALL, memory.scope):
                 self._withheld.add(memory.id)
             return None
-        if not memory.links:
-            return memory
-        others = [] if self._request.as_of else open_conflicts(self._op.shelf_of(memory.scope), memory)
-        links = [Link(id=other.id, relation=Relation.POSSIBLE_CONFLICT) for other in others]
-        return memory.model_copy(update={"links": links})
+        if self._request.as_of:
+            return memory.model_copy(update={"links": []})
+        return with_open_conflicts(self._op.shelf_of(memory.scope), memory) if memory.links else memory
 
     def _holds(self, memory: Memory) -> bool:
         as_of = self._request.as_of

@@ -9,6 +9,7 @@ from operator import itemgetter
 
 from slowwave.embedding import Vectors
 from slowwave.records.memory import Memory, Tier
+from slowwave.records.scope import Scope
 from slowwave.records.work import Tombstone
 from slowwave.rules.sentences import normalise
 from slowwave.search.finder import Finder
@@ -23,8 +24,8 @@ class Past:
 
     history: History
     received: dict[str, datetime]
-    agents: dict[str, str | None]
-    """By session id: when it was taken in, and the agent that heard it."""
+    scopes: dict[str, Scope]
+    """By session id: when it was taken in, and where it was said."""
     vectors: dict[str, Vectors] = field(default_factory=dict)
     whole: bool = False
     """Every passage has its vector."""

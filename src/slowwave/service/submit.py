@@ -117,7 +117,7 @@ def _current(owner: Owner, extractions: list[Extraction]) -> dict[str, Progress]
 def _read(owner: Owner, extraction: Extraction, progress: Progress, session: Session) -> _Reading:
     dialogue, policy = Dialogue(session), owner.config.policy
     checked = [check(owner, policy, candidate, progress, dialogue) for candidate in extraction.candidates]
-    episode = episode_of(session, extraction.start, extraction.end)
+    episode = episode_of(dialogue, extraction.start, extraction.end)
     routed = episode and route(episode, policy=policy, source=progress.source)
     return _Reading(extraction, checked, None if isinstance(routed, Reason) else routed)
 

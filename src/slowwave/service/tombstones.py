@@ -107,7 +107,7 @@ class Graveyard:
 
 
 def _covers(stone: Tombstone, at: datetime | None) -> bool:
-    """A pause that has not ended covers all that arrives."""
-    if stone.until is None or at is None:
+    """What has no date is covered only by a pause that has not ended."""
+    if at is None:
         return stone.until is None
-    return (stone.since is None or stone.since <= at) and at <= stone.until
+    return (stone.since or at) <= at <= (stone.until or at)

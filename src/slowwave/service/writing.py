@@ -1,6 +1,7 @@
 """What people do to memories by hand: write, edit, confirm, retire, and settle a conflict."""
 
 from datetime import timedelta
+from difflib import SequenceMatcher
 from typing import Annotated, Any
 
 from pydantic import StringConstraints
@@ -27,6 +28,7 @@ from slowwave.rules.access import PROPOSED, allows, may, may_change, require
 from slowwave.rules.redaction import redact
 from slowwave.rules.routing import guess_kind, route, sensitivity_of
 from slowwave.rules.skills import as_skill
+from slowwave.rules.supersession import may_merge
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.service import links
 from slowwave.service.browse import shown
@@ -38,6 +40,7 @@ from slowwave.service.repeats import once, was_done
 from slowwave.service.tombstones import is_paused
 
 MAX_WRITTEN = 20_000
+_MENDED = 0.9
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_WRITTEN)]
 Remark = Annotated[str | None, StringConstraints(max_length=2000)]
 
@@ -132,8 +135,9 @@ def edit(owner: Owner, caller: Caller, id: str, change: Edit) -> Memory:
         memory = writable(op, id, change)
         if change.text and redact(change.text) != memory.text:
             _check_rewording(op, memory, redact(change.text))
+            if not _only_mends(memory, change.text):
+                links.detach(op, memory, keep_replaced=True)
             reword(op, memory, change.text, change.reason)
-            links.detach(op, memory, keep_replaced=True)
             dispute(op, memory, relations(op, memory))
         else:
             memory.version += 1
@@ -143,6 +147,12 @@ def edit(owner: Owner, caller: Caller, id: str, change: Edit) -> Memory:
             setattr(memory, field, value)
         links.refresh(op, memory)
         return shown(caller, memory)
+
+
+def _only_mends(memory: Memory, text: str) -> bool:
+    """Putting a slip right leaves the memory's conflicts as they were settled."""
+    alike = SequenceMatcher(None, memory.text, text).ratio() >= _MENDED
+    return memory.status is Status.ACTIVE and alike and may_merge(memory.text, text)
 
 
 def _check_rewording(op: Operation, memory: Memory, text: str) -> None:
@@ -156,7 +166,8 @@ def _check_rewording(op: Operation, memory: Memory, text: str) -> None:
     if isinstance(routed, Reason):
         raise Invalid(f"This text cannot be a memory here: {routed}.")
     if routed.status is Status.PENDING or memory.approved:
-        if not may(op.caller, Right.REVIEW, memory):
+        alone = memory.scope.user is not None or not op.owner.config.review.second_person
+        if not may(op.caller, Right.REVIEW if alone else Right.GRANT, memory):
             raise Denied("This text needs a reviewer. Write it with `remember`, and it joins the queue.")
         memory.approved, memory.kind = True, routed.kind
 

@@ -49,7 +49,7 @@ def _session(record: object) -> Session | None:
     record = {"messages": record} if isinstance(record, list) else record
     if not isinstance(record, dict) or not isinstance(listed := first(record, *_LISTS), list):
         raise Invalid("a session must be an object with a list of `messages`")
-    if do_not_remember([record, record.get("metadata")]):
+    if do_not_remember([record, record.get("metadata"), *listed]):
         return None
     context = {field: _name(record, field, f"{field}_id") for field in ("tenant", *FIELDS)}
     own = {key: value for key, value in record.items() if key not in (*_LISTS, "system", "tools", "metadata")}
@@ -87,9 +87,10 @@ def _transcript(listed: list[object], system: object) -> Transcript:
     messages = _checked(listed)
     transcript = Transcript()
     transcript.add("system", [Part(Author.INJECTED, text_of(system))] if system else [], None)
-    scaffolded = any(
-        role_of(m) in ("user", "human") and is_output(text_of(m.get("content"))) for m in messages
+    said = (
+        first(m, "content", "parts", "value", "text") for m in messages if role_of(m) in ("user", "human")
     )
+    scaffolded = any(is_output(text_of(content)) for content in said)
     for position, message in enumerate(messages):
         parts, calls = read_message(message)
         if scaffolded:
@@ -160,15 +161,20 @@ def _prefixes(session: Session) -> Iterator[int]:
 
 
 def _gathered(rows: Iterable[Row]) -> Iterator[Row]:
-    """Bare messages in a row are one session while they name the same one. Half an array is no session."""
+    """Bare messages are one session if they name the same one, or stand in a row. Half an array is no session."""
+    named: dict[str, Row] = {}
     for key, group in groupby(rows, _conversation):
         if key is None:
             yield from group
             continue
         (array, context), own = key, list(group)
         messages = [row.value for row in own]
-        if (array is None or array.closed or context) and not do_not_remember(messages):
+        if first(context, *_SESSION_IDS) is not None:
+            whole = named.setdefault(repr(context), Row(own[0].line, {**context, "messages": []}))
+            whole.value["messages"] += messages
+        elif array is None or array.closed or context:
             yield Row(own[0].line, {**context, "messages": messages})
+    yield from named.values()
 
 
 def _conversation(row: Row) -> tuple[Array | None, Json] | None:
@@ -176,7 +182,7 @@ def _conversation(row: Row) -> tuple[Array | None, Json] | None:
         return None
     if not role_of(normalised(row.value)):
         return None
-    keys = (*_SESSION_IDS, "tenant", "tenant_id", "user", "user_id", "project")
+    keys = (*_SESSION_IDS, *(key for field in ("tenant", *FIELDS) for key in (field, f"{field}_id")))
     return row.array, {key: row.value[key] for key in keys if key in row.value}
 
 

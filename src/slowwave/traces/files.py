@@ -18,7 +18,8 @@ PERSONAL_FORMATS = frozenset(f.name for f in FORMATS if isinstance(f, TextFormat
 """One person's own files, whose sessions default to the login name."""
 
 _SIDECARS = ("-wal", "-shm", "-journal")
-_PASSED_OVER = (".git", "node_modules", "__MACOSX")
+_PASSED_OVER = (".git", "node_modules", "__MACOSX", "tool-results")
+"""In the last, Claude Code saves long tool output, which may look like a chat file."""
 
 
 class TraceFile(NamedTuple):

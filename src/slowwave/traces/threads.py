@@ -58,6 +58,15 @@ def sessions_of(format: str, traces: list[Trace], *, history: bool = True) -> Fo
         yield from attempt(None, _Thread(said[user], history).session, format, id, user, thread)
 
 
+def _labels(spans: list[Span]) -> dict[str, str]:
+    """The outermost and earliest span's value counts."""
+    labels: dict[str, str] = {}
+    for span in sorted(spans, key=lambda span: bool(span.parent)):
+        if len(labels) < limits.LABELS:
+            labels = span.metadata | labels
+    return labels
+
+
 def _start(span: Span) -> datetime:
     return span.start or _UNDATED
 
@@ -72,18 +81,22 @@ class _Thread:
         self._arguments: set[str] = set()
 
     def session(self, format: str, id: str, user: str | None, traces: list[Trace]) -> Session | None:
+        labelled = []
         for trace in traces:
+            start = len(self._transcript.turns)
             self._add_trace(trace)
+            labelled.append((self._transcript.turns[start:], _labels(trace)))
         spans = [span for trace in traces for span in trace]
         if any(span.private for span in spans) or not any(
             s.request or s.reply or s.kind is Kind.MODEL for s in spans
         ):
             return None
-        metadata: dict[str, str] = {}
-        for span in sorted(spans, key=lambda span: bool(span.parent)):
-            if len(metadata) < limits.LABELS:
-                metadata = span.metadata | metadata
-        return self._transcript.session(format, id=id, user=user, metadata=metadata)
+        session = self._transcript.session(format, id=id, user=user, metadata=(first := _labels(spans)))
+        disputed = {key for _, labels in labelled for key in labels if labels[key] != first.get(key)}
+        for turns, labels in labelled if disputed else ():
+            own = {key: value for key, value in first.items() if key not in disputed} | labels
+            session.turn_metadata |= {turn.id: own for turn in turns}
+        return session
 
     def _add_trace(self, trace: Trace) -> None:
         self._shown = set()

@@ -6,10 +6,10 @@ from slowwave.errors import Denied
 from slowwave.rules.access import PROPOSED
 from slowwave.server.desk import ROOT
 from slowwave.server.desk.page import Page, go
-from slowwave.server.desk.rendering import plural
+from slowwave.server.desk.rendering import plural, visible
 from slowwave.service import forget as forgetting
 from slowwave.service import writing
-from slowwave.service.browse import Listing, list_memories
+from slowwave.service.browse import Listing, get_memory, list_memories
 from slowwave.service.conflicts import list_conflicts
 from slowwave.service.dossier import dossier
 from slowwave.service.recall import RecallRequest, recall
@@ -46,7 +46,10 @@ def one(page: Page, id: str) -> Response:
 
 
 def edit(page: Page, id: str) -> Response:
-    page.call(writing.edit, id, page.read(writing.Edit, text=page.fields.get("text", "")))
+    change = page.read(writing.Edit, text=page.fields.get("text", ""))
+    if change.text == visible(page.call(get_memory, id).text):  # The form shows hidden characters as marks.
+        change.text = None
+    page.call(writing.edit, id, change)
     return page.done("Saved.")
 
 

@@ -20,7 +20,7 @@ def plural(count: int, one: str, many: str | None = None) -> str:
     return f"{count:,} {one if count == 1 else many or one + 's'}"
 
 
-def _visible(value: Any) -> Any:
+def visible(value: Any) -> Any:
     """A reviewer must see what is approved, so characters that hide or reorder text are shown as marks."""
     return "" if value is None else _UNSEEN.sub("\ufffd", value) if type(value) is str else value
 
@@ -29,7 +29,7 @@ _templates = Environment(
     loader=PackageLoader("slowwave.server.desk"),
     autoescape=True,
     undefined=StrictUndefined,
-    finalize=_visible,
+    finalize=visible,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
