@@ -1,6 +1,5 @@
 import json
 import os
-import signal
 
 import pytest
 
@@ -218,7 +217,10 @@ def test_a_wrong_key_is_named_by_its_variable(world, monkeypatch):
 
 
 def test_ctrl_c_while_the_arguments_are_parsed_is_quiet(monkeypatch):
-    monkeypatch.setattr("cyclopts.App.parse_args", lambda *_, **__: signal.raise_signal(signal.SIGINT))
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("cyclopts.App.parse_args", interrupt)
     assert (cli("list").status, cli("list").err) == (130, "")
 
 

@@ -63,6 +63,7 @@ class Reason(StrEnum):
     POLICY = "policy"
     NOT_YET_REPEATED = "not_yet_repeated"
     ALREADY_REJECTED = "already_rejected"
+    DELETED = "deleted"
 
 
 class Result(Record):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import StringConstraints
 
-from slowwave.records.base import Record, Time
+from slowwave.records.base import Name, Record, Time
 from slowwave.records.memory import Kind, Sensitivity, Status, Tier
 from slowwave.records.scope import Context
 
@@ -19,6 +19,7 @@ class Portable(Record):
     kind: Kind | None = None
     status: Status = Status.ACTIVE
     scope: Context | None = None
+    speaker: Name | None = None
     tier: Tier | None = None
     sensitivity: Sensitivity = Sensitivity.INTERNAL
     confirmed_at: Time | None = None

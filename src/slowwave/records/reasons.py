@@ -24,6 +24,7 @@ EXPLANATIONS = {
     "policy": "The policy for its kind and scope requires it.",
     "not_yet_repeated": "It was not said to be lasting, and becomes a proposal once three sessions repeat it.",
     "already_rejected": "A reviewer has already rejected it.",
+    "deleted": "An editor has deleted the shared memory that was drawn from these words.",
     "procedure": "It is an instruction about tools or workflow.",
     "shared_scope": "It would reach other people, and its speaker is no editor there.",
     "permission": "It claims a permission. Memory never grants access.",

@@ -40,12 +40,16 @@ def can_absorb(memory: Memory, draft: Memory) -> bool:
 
 
 def predates_edit(memory: Memory, draft: Memory) -> bool:
-    """An edited memory's old wording is a repeat only if it was not said again afterwards."""
-    if memory.approved or normalise(memory.text) == normalise(draft.text):
-        return True
+    """An edited memory's old wording is a repeat only if it was not said again afterwards.
+
+    What a reviewer polished while approving it still means what was proposed.
+    """
     edits = (piece.recorded_at for piece in memory.evidence if piece.act is Act.EDITED)
     edited = max(edits, default=None)
-    return edited is None or all(said_by(piece) <= edited for piece in _new_evidence(memory, draft))
+    if edited is None or normalise(memory.text) == normalise(draft.text):
+        return True
+    polished = any(event.action == "approved" and event.at >= edited for event in memory.events)
+    return polished or all(said_by(piece) <= edited for piece in _new_evidence(memory, draft))
 
 
 def absorb(memory: Memory, draft: Memory) -> bool:
@@ -58,7 +62,8 @@ def absorb(memory: Memory, draft: Memory) -> bool:
     memory.evidence = sorted([*memory.evidence, *new], key=_order)
     if memory.extracted and memory.status in PUBLISHED and draft.status is Status.ACTIVE:
         _reword(memory, draft)
-    if not memory.approved:
+    unreviewed = draft.status is not Status.ACTIVE and memory.status not in PROPOSED
+    if not memory.approved and not (unreviewed and memory.scope.user is None):
         memory.sensitivity = max(memory.sensitivity, draft.sensitivity, key=lambda level: level.rank)
         if last_said is None or any(said_by(piece) >= last_said for piece in new):
             memory.expires_at = draft.expires_at

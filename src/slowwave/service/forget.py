@@ -104,6 +104,7 @@ def drop_session(op: Operation, progress: Progress) -> list[str]:
         if all(piece.question for piece in kept):
             gone.append(discard(op, memory))
         elif len(kept) < len(memory.evidence):
+            _blank_versions(memory, [piece for piece in memory.evidence if piece.quote and piece not in kept])
             rest_on(op, memory, kept)
     return gone
 
@@ -170,10 +171,16 @@ def forget_sentences(op: Operation, speaker: Scope, stones: Collection[str]) -> 
             gone.append(discard(op, other))
         elif cited:
             other.evidence = [_blanked(piece) if piece in cited else piece for piece in other.evidence]
-            for event in other.events:
-                event.text = None if any(_holds(event.text or "", piece) for piece in cited) else event.text
+            _blank_versions(other, cited)
             op.save(other)
     return gone
+
+
+def _blank_versions(memory: Memory, pieces: list[Evidence]) -> None:
+    """An earlier version in the timeline may be the very sentence that is forgotten."""
+    for event in memory.events:
+        if event.text and any(_holds(event.text, piece) or event.text == piece.wording for piece in pieces):
+            event.text = None
 
 
 def replace_turns(op: Operation, transcript: Transcript, turns: list[Turn]) -> None:

@@ -81,10 +81,15 @@ def _with_times(link: Link, rival: Memory | None, memory: Memory) -> Link:
 
 def seal(op: Operation, memory: Memory) -> None:
     """Keeps what a departing memory alone had replaced from coming back: it stopped being true."""
-    for other in linked(op.shelf_of(memory.scope), memory):
-        rest = other.model_copy(update={"links": [link for link in other.links if link.id != memory.id]})
-        if other.status is Status.SUPERSEDED and not later_wins(rest):
-            other.status, other.valid_until = Status.RETIRED, other.valid_until or now()
+    leaving, gone = [memory], {memory.id}
+    while leaving:  # What is retired here stops holding back its own predecessors.
+        for other in linked(op.shelf_of(memory.scope), leaving.pop()):
+            rest = other.model_copy(update={"links": [link for link in other.links if link.id not in gone]})
+            if other.id not in gone and other.status is Status.SUPERSEDED and not later_wins(rest):
+                other.status, other.valid_until = Status.RETIRED, other.valid_until or now()
+                op.save(other)
+                leaving.append(other)
+                gone.add(other.id)
 
 
 def retire(op: Operation, memory: Memory, reason: str | None) -> None:

@@ -109,6 +109,7 @@ def _drafted(owner: Owner, caller: Caller, person: Scope, item: Portable) -> Mem
         text=text,
         scope=person.model_copy(update={"project": owner.config.projects.get(project or "", project)}),
         evidence=[piece],
+        speaker=item.speaker,
         sensitivity=item.sensitivity,
         expires_at=item.expires_at,
         held=Hold.SUGGESTED if caller.agent or item.status is not Status.ACTIVE else None,

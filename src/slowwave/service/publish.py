@@ -23,6 +23,7 @@ from slowwave.service.intake import alias_of
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.reconcile import settle
+from slowwave.service.tombstones import was_deleted
 from slowwave.store.tables import REJECTIONS, SESSIONS, TRANSCRIPTS
 
 OWN_EXTRACTOR = "proposed"
@@ -66,6 +67,8 @@ def prepare(owner: Owner, drafts: Iterable[Memory | Reason | None]) -> None:
 
 def conclude(op: Operation, checked: Checked, verdicts: Mapping[str, Verdict] | None = None) -> Result:
     if isinstance(checked.draft, Memory):
+        if checked.progress and was_deleted(op, checked.progress.shelf, checked.draft):
+            return Result(outcome=Outcome.REJECTED, reason=Reason.DELETED)
         return settle(op, checked.draft, verdicts)
     candidate, progress = checked.candidate, checked.progress
     tenant, user = (progress.tenant, progress.user) if progress else (str(candidate.tenant), None)

@@ -13,7 +13,7 @@ A tombstone's id says what it stands for:
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
-from slowwave.records.memory import Evidence
+from slowwave.records.memory import Evidence, Memory
 from slowwave.records.session import Author, Turn
 from slowwave.records.work import Progress, Tombstone
 from slowwave.rules.sentences import normalise, own_sentences, sentences
@@ -64,11 +64,23 @@ def drop_text(op: Operation, session: str, shelf: str) -> None:
     op.words_changed(shelf, removed=True)
 
 
-def is_paused(op: Operation, id: str) -> bool:
+def is_paused(op: Operation, shelf: str) -> bool:
+    return pause_id(shelf) in _stones_of(op, shelf)
+
+
+def was_deleted(op: Operation, shelf: str, draft: Memory) -> bool:
+    """Whether an editor deleted a shared memory that was drawn from the same words of this speaker."""
+    stones = _stones_of(op, shelf)
+    return any(
+        citation_id(op.db, draft.scope.tenant, piece) in stones for piece in draft.statements if stones
+    )
+
+
+def _stones_of(op: Operation, id: str) -> dict[str, Tombstone]:
     shelf = op.shelf(id)
     if shelf.tombstones is None:
         shelf.tombstones = {stone.id: stone for stone in op.db.find(TOMBSTONES, "WHERE shelf = ?", id)}
-    return pause_id(id) in shelf.tombstones
+    return shelf.tombstones
 
 
 class Graveyard:

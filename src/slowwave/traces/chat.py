@@ -36,6 +36,11 @@ _INSTRUCTIONS = re.compile(
     r"\n\s{0,9}(?:You (?:can|are|have|must|should) |#{1,3} \w|<instructions>|INSTRUCTIONS:)"
 )
 _HELD = 200
+_OF_A_CONVERSATION = (
+    *_SESSION_IDS,
+    *(key for field in ("tenant", *FIELDS) if field != "agent" for key in (field, f"{field}_id")),
+)
+"""The keys of a bare message that tell conversations apart. Its `agent` may only say who answered."""
 
 
 def read_session(record: object) -> Session | None:
@@ -182,8 +187,7 @@ def _conversation(row: Row) -> tuple[Array | None, Json] | None:
         return None
     if not role_of(normalised(row.value)):
         return None
-    keys = (*_SESSION_IDS, *(key for field in ("tenant", *FIELDS) for key in (field, f"{field}_id")))
-    return row.array, {key: row.value[key] for key in keys if key in row.value}
+    return row.array, {key: row.value[key] for key in _OF_A_CONVERSATION if key in row.value}
 
 
 FORMAT = TextFormat(NAME, _detects, _read)
