@@ -11,6 +11,7 @@ import random
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from itertools import accumulate
 from pathlib import Path
 from statistics import mean, median
 
@@ -74,7 +75,7 @@ def locomo_turn(turn):
 
 
 def locomo_blocks(bench, sample, budget=BUDGET):
-    """For each question of categories 1 to 4: its category, the share of its evidence returned, the block."""
+    """For each question of categories 1 to 4: its category, its evidence, and the block."""
     sessions = list(locomo_sessions(sample["conversation"]))
     turns = {turn.id for session in sessions for turn in session.turns}
     past = History(sessions)
@@ -85,24 +86,40 @@ def locomo_blocks(bench, sample, budget=BUDGET):
             vector = bench.embed([qa["question"]])[0]
             passages = past.rank(qa["question"], vector, vectors, [], lambda _: True, bench.lens)
             block = build_block([], [], [], passages, None, budget)
-            yield qa["category"], len(evidence & {p.turn for p in block.history}) / len(evidence), block
+            yield qa["category"], evidence, block
 
 
 def history(bench):
-    from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
     samples = json.loads((bench.data / "locomo.json").read_text("utf-8"))
     rows = [
         (n in TUNING_CONVERSATIONS, *row) for n, s in enumerate(samples) for row in locomo_blocks(bench, s)
     ]
-    report("evidence recall", [(tuning, share) for tuning, _, share, _ in rows])
+
+    def recall(label, returned, categories=range(1, 5)):
+        chosen = (row for row in rows if row[1] in categories)
+        report(
+            label,
+            [
+                (tuning, len(own & {p.turn for p in returned(block)}) / len(own))
+                for tuning, _, own, block in chosen
+            ],
+        )
+
+    recall("evidence recall", lambda block: block.history)
     for category in range(1, 5):
-        report(f"  category {category}", [(tuning, share) for tuning, c, share, _ in rows if c == category])
-    for model in ("HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"):
-        tokenizer = Tokenizer.from_file(hf_hub_download(model, "tokenizer.json"))
-        sizes = [len(tokenizer.encode(block.context)) for *_, block in rows]
-        print(f"  tokens by {model}: median {median(sizes):.0f}, most {max(sizes)}")
+        recall(f"  category {category}", lambda block: block.history, [category])
+    tokenizer = Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
+    sizes = [len(tokenizer.encode(block.context)) for *_, block in rows]
+    print(f"  tokens: median {median(sizes):.0f}, most {max(sizes)}")
+
+    def each_dated(block):
+        lines = (f"[{p.said_at:%-d %B, %Y}] {p.speaker}: {p.text}" for p in block.history)
+        spent = accumulate(len(tokenizer.encode(line)) for line in lines)
+        return [passage for passage, total in zip(block.history, spent, strict=True) if total <= BUDGET]
+
+    recall("  when each turn is charged for a date of its own", each_dated)
 
 
 def preferences(bench):

@@ -467,3 +467,9 @@ def test_another_speaker_cited_as_context_lends_no_words():
 @pytest.mark.parametrize("said", ["I have a car.", "I don't own a car.", "I am at MIT."])
 def test_an_english_word_is_not_taken_for_a_small_word_of_another_language(said):
     assert propose(session(said)).text == said
+
+
+def test_a_promise_not_to_forget_takes_nothing_back():
+    said = "I ran a marathon in Lisbon."
+    assert propose(session(f"{said} I won't forget that."), said, quote=said).text == said
+    assert propose(session(f"{said} Forget that."), said, quote=said) is Reason.OFF_THE_RECORD

@@ -113,4 +113,5 @@ def test_text_is_found_by_keyword_until_it_is_embedded(embed, lens):
 
 def test_a_thousand_tokens_hold_most_evidence_of_a_long_conversation(shared_data, embed):
     sample = json.loads((shared_data / "locomo.json").read_text("utf-8"))[1]
-    assert mean(share for _, share, _ in locomo_blocks(Bench(shared_data, embed), sample)) >= 0.85
+    answers = locomo_blocks(Bench(shared_data, embed), sample)
+    assert mean(len(own & {p.turn for p in block.history}) / len(own) for _, own, block in answers) >= 0.85

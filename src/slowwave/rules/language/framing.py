@@ -43,8 +43,8 @@ FORGET = Cues(
 )
 """It covers its own sentence."""
 TAKEN_BACK = Cues(
-    r"""forget (?:about )?(?:that|this|(?:what )?i (?:just |ever )?(?:said|told you|mentioned)(?: that| this| it
-    anything)?)(?:,? please)?\W*$"""
+    r"""(?<!n't )(?<!not )(?<!never )(?<!ever )forget (?:about )?(?:that|this
+    (?:what )?i (?:just |ever )?(?:said|told you|mentioned)(?: that| this| it| anything)?)(?:,? please)?\W*$"""
 )
 """It covers what came before it."""
 
