@@ -61,6 +61,7 @@ SECRETS = [
     my security answer is {}. | Harbour Lane
     the code they sent me is {} | 771204
     my seed words are {} | oak river lamp stone paper cloud wheel grass tiger bread glass chair
+    My drivers' license number is {}. | D1234567
     my social is {} | 078 05 1120
     My NHS number is {}. | 943 476 5919
     my codice fiscale is {} | RSSMRA85T10A562S

@@ -217,7 +217,8 @@ _ID_NAMES = tuple(
     re.split(
         r"\s*,\s*",
         """ssn, ss#, social security, my social is, social insurance, passport, driver's licen, drivers licen,
-        driver’s licen, driver licen, driving licen, national id, national insurance, my id number, id card,
+        drivers' licen, drivers’ licen, driver’s licen, driver licen,
+        driving licen, national id, national insurance, my id number, id card,
         identity card, identity number, tax id, tax number, tax file, taxpayer, itin, my sin is, sin number, tfn,
         nhs number, medicare, bsn, aadhaar, pan card, pan number, codice fiscale, personnummer, pesel, curp,
         steuerid, steuer-id, steuernummer, personalausweis, ausweisnummer, reisepass, sozialversicherung,
