@@ -93,9 +93,8 @@ def _looks_made_up(match: re.Match[str]) -> bool:
 def _is_noise(match: re.Match[str]) -> bool:
     """Whether capitals, small letters and digits alternate as they do only in what was drawn at random."""
     runs = re.findall(r"[A-Z]+|[a-z]+|\d+", match[0])
-    return len(runs) >= 0.45 * len(match[0]) and all(
-        map(re.search, (r"\d", "[a-z]", "[A-Z]"), [match[0]] * 3)
-    )
+    mixed = all(re.search(kind, match[0]) for kind in (r"\d", "[a-z]", "[A-Z]"))
+    return mixed and len(runs) >= 0.45 * len(match[0])
 
 
 def _is_password(match: re.Match[str]) -> bool:

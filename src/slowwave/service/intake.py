@@ -257,10 +257,8 @@ class _Merge:
             kept.append(turn)
         ended_at = session.ended_at or progress.ended_at
         whole = (earlier or session).model_copy(update={"turns": kept, "ended_at": ended_at})
-        if session.agent not in (
-            None,
-            whole.agent,
-        ):  # Neither heard all of it, so neither may read above its ceiling.
+        # Of two agents neither heard all of it, so neither may read above its ceiling.
+        if session.agent not in (None, whole.agent):
             whole.agent = None
         self.transcripts[progress.id] = Transcript(id=progress.id, shelf=progress.shelf, session=whole)
         progress.turns, progress.ended_at, progress.received_at = len(kept), ended_at, self._at

@@ -36,13 +36,12 @@ class Revision:
         self._unfinished = len(found) - len(self._read)
         self._turns = {id: {t.id: t.text for t in each.session.turns} for id, each in transcripts.items()}
         dialogues = {id: Dialogue(each.session) for id, each in transcripts.items()}
+        policy = owner.config.policy
         self._drafts = [
             (id, draft)
             for id, progress in self._read.items()
             for candidate in found[id].candidates
-            if isinstance(
-                draft := check(owner, owner.config.policy, candidate, progress, dialogues[id]).draft, Memory
-            )
+            if isinstance(draft := check(owner, policy, candidate, progress, dialogues[id]).draft, Memory)
             and draft.kind is not Kind.EPISODE
         ]
         prepare(owner, (draft for _, draft in self._drafts))

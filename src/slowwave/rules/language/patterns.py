@@ -29,7 +29,7 @@ class Cues(Pattern):
         super().__init__(source.replace(r"\w+", r"\w{1,30}").replace(r"\w*", r"\w{0,30}"))
 
     def __call__(self, text: str) -> bool:
-        return not self._misses(text) and self.regex.search(text) is not None
+        return self.search(text) is not None
 
     def opens(self, text: str) -> bool:
         return self.regex.match(text) is not None
