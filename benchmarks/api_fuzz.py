@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from cyclopts import App
 
 from slowwave.client import PREFIX
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from slowwave.server.process import serving
 from tests.world import World, chat
 

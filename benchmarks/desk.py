@@ -15,13 +15,13 @@ from statistics import median
 import httpx
 
 from slowwave.client import Client
-from slowwave.home import Home
 from slowwave.records.access import operator
 from slowwave.records.base import now
 from slowwave.records.memory import Evidence, Hold, Kind, Memory, Relation, Skill, Status
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
 from slowwave.records.work import Run, Tally, Transcript
+from slowwave.runtime.home import Home
 from slowwave.server.process import serving
 from slowwave.service.intake import session_id
 from slowwave.service.links import connect

@@ -6,12 +6,12 @@ from itertools import islice
 
 import numpy as np
 
-from slowwave.embedding import LocalEmbedder
 from slowwave.records.base import now
 from slowwave.records.memory import Evidence, Kind, Memory, Tier
 from slowwave.records.scope import Scope
 from slowwave.store.index import VectorIndex, text_key
 from slowwave.store.record import Database
+from slowwave.text.embedding import LocalEmbedder
 
 CORE_A_USER = 3
 _ROWS_AT_ONCE = 20_000

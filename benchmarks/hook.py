@@ -10,8 +10,8 @@ import tempfile
 import time
 
 from slowwave.client import Client
-from slowwave.home import Home
-from slowwave.launch import stop_owner
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import stop_owner
 
 RUNS = 21
 

@@ -16,11 +16,11 @@ from itertools import combinations, pairwise, product
 from pathlib import Path
 from typing import Any
 
-from slowwave.embedding import LocalEmbedder, Vectors
+from slowwave.extract.builtin_judge import judge
 from slowwave.records.extraction import Verdict
-from slowwave.rules.judge import judge
-from slowwave.rules.sentences import own_sentences
 from slowwave.rules.supersession import may_merge, may_retire, worth_judging
+from slowwave.text.embedding import LocalEmbedder, Vectors
+from slowwave.text.sentences import own_sentences
 
 WORDINGS = Path(__file__).parents[1] / "tests" / "rules" / "wordings.txt"
 HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "all": slice(None)}

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 
-from slowwave.home import Home
 from slowwave.records.access import operator
 from slowwave.records.base import now
 from slowwave.records.memory import Evidence, Kind, Memory
 from slowwave.records.scope import Scope
+from slowwave.runtime.home import Home
 from slowwave.service.backup import Location, backup
 from slowwave.service.erase import Erasure, erase
 from slowwave.service.maintenance import maintain

@@ -17,16 +17,16 @@ from statistics import mean, median
 
 import numpy as np
 
-from slowwave.embedding import LocalEmbedder
 from slowwave.records.memory import Evidence, Kind, Link, Memory, Relation
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
-from slowwave.rules.sentences import sentences
 from slowwave.search.block import build_block
 from slowwave.search.finder import Finder
 from slowwave.search.history import History
 from slowwave.search.ranking import rank
 from slowwave.search.relevance import PHRASES, Lens
+from slowwave.text.embedding import LocalEmbedder
+from slowwave.text.sentences import sentences
 
 BUDGET = 1000
 TUNING_CONVERSATIONS = (0, 3)

@@ -17,8 +17,8 @@ from benchmarks import validation
 from slowwave.extract.model import ModelExtractor
 from slowwave.records.extraction import Budget, Unread
 from slowwave.records.session import Session
-from slowwave.rules.redaction import redact
 from slowwave.rules.validation import validate
+from slowwave.text.redaction import redact
 from slowwave.traces import files
 from tests.scripted_model import ScriptedModel, says
 

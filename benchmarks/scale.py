@@ -22,7 +22,7 @@ import numpy as np
 
 from benchmarks import filler
 from slowwave.client import Client
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from tests.world import candidate, chat
 
 SLOWWAVE = [sys.executable, "-m", "slowwave"]

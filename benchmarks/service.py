@@ -17,7 +17,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from tests.flows.stack import Service, configure_model, store_sessions, until
 from tests.scripted_model import ScriptedModel
 from tests.world import chat

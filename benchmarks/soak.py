@@ -20,9 +20,9 @@ from cyclopts import App
 
 from slowwave.client import Client
 from slowwave.errors import SlowwaveError
-from slowwave.home import Home
 from slowwave.pipeline.job import consolidate
 from slowwave.records.work import RunRequest
+from slowwave.runtime.home import Home
 from tests.flows.stack import Service
 from tests.scripted_model import ScriptedModel, memory
 from tests.world import chat

@@ -27,8 +27,8 @@ import psutil
 
 from benchmarks.validation import lines, locomo
 from slowwave.client import Client
-from slowwave.home import Home
-from slowwave.rules.sentences import own_sentences
+from slowwave.runtime.home import Home
+from slowwave.text.sentences import own_sentences
 
 TURNS_A_SESSION = 12
 """The person's and the assistant's, in turn."""

@@ -17,10 +17,10 @@ from prefect.schedules import Cron
 from prefect.states import Scheduled
 from prefect.types.entrypoint import EntrypointType
 
-from slowwave.config import Schedule, load_config
 from slowwave.errors import Unavailable
-from slowwave.home import Home
 from slowwave.records.base import now
+from slowwave.runtime.config import Schedule, load_config
+from slowwave.runtime.home import Home
 from slowwave.scheduling.children import follow_parent, tell_parent
 
 from .consolidation import consolidation

@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from slowwave.home import Home
-from slowwave.launch import stop_owner
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import stop_owner
 
 settings.register_profile(
     "seeded",

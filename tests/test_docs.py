@@ -9,7 +9,7 @@ import pytest
 
 from docs import generate
 from slowwave.cli.commands import app
-from slowwave.config import Config
+from slowwave.runtime.config import Config
 from tests.world import chat, cli
 
 ROOT = Path(__file__).parents[1]

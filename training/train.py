@@ -13,10 +13,10 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import normalize
 
-from slowwave.embedding import LocalEmbedder
 from slowwave.extract.features import features
 from slowwave.extract.head import LABELS, WEIGHTS, Label
-from slowwave.rules.sentences import normalise
+from slowwave.text.embedding import LocalEmbedder
+from slowwave.text.sentences import normalise
 
 SENTENCES = Path(__file__).parent / "sentences"
 HELD_OUT = Path(__file__).parent / "held-out.txt"

@@ -87,11 +87,11 @@ def _preload():
     import lancedb  # noqa: F401
 
     import slowwave
-    from slowwave.embedding import LocalEmbedder
     from slowwave.extract.provider import library
     from slowwave.pipeline import job
     from slowwave.server import standby
     from slowwave.service import leases, upkeep
+    from slowwave.text.embedding import LocalEmbedder
 
     for package in ("cli", "extract", "pipeline", "server"):
         for module in pkgutil.iter_modules([f"{slowwave.__path__[0]}/{package}"], f"slowwave.{package}."):

@@ -11,7 +11,7 @@ from benchmarks.faults.story import PEOPLE
 from benchmarks.faults.watcher import FOLDER, Orders
 from slowwave.client import Client
 from slowwave.errors import Unreachable
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 
 PATIENCE = 60
 """Seconds after which a process or a backlog counts as stuck."""

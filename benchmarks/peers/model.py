@@ -6,7 +6,7 @@ import re
 import threading
 from os.path import commonprefix
 
-from slowwave.embedding import LocalEmbedder
+from slowwave.text.embedding import LocalEmbedder
 from tests.scripted_model import ScriptedModel, memory
 
 _TELLING = 25

@@ -139,7 +139,7 @@ class Slowwave:
     """The owner and the worker share this process, so its CPU time is all of ours. They talk over HTTP."""
 
     def __init__(self, job, stack):
-        from slowwave.home import Home
+        from slowwave.runtime.home import Home
 
         self.home, self.stack = Home(Path(job["folder"]) / "home"), stack
         self.home.create()
@@ -184,7 +184,7 @@ class Slowwave:
     def load(self, shelves, queries):
         from benchmarks.filler import fill
         from slowwave.client import Client
-        from slowwave.embedding import LocalEmbedder
+        from slowwave.text.embedding import LocalEmbedder
 
         class Instant(LocalEmbedder):
             def embed(self, texts):

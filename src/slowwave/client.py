@@ -9,8 +9,8 @@ from typing import Any, Self
 from urllib.parse import quote, urlencode, urlsplit
 
 from slowwave import errors
-from slowwave.home import Home
-from slowwave.launch import ensure_owner
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import ensure_owner
 
 PREFIX = "/api/v1"
 REQUEST_ID = "Idempotency-Key"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from slowwave.config import Config, load_config
+from slowwave.runtime.config import Config, load_config
 from slowwave.traces import files
 from tests.scripted_model import KEY, WRONG_KEY
 from tests.world import chat, cli, texts

@@ -3,9 +3,9 @@ from contextlib import closing
 import pytest
 
 from slowwave.errors import NotFound
-from slowwave.home import Home
 from slowwave.records.access import operator
 from slowwave.records.work import Tombstone
+from slowwave.runtime.home import Home
 from slowwave.service.audit import verify
 from slowwave.service.owner import Owner
 from slowwave.service.recall import RecallRequest, recall

@@ -2,7 +2,6 @@
 
 import pytest
 
-from slowwave.embedding import LocalEmbedder
 from slowwave.evals.cases import Score
 from slowwave.evals.reader import BUNDLED, read_cases
 from slowwave.evals.results import compare
@@ -14,9 +13,10 @@ from slowwave.records.scope import Scope
 from slowwave.records.session import Author
 from slowwave.records.work import Settings
 from slowwave.rules import evidence, routing
-from slowwave.rules.sentences import normalise, sentences
 from slowwave.service import recall, reconcile
 from slowwave.service.tombstones import Graveyard
+from slowwave.text.embedding import LocalEmbedder
+from slowwave.text.sentences import normalise, sentences
 from training.train import HELD_OUT, examples, labelled
 
 BUILTIN = Settings(model=ModelSettings(), budget=Budget())
@@ -99,7 +99,7 @@ def erase_without_a_cut_off(patch):
 
 
 def never_expire(patch):
-    patch.setattr("slowwave.rules.dates.end_of", lambda *_: None)
+    patch.setattr("slowwave.text.dates.end_of", lambda *_: None)
 
 
 def never_hold(patch):

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from benchmarks.extraction import memories, rows
-from slowwave.embedding import DEFAULT_MODEL, LocalEmbedder
 from slowwave.extract import builtin
 from slowwave.extract.builtin import BuiltinExtractor
 from slowwave.extract.head import WEIGHTS, Head
@@ -12,7 +11,8 @@ from slowwave.records.extraction import Spend, Unread
 from slowwave.records.memory import Kind, Status
 from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
-from slowwave.rules.sentences import normalise
+from slowwave.text.embedding import DEFAULT_MODEL, LocalEmbedder
+from slowwave.text.sentences import normalise
 from training.train import HELD_OUT, digest, examples, labelled
 
 

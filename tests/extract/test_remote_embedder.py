@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from slowwave.errors import Unavailable
-from slowwave.remote_embedder import BATCH, LiteLLMEmbedder
+from slowwave.extract.remote_embedder import BATCH, LiteLLMEmbedder
 from tests import scripted_model as script
 
 

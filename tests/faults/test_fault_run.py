@@ -11,7 +11,7 @@ import pytest
 from benchmarks.faults import checks
 from benchmarks.faults.run import disturb, rehearse, theatre
 from benchmarks.faults.story import story
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 
 pytestmark = pytest.mark.skipif(
     sys.platform != "linux", reason="It limits and watches processes as Linux does."

@@ -14,10 +14,10 @@ import time_machine
 
 from slowwave.client import Client
 from slowwave.errors import Conflict, Invalid, SlowwaveError, Unavailable
-from slowwave.home import Address
-from slowwave.launch import stop_owner
 from slowwave.records.access import operator
 from slowwave.records.base import now
+from slowwave.runtime.home import Address
+from slowwave.runtime.launch import stop_owner
 from slowwave.server.standby import Dispatcher, Standby
 from slowwave.service import maintenance, status, upkeep
 from slowwave.store.record import Database

@@ -13,8 +13,8 @@ from pathlib import Path
 import httpx
 
 from slowwave.client import Client
-from slowwave.config import Config
 from slowwave.pipeline.pull import origins_of, pull
+from slowwave.runtime.config import Config
 from tests.world import chat
 
 DEPLOYMENTS = Path(__file__).parents[2] / "deployments"

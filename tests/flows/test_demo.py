@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from slowwave.cli.demo import _show
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 
 
 def test_the_demo_shows_the_whole_job_on_one_screen_and_touches_nothing_of_the_users(home, tmp_path, capsys):

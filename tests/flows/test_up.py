@@ -11,8 +11,8 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from slowwave.home import Home
 from slowwave.records.base import now
+from slowwave.runtime.home import Home
 from tests.flows.stack import Service, alive, descendants, until
 from tests.scripted_model import KEY, ScriptedModel, error
 from tests.world import chat, cli, texts
@@ -138,7 +138,7 @@ def test_a_night_that_prefect_had_not_scheduled_is_caught_up_once(up, tmp_path):
         tmp_path,
         f"""
 from datetime import timedelta
-from slowwave.config import Schedule
+from slowwave.runtime.config import Schedule
 from slowwave.flows import nightly, runner
 from slowwave.records.base import now
 

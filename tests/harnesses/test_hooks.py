@@ -73,7 +73,7 @@ def test_a_transcript_is_spooled_while_the_owner_is_down_and_a_later_hook_delive
     transcript = tmp_path / "rollout.jsonl"
     transcript.write_text(lines(codex(*prompt("I prefer tabs."))))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("slowwave.home.Home.address", lambda _: None)
+        patch.setattr("slowwave.runtime.home.Home.address", lambda _: None)
         patch.setattr("slowwave.harnesses.line.Line._wake", lambda *_: None)
         courier.run(transcript=str(transcript), user="ana")
     assert stored(world) == [] and len(list(world.home.spool.glob("*/*.json"))) == 1

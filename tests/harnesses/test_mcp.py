@@ -109,7 +109,7 @@ def test_the_gate_stands_before_mcp(world, valid, query, size, status):
 
 def test_a_warm_owner_has_loaded_the_sdk_before_the_first_call():
     script = (
-        "import sys; from slowwave.home import Home; from slowwave.server.process import serving\n"
+        "import sys; from slowwave.runtime.home import Home; from slowwave.server.process import serving\n"
         "with serving(Home(), warm=True, consolidate=lambda: None): print('mcp.server' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "True\n"

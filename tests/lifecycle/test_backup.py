@@ -6,7 +6,7 @@ import pytest
 
 from slowwave.client import Client
 from slowwave.errors import Denied, Invalid, Unauthenticated
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from slowwave.server.process import serving
 from tests.lifecycle.traces import files_with
 from tests.world import World, cli, texts

@@ -2,7 +2,7 @@ from datetime import UTC, date, datetime
 
 import pytest
 
-from slowwave.rules.dates import end_of, event_date
+from slowwave.text.dates import end_of, event_date
 from tests.rules.drafting import propose, table
 
 WEDNESDAY = datetime(2023, 5, 24, 10, tzinfo=UTC)

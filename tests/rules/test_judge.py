@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.judging import EFFECTS, WORDINGS, cosine, memories, outcome, read_wordings
+from slowwave.extract.builtin_judge import judge
 from slowwave.records.extraction import Verdict
-from slowwave.rules.judge import judge
 from slowwave.rules.supersession import may_merge, may_retire, worth_judging
 
 

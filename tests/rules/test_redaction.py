@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave.rules.redaction import MARKER, redact
+from slowwave.text.redaction import MARKER, redact
 from tests.rules.drafting import table
 
 RANDOM = "q7Zx2Lm9Rt4Vb8Nc1Kd5Hf3Jg6Ws0PyAeUiO"

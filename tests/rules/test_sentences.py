@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave.rules.sentences import normalise, own_sentences, sentences
+from slowwave.text.sentences import normalise, own_sentences, sentences
 
 
 @pytest.mark.parametrize(

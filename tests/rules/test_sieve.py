@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from slowwave.extract import features
-from slowwave.rules import dates, pasted
 from slowwave.rules.language import instructions, lasting, lexicon, topics
 from slowwave.rules.meaning import attributes, vocabulary
 from slowwave.rules.sieve import Pattern
+from slowwave.text import dates, pasted
 
 PIECES = ["a", "ab", "B", " ", "'", "1", "é", r"\b", r"\B", r"\w", r"\W", r"\d", r"\s", ".", "^", "$", "[ab]"]
 PIECES += ["[^a]", "(?<![a-z])", "(?![a-z])", "(?<=a)", "(?<= )", "(?=b)", "(?!a)", "(?i:b)", "abababababa"]

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from slowwave.records.candidate import Reason
 from slowwave.records.memory import Hold, Kind, Memory, Status
 from slowwave.rules.language.lasting import not_lasting
-from slowwave.rules.redaction import redact
+from slowwave.text.redaction import redact
 from tests.rules.drafting import propose, session, table
 
 FAITHFUL = """

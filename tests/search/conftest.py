@@ -4,10 +4,10 @@ from functools import cache
 import numpy as np
 import pytest
 
-from slowwave.embedding import LocalEmbedder
 from slowwave.records.memory import Evidence, Kind, Memory
 from slowwave.records.scope import Scope
 from slowwave.search.relevance import PHRASES, Lens
+from slowwave.text.embedding import LocalEmbedder
 
 
 @pytest.fixture(scope="session")

@@ -8,10 +8,10 @@ from tokenizers import Tokenizer
 
 from slowwave.records.memory import Skill
 from slowwave.records.session import BLOCK_TAG
-from slowwave.rules.sentences import own_sentences
 from slowwave.search.block import build_block
 from slowwave.search.passages import Passage
 from slowwave.search.tokens import count_tokens
+from slowwave.text.sentences import own_sentences
 
 PIECES = [
     *("<", "</", "< /", "&lt;", "&lt;/", ">", "\n", "\r", "\u2028", "\u200b", "\x00", " "),

@@ -5,7 +5,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from slowwave.server.process import serving
 from slowwave.store.migrations import MIGRATIONS
 from tests.world import World, candidate, chat

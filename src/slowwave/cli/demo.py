@@ -9,9 +9,9 @@ from pathlib import Path
 from slowwave.cli.options import Common
 from slowwave.cli.output import plural, progress, say
 from slowwave.client import Json
-from slowwave.home import Home
-from slowwave.launch import on_stop_signals
 from slowwave.records.reasons import EXPLANATIONS
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import on_stop_signals
 
 
 def demo(*, json: bool = False) -> None:

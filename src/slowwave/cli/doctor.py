@@ -10,9 +10,7 @@ from typing import Literal
 from slowwave.cli.options import Common
 from slowwave.cli.output import plural, progress, table
 from slowwave.client import Client, Json
-from slowwave.config import Config, load_config
 from slowwave.errors import SlowwaveError
-from slowwave.home import Home
 from slowwave.pipeline.mapping import Origin
 from slowwave.pipeline.pull import origins_of, read_all, sessions_among
 from slowwave.pipeline.worker import make_extractor
@@ -20,6 +18,8 @@ from slowwave.records.base import now
 from slowwave.records.extraction import Budget, ModelSettings, Unread
 from slowwave.records.session import Author, Problem, Session, Turn
 from slowwave.records.work import Settings
+from slowwave.runtime.config import Config, load_config
+from slowwave.runtime.home import Home
 
 _SAMPLE = 200
 _LEAST_FREE_BYTES = 500 << 20

@@ -14,12 +14,12 @@ from slowwave.cli.options import Common
 from slowwave.cli.output import plural, progress, say, table, warn
 from slowwave.cli.runs import spend_of
 from slowwave.client import Client, Json
-from slowwave.config import Config, load_config
 from slowwave.errors import Usage
 from slowwave.evals.cases import Case, Score
 from slowwave.evals.reader import BUNDLED, read_cases
 from slowwave.evals.results import compare, read_result, shared_cases
-from slowwave.launch import on_stop_signals
+from slowwave.runtime.config import Config, load_config
+from slowwave.runtime.launch import on_stop_signals
 
 _TITLES = {
     Score.PRECISION: ("Extraction precision", "memories worth keeping"),

@@ -10,7 +10,7 @@ from slowwave.cli.options import Common, given
 from slowwave.cli.output import say
 from slowwave.client import Json
 from slowwave.harnesses.hooks import BUDGETS, END
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 
 Tool = Literal["claude-code", "codex"]
 

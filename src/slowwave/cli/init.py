@@ -4,7 +4,7 @@ from importlib.resources import files
 
 from slowwave.cli.options import Common
 from slowwave.cli.output import say
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 
 
 def init(*, common: Common | None = None) -> None:

@@ -13,7 +13,7 @@ from cyclopts import Parameter
 from slowwave.cli.output import warn
 from slowwave.client import Client, Json
 from slowwave.errors import Invalid, Usage
-from slowwave.home import login_name
+from slowwave.runtime.home import login_name
 from slowwave.traces.projects import resolve_project
 
 Sensitivity = Literal["public", "internal", "confidential", "restricted"]
@@ -92,7 +92,7 @@ def project_aliases() -> dict[str, str]:
     home = Client().home
     if home is None or not home.config.exists():
         return {}
-    from slowwave.config import load_config
+    from slowwave.runtime.config import load_config
 
     try:
         return load_config(home.config).projects

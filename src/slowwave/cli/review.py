@@ -13,7 +13,7 @@ from slowwave.cli.output import matching, say, scope_of, table, warn
 from slowwave.cli.writing import show_memory
 from slowwave.client import Json, segment
 from slowwave.errors import Usage
-from slowwave.launch import ensure_owner
+from slowwave.runtime.launch import ensure_owner
 
 app = App(name="review", version_flags=[])
 

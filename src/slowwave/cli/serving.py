@@ -6,8 +6,8 @@ import os
 from slowwave.cli.options import Common
 from slowwave.cli.output import say, warn
 from slowwave.errors import Conflict
-from slowwave.home import Home
-from slowwave.launch import stop_owner
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import stop_owner
 
 DEFAULT_PORT = 8750
 

@@ -8,11 +8,11 @@ from slowwave.cli.options import Common
 from slowwave.cli.output import plural, progress, say, table
 from slowwave.cli.traces import finish
 from slowwave.client import Json
-from slowwave.config import load_config
 from slowwave.errors import NotFound
-from slowwave.home import Home
 from slowwave.pipeline.coverage import coverage_of
 from slowwave.pipeline.pull import Pulled, origins_of
+from slowwave.runtime.config import load_config
+from slowwave.runtime.home import Home
 
 app = App(name="sources")
 

@@ -21,7 +21,7 @@ from slowwave.pipeline.pull import (
     sessions_among,
 )
 from slowwave.records.session import Author, Problem, Session
-from slowwave.rules.redaction import redact
+from slowwave.text.redaction import redact
 
 _ERRORS_SHOWN = 20
 _SKIPS_SHOWN = 3

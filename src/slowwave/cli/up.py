@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from slowwave.cli.output import warn
 from slowwave.cli.serving import DEFAULT_PORT
-from slowwave.home import Home
-from slowwave.launch import on_stop_signals
 from slowwave.records.base import now
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import on_stop_signals
 
 
 def up(

@@ -11,8 +11,8 @@ from slowwave.cli.options import Common, given
 from slowwave.cli.output import plural, say, table
 from slowwave.client import Json
 from slowwave.errors import Unavailable
-from slowwave.home import Home
-from slowwave.launch import stop_owner
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import stop_owner
 
 
 def backup(path: Path | None = None, /, *, common: Common | None = None) -> None:

@@ -9,8 +9,8 @@ import httpx
 
 from slowwave.client import Client, Json
 from slowwave.errors import Unavailable
-from slowwave.home import Home
 from slowwave.records.session import Author, Session
+from slowwave.runtime.home import Home
 from slowwave.scheduling.prefect_server import PrefectServer, prefect_folder, prefect_server
 from slowwave.server.process import listen, serving
 from slowwave.service.owner import Owner

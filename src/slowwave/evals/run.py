@@ -7,7 +7,6 @@ from tempfile import TemporaryDirectory
 
 from slowwave import __version__
 from slowwave.client import Client
-from slowwave.embedding import Embedder
 from slowwave.errors import Invalid, TooLarge, Unavailable
 from slowwave.evals import outcome
 from slowwave.evals.cases import Case
@@ -15,11 +14,12 @@ from slowwave.evals.play import Play
 from slowwave.evals.results import Result
 from slowwave.extract.base import Extractor
 from slowwave.extract.meter import Meter, OverBudget
-from slowwave.home import Home
 from slowwave.pipeline.job import consolidate
 from slowwave.pipeline.worker import make_extractor
 from slowwave.records.work import Settings
+from slowwave.runtime.home import Home
 from slowwave.server.process import serving
+from slowwave.text.embedding import Embedder
 
 MOST_UNREAD = 10
 """When the extractor fails on more sessions than this, scores would say little and the run stops."""

@@ -4,7 +4,6 @@ import hashlib
 import re
 from collections.abc import Sequence
 
-from slowwave.embedding import Embedder, LocalEmbedder
 from slowwave.extract.features import announced, at_hand, is_taste, is_technical, reproaches, speaks_of_each
 from slowwave.extract.head import LABELS, PASSING, WEIGHTS, WORTH_EMBEDDING, Head, Label
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
@@ -16,8 +15,9 @@ from slowwave.rules.language.instructions import is_manner, is_request
 from slowwave.rules.language.lasting import STANDING, asserted, not_lasting
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.language.topics import HEALTH, PERSON
-from slowwave.rules.memo import memo
-from slowwave.rules.sentences import own_sentences
+from slowwave.text.embedding import Embedder, LocalEmbedder
+from slowwave.text.memo import memo
+from slowwave.text.sentences import own_sentences
 
 WORTH = {
     Label.NOTHING: -1,

@@ -3,8 +3,8 @@
 import re
 from itertools import combinations, pairwise
 
-from slowwave.rules.sentences import normalise
 from slowwave.rules.sieve import Pattern
+from slowwave.text.sentences import normalise
 
 # Chinese and Japanese put no spaces between words, so each of their characters is a token.
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"

@@ -8,9 +8,9 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import NDArray
 
-from slowwave.embedding import Embedder
 from slowwave.extract.features import features
-from slowwave.rules.sentences import normalise
+from slowwave.text.embedding import Embedder
+from slowwave.text.sentences import normalise
 
 Scores = NDArray[np.float32]
 WEIGHTS = files("slowwave.extract") / "head.npz"

@@ -10,7 +10,7 @@ from slowwave.records.extraction import Unread
 from slowwave.records.memory import Kind
 from slowwave.records.session import Author, Turn
 from slowwave.rules.language.lasting import asserted
-from slowwave.rules.sentences import own_sentences, sentences
+from slowwave.text.sentences import own_sentences, sentences
 
 LAYOUT = 1
 """Part of the pin. Raise it when the model is shown something else of the same session."""

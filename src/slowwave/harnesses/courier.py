@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slowwave.errors import SlowwaveError
-from slowwave.home import Home
-from slowwave.launch import ensure_owner
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import ensure_owner
 
 if TYPE_CHECKING:
     from slowwave.records.session import Session

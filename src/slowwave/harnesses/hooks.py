@@ -6,7 +6,7 @@ import sys
 
 from slowwave.client import Json
 from slowwave.harnesses.line import Line
-from slowwave.home import login_name
+from slowwave.runtime.home import login_name
 
 BUDGETS = {"SessionStart": 1000, "UserPromptSubmit": 500}
 """The events that get context, and how many tokens of it."""

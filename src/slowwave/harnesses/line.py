@@ -13,7 +13,7 @@ from typing import Any
 
 from slowwave.client import Client, Json
 from slowwave.errors import SlowwaveError, TooMany, Unavailable
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from slowwave.traces.projects import resolve_project
 
 

@@ -12,11 +12,11 @@ from pydantic import ValidationError
 from slowwave.client import Client
 from slowwave.errors import Denied, Invalid, SlowwaveError, TooLarge
 from slowwave.harnesses.folder import write_privately
-from slowwave.home import Home
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.session import Session
 from slowwave.records.work import Delivery
-from slowwave.rules.redaction import redact
+from slowwave.runtime.home import Home
+from slowwave.text.redaction import redact
 
 log = logging.getLogger("slowwave")
 

@@ -4,12 +4,12 @@ from collections import Counter
 
 from pydantic import Field
 
-from slowwave.config import FromMetadata
 from slowwave.pipeline.mapping import Origin
 from slowwave.pipeline.pull import read_all, sessions_among
 from slowwave.records.base import Record
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.session import Problem
+from slowwave.runtime.config import FromMetadata
 
 
 class Coverage(Record):

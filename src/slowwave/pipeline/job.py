@@ -9,9 +9,9 @@ from typing import Any
 from slowwave.client import Client
 from slowwave.errors import SlowwaveError
 from slowwave.extract.base import Extractor
-from slowwave.garbage import collect_seldom
 from slowwave.pipeline.worker import Worker, make_extractor
 from slowwave.records.work import Ending, Run, RunRequest, Settings
+from slowwave.runtime.garbage import collect_seldom
 
 LANES = 2
 """Batches in flight: one is extracted while the owner publishes the other."""

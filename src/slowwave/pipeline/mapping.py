@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from slowwave.config import FromMetadata, Source
-from slowwave.home import login_name
 from slowwave.records.scope import FIELDS
 from slowwave.records.session import Session
+from slowwave.runtime.config import FromMetadata, Source
+from slowwave.runtime.home import login_name
 from slowwave.traces.files import PERSONAL_FORMATS
 from slowwave.traces.projects import resolve_project
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from pydantic import Field
 
 from slowwave.client import Client
-from slowwave.config import Config, Source, load_config
 from slowwave.errors import Denied, Invalid, TooLarge, Unavailable
 from slowwave.pipeline.mapping import Origin
 from slowwave.records.base import now
 from slowwave.records.session import Problem, Session
 from slowwave.records.work import Delivery, Intake, Mark
+from slowwave.runtime.config import Config, Source, load_config
 from slowwave.traces import files
 
 BUSY_SECONDS = 3600

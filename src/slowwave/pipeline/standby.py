@@ -7,12 +7,12 @@ import sys
 from contextlib import suppress
 
 from slowwave.client import Client
-from slowwave.embedding import LocalEmbedder
 from slowwave.errors import SlowwaveError
-from slowwave.home import Home
 from slowwave.pipeline.job import consolidate
 from slowwave.pipeline.pull import local_config
 from slowwave.records.work import RunRequest
+from slowwave.runtime.home import Home
+from slowwave.text.embedding import LocalEmbedder
 
 log = logging.getLogger(__name__)
 

@@ -17,6 +17,14 @@ class Citation(Record):
     quote: str
 
 
+class Request(StrEnum):
+    """What a person can ask of their memory in conversation."""
+
+    REMEMBER = "remember"
+    FORGET = "forget"
+    OFF_THE_RECORD = "off_the_record"
+
+
 class Candidate(Record):
     tenant: Name | None = None
     user: Name | None = None
@@ -27,6 +35,8 @@ class Candidate(Record):
     evidence: list[Citation] = Field(default_factory=list, max_length=50)
     tentative: bool = False
     """A request about how to work that was not said to be lasting. It counts once it is repeated."""
+    request: Request | None = None
+    """The person asked outright. For `forget`, the text says what is to be forgotten."""
     pin: Name | None = None
 
 

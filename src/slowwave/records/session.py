@@ -28,6 +28,10 @@ class Turn(Record):
     """Which of several people spoke, or which tool answered."""
     correction: bool = False
     """The person typed this while refusing or interrupting what the agent did."""
+    arguments: str | None = None
+    """For a tool turn, which is one call with its result as the text: the call's arguments, on one line."""
+    failed: bool = False
+    """The call ended in an error, or was refused."""
 
 
 class Session(Context):

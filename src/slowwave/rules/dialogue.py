@@ -3,7 +3,7 @@
 import re
 
 from slowwave.records.session import Author, Session, Turn
-from slowwave.rules.sentences import Sentence, own_sentences
+from slowwave.text.sentences import Sentence, own_sentences
 
 _INTRODUCES = re.compile(
     r" (?=[A-ZÀ-Þ])(?i:(?<=my name is )|(?<=my name's )|(?<=call me )|(?<=i'm )|(?<=i am )|(?<=ich heiße )"

@@ -4,7 +4,7 @@ import re
 
 from slowwave.records.lifecycle import ERASED_TEXT
 from slowwave.records.memory import Act, Event, Evidence, Hold, Memory, Status
-from slowwave.rules.sentences import normalise
+from slowwave.text.sentences import normalise
 
 NOBODY = "erased"
 _RUN = 24

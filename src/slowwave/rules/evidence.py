@@ -10,9 +10,9 @@ from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.language.framing import FORGET, OFF_THE_RECORD, PUZZLE, TAKEN_BACK, UNMEANT
 from slowwave.rules.language.lasting import GAME, IN_EARNEST, JEST, PRETENCE, is_question
 from slowwave.rules.language.patterns import Cues, folded
-from slowwave.rules.memo import memo
-from slowwave.rules.redaction import redact
-from slowwave.rules.sentences import Sentence, sentences
+from slowwave.text.memo import memo
+from slowwave.text.redaction import redact
+from slowwave.text.sentences import Sentence, sentences
 
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _ELLIPSIS = re.compile(r"\.{3}|…")

@@ -11,8 +11,8 @@ from slowwave.records.memory import Evidence, Memory
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.access import allows
-from slowwave.rules.pasted import pasted_spans
 from slowwave.rules.routing import sensitivity_of
+from slowwave.text.pasted import pasted_spans
 
 _BEFORE, _AFTER = 2, 1
 _AROUND = 320

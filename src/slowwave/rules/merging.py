@@ -4,8 +4,8 @@ import re
 
 from slowwave.records.memory import Act, Evidence, Hold, Kind, Memory, Status, Tier
 from slowwave.rules.access import PROPOSED
-from slowwave.rules.sentences import normalise
 from slowwave.rules.timeline import PUBLISHED, said_by
+from slowwave.text.sentences import normalise
 
 REPEATS = 3
 """How many sessions must repeat a request before it becomes a proposal."""

@@ -9,7 +9,7 @@ from slowwave.records.scope import Scope
 from slowwave.rules.language import topics
 from slowwave.rules.language.instructions import STYLE, claims_permission, is_instruction, is_request, is_wish
 from slowwave.rules.language.patterns import folded
-from slowwave.rules.redaction import redact
+from slowwave.text.redaction import redact
 
 IsEditor = Callable[[Scope], bool]
 """Whether the speaker is an editor of a shared scope."""

@@ -11,7 +11,7 @@ from functools import cache, cached_property
 from importlib import import_module
 from typing import Any
 
-from slowwave.rules.memo import memo
+from slowwave.text.memo import memo
 
 Outlines = set[str]
 """Every match looks like one of these. A space stands for a word's edge, and `_ANY` for what is not known."""

@@ -5,13 +5,13 @@ from collections.abc import Collection, Sequence
 from itertools import groupby, islice, pairwise, product
 
 from slowwave.records.candidate import Reason
-from slowwave.rules.dates import MONTHS
 from slowwave.rules.language import lexicon as lex
 from slowwave.rules.language.instructions import is_instruction, is_request
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.language.words import SPEAKER, Word, is_relation, language_of, names, root, tokens, words
 from slowwave.rules.meaning.vocabulary import stem
-from slowwave.rules.memo import memo
+from slowwave.text.dates import MONTHS
+from slowwave.text.memo import memo
 
 Row = Sequence[Word]
 _GERMAN_NAME = re.compile(r"\b(?:in|bei|nach|aus|heißt|namens) ([A-ZÄÖÜ]\w+)")

@@ -10,7 +10,7 @@ from slowwave.records.memory import Episode, Evidence, Hold, Kind, Memory, Statu
 from slowwave.records.policy import Rule
 from slowwave.records.scope import DEFAULT_TENANT, Level, Scope
 from slowwave.records.session import Author, Session
-from slowwave.rules import answers, dates, evidence, support
+from slowwave.rules import answers, evidence, support
 from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.evidence import Cited
 from slowwave.rules.language import topics
@@ -18,9 +18,10 @@ from slowwave.rules.language.instructions import is_instruction
 from slowwave.rules.language.lasting import asserted, is_one_off, needs_context, not_lasting, refers_back
 from slowwave.rules.language.patterns import folded
 from slowwave.rules.language.words import tokens
-from slowwave.rules.redaction import MARKER, redact
 from slowwave.rules.routing import IsEditor, nobody, route
-from slowwave.rules.sentences import normalise
+from slowwave.text import dates
+from slowwave.text.redaction import MARKER, redact
+from slowwave.text.sentences import normalise
 
 
 class _Reading(NamedTuple):

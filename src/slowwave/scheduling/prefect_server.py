@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from slowwave.scheduling.children import Child, follow_parent, tell_parent
 
 SUPERVISED = "SLOWWAVE_SUPERVISED"

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from slowwave.errors import Unavailable
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from slowwave.scheduling.children import Child
 from slowwave.scheduling.prefect_server import flow_environment, prefect_folder, prefect_server
 from slowwave.server.process import Server, listen, serving

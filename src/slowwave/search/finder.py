@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
-from slowwave.embedding import Vectors
 from slowwave.search.keywords import Mask, Postings, Rows, Scores
 from slowwave.search.relevance import NO_LENS, Lens
 from slowwave.search.terms import terms
+from slowwave.text.embedding import Vectors
 
 _FIRST_SORTED = 256
 _SEARCHED_TOGETHER = 64

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from slowwave.embedding import Vectors
 from slowwave.records.memory import Memory
 from slowwave.records.session import Session
 from slowwave.search.finder import best_first
@@ -17,6 +16,7 @@ from slowwave.search.periods import nearness
 from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor, without
 from slowwave.search.terms import Query, terms
 from slowwave.search.vocabulary import akin, vocabulary
+from slowwave.text.embedding import Vectors
 
 __all__ = ["History", "Passage"]
 

@@ -2,7 +2,7 @@
 
 import re
 
-from slowwave.rules.memo import memo
+from slowwave.text.memo import memo
 
 _ENGLISH = """
     a about above after again all also am an and any anything are aren't as at be because been before being

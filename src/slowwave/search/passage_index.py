@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from slowwave.embedding import Vectors
 from slowwave.search.keywords import Postings, Rows
 from slowwave.search.language import englishness
 from slowwave.search.passages import Passage
 from slowwave.search.relevance import Lens, span, without
 from slowwave.search.terms import terms
+from slowwave.text.embedding import Vectors
 
 _TELLS_WHEN = re.compile(
     r"\b(?:yesterday|today|tomorrow|tonight|ago|recently|since|weekend|years?|months?|(?:19|20)\d\d"

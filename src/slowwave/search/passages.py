@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from slowwave.records.base import Record, Time
 from slowwave.records.memory import Memory, Status
 from slowwave.records.session import Author, Session
-from slowwave.rules.sentences import own_sentences
+from slowwave.text.sentences import own_sentences
 
 _LONGEST = 800
 """In characters. The default embedder reads little further."""

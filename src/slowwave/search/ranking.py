@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from slowwave.embedding import Vectors
 from slowwave.records.memory import Memory, Relation
 from slowwave.search.finder import Finder, best_first
 from slowwave.search.keywords import Mask, Scores, rarity
 from slowwave.search.language import englishness
 from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor
 from slowwave.search.terms import Query
+from slowwave.text.embedding import Vectors
 
 Lookup = Callable[[str], Memory | None]
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from slowwave.embedding import Vectors
 from slowwave.search.keywords import Mask, Scores
+from slowwave.text.embedding import Vectors
 
 _STOCK = (
     "Can you recommend some?",

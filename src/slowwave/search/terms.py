@@ -6,8 +6,8 @@ from itertools import chain
 
 from py_rust_stemmers import SnowballStemmer
 
-from slowwave.rules.memo import memo
 from slowwave.search.language import FOREIGN_STOP_WORDS, STOP_WORDS, englishness
+from slowwave.text.memo import memo
 
 _HAN = "\u3005\u3400-\u9fff\U00020000-\U0003134f"
 _HIRAGANA = "\u3041-\u309f"

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 
 import numpy as np
 
-from slowwave.embedding import Vectors
 from slowwave.search.keywords import Scores
 from slowwave.search.terms import terms
+from slowwave.text.embedding import Vectors
 
 _WORD = re.compile(r"\b[a-z]{3,20}\b")
 _MOST_WORDS = 5000

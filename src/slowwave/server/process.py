@@ -15,17 +15,17 @@ from starlette.types import Receive, Scope, Send
 from threadpoolctl import threadpool_limits
 
 from slowwave import __version__
-from slowwave.embedding import Embedder
 from slowwave.errors import Conflict, SlowwaveError, Unavailable
-from slowwave.garbage import collect_seldom
-from slowwave.home import Address, Home
-from slowwave.launch import on_stop_signals, stop_owner
+from slowwave.runtime.garbage import collect_seldom
+from slowwave.runtime.home import Address, Home
+from slowwave.runtime.launch import on_stop_signals, stop_owner
 from slowwave.server.app import create_app
 from slowwave.server.standby import Dispatcher, Standby
 from slowwave.server.webhook import Announcer
 from slowwave.service.owner import Owner
 from slowwave.service.purge import finish_purge
 from slowwave.service.upkeep import Upkeep
+from slowwave.text.embedding import Embedder
 
 IDLE_SECONDS = 300
 """A background owner exits after this long without a request."""

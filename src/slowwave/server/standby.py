@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from slowwave.errors import Unavailable, is_unexpected
-from slowwave.home import Home
+from slowwave.runtime.home import Home
 from slowwave.service.owner import Owner
 from slowwave.service.runs import posted_work_waits
 

@@ -7,10 +7,10 @@ from typing import Annotated
 from pydantic import StringConstraints
 
 from slowwave.errors import Conflict, Denied, Invalid
-from slowwave.home import Home
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record, Strict, now
 from slowwave.rules.access import require
+from slowwave.runtime.home import Home
 from slowwave.service.owner import Owner
 from slowwave.store import copies
 

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from slowwave.extract.builtin_judge import judge
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record
 from slowwave.records.extraction import Verdict
@@ -11,7 +12,6 @@ from slowwave.records.memory import Memory, Status
 from slowwave.rules.access import PROPOSED, may, may_see
 from slowwave.rules.diffs import Change, diff
 from slowwave.rules.excerpts import Excerpt, excerpt
-from slowwave.rules.judge import judge
 from slowwave.rules.passages import without_heading
 from slowwave.search.likeness import Likeness
 from slowwave.service.browse import shown

@@ -12,7 +12,6 @@ from slowwave.records.scope import Scope
 from slowwave.records.session import Turn
 from slowwave.records.work import Progress, Tombstone, Transcript
 from slowwave.rules.access import PROPOSED, allows, require
-from slowwave.rules.sentences import normalise
 from slowwave.service import links
 from slowwave.service.exports import rewrite_exports
 from slowwave.service.intake import session_id
@@ -29,6 +28,7 @@ from slowwave.service.tombstones import (
 )
 from slowwave.service.writing import writable
 from slowwave.store.tables import REJECTIONS, SESSIONS, TOMBSTONES, TRANSCRIPTS
+from slowwave.text.sentences import normalise
 
 
 class Forgotten(Record):

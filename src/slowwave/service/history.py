@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 
-from slowwave.embedding import Vectors
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import now
 from slowwave.records.memory import Memory, Sensitivity
@@ -17,6 +16,7 @@ from slowwave.service.outbox import HISTORY, enqueue
 from slowwave.service.owner import Owner
 from slowwave.service.shelves import Past
 from slowwave.store.tables import SESSIONS, TRANSCRIPTS
+from slowwave.text.embedding import Vectors
 
 EMBEDDED_AT_ONCE = 8000
 """A search waits for this many new passages and words, newest first. The rest are found by keyword until indexed."""

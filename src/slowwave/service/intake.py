@@ -10,12 +10,12 @@ from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
 from slowwave.records.work import Backlog, Delivery, Intake, Mark, Progress, State, Tombstone, Transcript
 from slowwave.rules.access import allows, require
-from slowwave.rules.redaction import redact
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.tombstones import Graveyard, bury
 from slowwave.store.record import Database
 from slowwave.store.tables import MARKS, SESSIONS, TRANSCRIPTS
+from slowwave.text.redaction import redact
 from slowwave.traces.chat import read_session
 
 KEPT_OF_UNTRUSTED = 2000

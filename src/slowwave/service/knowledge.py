@@ -12,7 +12,6 @@ from slowwave.records.memory import Act, Kind, Memory, Sensitivity, Status
 from slowwave.records.scope import Level, Scope
 from slowwave.rules.access import allows, require
 from slowwave.rules.passages import Passage, passages
-from slowwave.rules.redaction import redact
 from slowwave.rules.routing import guess_kind, route
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.search.likeness import ALIKE, Likeness
@@ -22,6 +21,7 @@ from slowwave.service.owner import Owner
 from slowwave.service.publish import prepare
 from slowwave.service.reconcile import dispute, relations
 from slowwave.service.writing import MAX_WRITTEN, Place, act_of, name_skill, reaffirm, reword
+from slowwave.text.redaction import redact
 
 MAX_DOCUMENT = 500_000
 MAX_PASSAGES = 1000

@@ -9,7 +9,6 @@ from datetime import datetime, timedelta
 from secrets import token_hex
 from typing import Any
 
-from slowwave.config import Config
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record, now
 from slowwave.records.lifecycle import Chore
@@ -17,6 +16,7 @@ from slowwave.records.memory import Memory
 from slowwave.records.work import State
 from slowwave.rules.access import require
 from slowwave.rules.retention import Aged, age
+from slowwave.runtime.config import Config
 from slowwave.service.exports import rewrite_exports
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner

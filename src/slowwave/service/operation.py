@@ -9,11 +9,11 @@ from slowwave.records.memory import Event, Memory
 from slowwave.records.scope import Scope
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import may_see
-from slowwave.rules.redaction import redact
 from slowwave.service.outbox import HISTORY
 from slowwave.service.shelves import Shelf
 from slowwave.store.record import Database
 from slowwave.store.tables import MEMORIES
+from slowwave.text.redaction import redact
 
 if TYPE_CHECKING:
     from slowwave.service.owner import Owner

@@ -6,12 +6,10 @@ from contextlib import contextmanager, suppress
 
 import numpy as np
 
-from slowwave.config import Config, load_config
-from slowwave.embedding import Embedder, Vectors
 from slowwave.errors import Denied, Invalid, NotFound
-from slowwave.home import Home
 from slowwave.records.access import Caller
-from slowwave.rules.memo import clear_memos
+from slowwave.runtime.config import Config, load_config
+from slowwave.runtime.home import Home
 from slowwave.search.finder import Finder
 from slowwave.service.keyring import Keyring
 from slowwave.service.leases import Leases
@@ -22,6 +20,8 @@ from slowwave.service.vectors import VectorSource, make_embedder
 from slowwave.service.visits import Visits
 from slowwave.store import audit, ledger
 from slowwave.store.record import Database
+from slowwave.text.embedding import Embedder, Vectors
+from slowwave.text.memo import clear_memos
 
 
 class Owner:

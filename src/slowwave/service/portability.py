@@ -13,7 +13,6 @@ from slowwave.records.portable import MAX_IMPORTED, Portable
 from slowwave.records.scope import Scope
 from slowwave.records.session import Session
 from slowwave.records.work import Rejection
-from slowwave.rules.redaction import redact
 from slowwave.rules.routing import guess_kind, route
 from slowwave.service.browse import shown
 from slowwave.service.forget import Person, own_scope
@@ -23,6 +22,7 @@ from slowwave.service.reconcile import settle
 from slowwave.service.tombstones import is_paused
 from slowwave.service.writing import act_of
 from slowwave.store.tables import REJECTIONS, TRANSCRIPTS
+from slowwave.text.redaction import redact
 
 NOT_IMPORTED = "not_importable"
 """The reason given for an episode, a shared memory, or one that was out of use."""

@@ -17,7 +17,6 @@ from slowwave.records.scope import Scope
 from slowwave.records.work import Progress, Rejection
 from slowwave.rules.access import allows, require
 from slowwave.rules.dialogue import Dialogue
-from slowwave.rules.redaction import redact
 from slowwave.rules.validation import validate
 from slowwave.service.intake import alias_of
 from slowwave.service.operation import Operation
@@ -25,6 +24,7 @@ from slowwave.service.owner import Owner
 from slowwave.service.reconcile import settle
 from slowwave.service.tombstones import was_deleted
 from slowwave.store.tables import REJECTIONS, SESSIONS, TRANSCRIPTS
+from slowwave.text.redaction import redact
 
 OWN_EXTRACTOR = "proposed"
 """The pin of a candidate that names none."""

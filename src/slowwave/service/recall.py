@@ -8,14 +8,12 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
-from slowwave.embedding import Vectors
 from slowwave.errors import Invalid
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.memory import Memory, Status, Tier
 from slowwave.records.scope import FIELDS, Context, Scope
 from slowwave.rules.access import allows, as_seen_by, may, require
-from slowwave.rules.redaction import redact
 from slowwave.rules.timeline import held_at, is_current, said_by
 from slowwave.search.block import build_block
 from slowwave.search.history import Passage
@@ -25,6 +23,8 @@ from slowwave.service.links import with_open_conflicts
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.tombstones import is_paused
+from slowwave.text.embedding import Vectors
+from slowwave.text.redaction import redact
 
 DEFAULT_BUDGET = 1000
 MAX_QUERY = 2000

@@ -6,18 +6,18 @@ from itertools import islice
 
 import numpy as np
 
+from slowwave.extract.builtin_judge import judge
 from slowwave.records.candidate import Outcome, Reason, Result
 from slowwave.records.extraction import Pair, Verdict
 from slowwave.records.memory import Kind, Memory, Relation, Status
 from slowwave.rules.access import PROPOSED
-from slowwave.rules.judge import judge
 from slowwave.rules.merging import absorb, can_absorb, comparable, predates_edit
-from slowwave.rules.sentences import normalise
 from slowwave.rules.supersession import NEIGHBOUR_FLOOR, may_merge, may_retire, worth_judging
 from slowwave.rules.timeline import PUBLISHED, said_by
 from slowwave.search.finder import Finder
 from slowwave.service.links import connect, refresh
 from slowwave.service.operation import Operation
+from slowwave.text.sentences import normalise
 
 NEAREST = 24
 """How many live neighbours a draft is compared with."""

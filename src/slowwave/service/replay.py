@@ -13,12 +13,12 @@ from slowwave.records.extraction import Extraction, Pair
 from slowwave.records.lifecycle import Comparison, Replayed
 from slowwave.records.work import Backlog, State
 from slowwave.rules.access import require
-from slowwave.rules.redaction import redact
 from slowwave.service.operation import Operation, Rehearsed
 from slowwave.service.owner import Owner
 from slowwave.service.revision import Revision
 from slowwave.service.runs import as_unread
 from slowwave.store.tables import REPLAYED, SESSIONS, VERDICTS, Judged
+from slowwave.text.redaction import redact
 
 _SESSIONS_AT_ONCE = 100
 _READ = [State.DONE, State.EMPTY]

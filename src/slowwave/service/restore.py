@@ -8,11 +8,11 @@ import duckdb
 from pydantic import ValidationError
 
 from slowwave.errors import Conflict, Invalid, NotFound, Unavailable
-from slowwave.home import Home
 from slowwave.records.access import Caller, Right, operator
 from slowwave.records.base import Record
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import require
+from slowwave.runtime.home import Home
 from slowwave.service.backup import Location, locate, outside
 from slowwave.service.owner import Owner
 from slowwave.service.purge import order_purge, purge

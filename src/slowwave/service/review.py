@@ -5,14 +5,13 @@ from typing import Literal
 from pydantic import Field
 
 from slowwave.errors import Conflict, Denied, Invalid, NotFound
-from slowwave.home import login_name
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict
 from slowwave.records.lifecycle import ERASED_TEXT
 from slowwave.records.memory import Act, Kind, Memory, Sensitivity, Status, Tier
 from slowwave.records.scope import Scope
 from slowwave.rules.access import may_see, require
-from slowwave.rules.redaction import redact
+from slowwave.runtime.home import login_name
 from slowwave.service import links, succession
 from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
@@ -28,6 +27,7 @@ from slowwave.service.writing import (
     name_skill,
     reword,
 )
+from slowwave.text.redaction import redact
 
 
 class Approval(Versioned):

@@ -7,7 +7,6 @@ from slowwave.records.extraction import Pair, Verdict
 from slowwave.records.lifecycle import Change, Comparison, Version
 from slowwave.records.memory import Evidence, Kind, Memory, Status
 from slowwave.rules.dialogue import Dialogue
-from slowwave.rules.sentences import normalise
 from slowwave.service import links
 from slowwave.service.forget import rest_on
 from slowwave.service.intake import session_id
@@ -17,6 +16,7 @@ from slowwave.service.publish import check, prepare
 from slowwave.service.reconcile import open_pairs, relations, settle
 from slowwave.service.tombstones import citation_id
 from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS, VERDICTS
+from slowwave.text.sentences import normalise
 
 Place = tuple[object, ...]
 """A cited sentence."""

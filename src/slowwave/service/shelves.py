@@ -7,15 +7,15 @@ from datetime import datetime
 from functools import cached_property
 from operator import itemgetter
 
-from slowwave.embedding import Vectors
 from slowwave.records.memory import Memory, Tier
 from slowwave.records.scope import Scope
 from slowwave.records.work import Tombstone
-from slowwave.rules.sentences import normalise
 from slowwave.search.finder import Finder
 from slowwave.search.history import History
 from slowwave.store.record import Database
 from slowwave.store.tables import MEMORIES
+from slowwave.text.embedding import Vectors
+from slowwave.text.sentences import normalise
 
 
 @dataclass

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from slowwave.config import Config
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import now
 from slowwave.records.candidate import Outcome, Reason
@@ -13,14 +12,15 @@ from slowwave.records.work import Progress, Questions, Run, State, Submission, T
 from slowwave.rules.access import require
 from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.episodes import episode_of
-from slowwave.rules.redaction import redact
 from slowwave.rules.routing import route
+from slowwave.runtime.config import Config
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.publish import Checked, check, conclude, prepare
 from slowwave.service.reconcile import anticipate, open_pairs, settle
 from slowwave.service.runs import open_run
 from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS, VERDICTS, Judged
+from slowwave.text.redaction import redact
 
 MAX_ATTEMPTS = 3
 """A session that fails this often is set aside."""

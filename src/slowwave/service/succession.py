@@ -6,7 +6,6 @@ from slowwave.records.base import now
 from slowwave.records.memory import Kind, Memory, Relation, Status
 from slowwave.rules.access import require
 from slowwave.rules.merging import absorb, can_absorb, comparable
-from slowwave.rules.sentences import normalise
 from slowwave.rules.timeline import is_current
 from slowwave.service import links
 from slowwave.service.operation import Operation
@@ -16,6 +15,7 @@ from slowwave.service.writing import (
     confirmation,
     name_skill,
 )
+from slowwave.text.sentences import normalise
 
 OPEN = (Status.PENDING, Status.DEFERRED)
 _MERGED = "merged with"

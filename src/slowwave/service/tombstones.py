@@ -16,10 +16,10 @@ from datetime import datetime
 from slowwave.records.memory import Evidence, Memory
 from slowwave.records.session import Author, Turn
 from slowwave.records.work import Progress, Tombstone
-from slowwave.rules.sentences import normalise, own_sentences, sentences
 from slowwave.service.operation import Operation
 from slowwave.store.record import Database
 from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS
+from slowwave.text.sentences import normalise, own_sentences, sentences
 
 SENTENCE = "sentence."
 REVOKED = "revoked"

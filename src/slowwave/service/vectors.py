@@ -6,10 +6,10 @@ from collections.abc import Collection
 from functools import cached_property
 from pathlib import Path
 
-from slowwave.config import EmbedderSettings
-from slowwave.embedding import Embedder, LocalEmbedder, Vectors
+from slowwave.runtime.config import EmbedderSettings
 from slowwave.search.relevance import PHRASES, Lens
 from slowwave.store.index import IndexLost, VectorIndex, text_key
+from slowwave.text.embedding import Embedder, LocalEmbedder, Vectors
 
 _RECENT = 20_000
 
@@ -17,7 +17,7 @@ _RECENT = 20_000
 def make_embedder(settings: EmbedderSettings) -> Embedder:
     if settings.name is None:
         return LocalEmbedder()
-    from slowwave.remote_embedder import LiteLLMEmbedder
+    from slowwave.extract.remote_embedder import LiteLLMEmbedder
 
     return LiteLLMEmbedder(settings.name, settings.api_base)
 

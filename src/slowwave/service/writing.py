@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from pydantic import StringConstraints
 
 from slowwave.errors import Conflict, Denied, Invalid
-from slowwave.home import login_name
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Strict, Time, now
 from slowwave.records.candidate import Outcome, Reason, Result
@@ -25,11 +24,11 @@ from slowwave.records.memory import (
 )
 from slowwave.records.scope import Context, Level, Scope
 from slowwave.rules.access import PROPOSED, allows, may, may_change, require
-from slowwave.rules.redaction import redact
 from slowwave.rules.routing import guess_kind, route, sensitivity_of
 from slowwave.rules.skills import as_skill
 from slowwave.rules.supersession import may_merge
 from slowwave.rules.timeline import PUBLISHED
+from slowwave.runtime.home import login_name
 from slowwave.service import links
 from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
@@ -38,6 +37,7 @@ from slowwave.service.publish import prepare
 from slowwave.service.reconcile import dispute, relations, settle
 from slowwave.service.repeats import once, was_done
 from slowwave.service.tombstones import is_paused
+from slowwave.text.redaction import redact
 
 MAX_WRITTEN = 20_000
 _MENDED = 0.9

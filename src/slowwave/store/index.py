@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from slowwave.embedding import Vectors
+from slowwave.text.embedding import Vectors
 
 MAX_FRAGMENTS = 32
 """Each write adds a fragment, and reads slow down with their number."""

@@ -2,7 +2,7 @@
 
 from slowwave.rules.language.lasting import STANDING
 from slowwave.rules.language.patterns import Cues, either, folded
-from slowwave.rules.memo import memo
+from slowwave.text.memo import memo
 
 _ACTS = either(
     r"""run|execute|commit|push|pull|merge|rebase|squash|deploy|release|publish|install|delete|remove|drop

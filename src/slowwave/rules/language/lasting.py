@@ -7,7 +7,7 @@ from slowwave.rules.language import lexicon
 from slowwave.rules.language.framing import FILLER, FORGET, OFF_THE_RECORD, SARCASM
 from slowwave.rules.language.patterns import Cues, either, folded, wordset
 from slowwave.rules.language.words import language_of, words
-from slowwave.rules.memo import memo
+from slowwave.text.memo import memo
 
 _LEAD = r"(?:^|(?<=[,;:.] )|(?<=let's )|(?<=lets )|(?<=please )|(?<=just )|(?<=now )|(?<=and )|(?<=you to ))"
 PRETENCE = Cues(

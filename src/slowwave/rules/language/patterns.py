@@ -1,8 +1,8 @@
 """A compact way to write the patterns of this package."""
 
-from slowwave.rules.memo import memo
-from slowwave.rules.sentences import plain
 from slowwave.rules.sieve import Pattern
+from slowwave.text.memo import memo
+from slowwave.text.sentences import plain
 
 
 def wordset(words: str) -> frozenset[str]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from slowwave.rules.language import lexicon as lex
 from slowwave.rules.language.patterns import folded, wordset
 from slowwave.rules.meaning.vocabulary import stem
-from slowwave.rules.memo import memo
-from slowwave.rules.sentences import plain
 from slowwave.rules.sieve import rewritten
+from slowwave.text.memo import memo
+from slowwave.text.sentences import plain
 
 _CJK = "\u3040-\u30ff\u3400-\u9fff"
 _UNSPACED = re.compile(f"[{_CJK}]")

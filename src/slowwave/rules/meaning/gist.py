@@ -9,8 +9,8 @@ from itertools import pairwise
 from slowwave.rules.meaning import vocabulary as v
 from slowwave.rules.meaning.attributes import FREE_VALUES, HINTS, named_thing, stated_attributes
 from slowwave.rules.meaning.choices import NOT_PLACES
-from slowwave.rules.memo import memo
 from slowwave.rules.sieve import rewritten
+from slowwave.text.memo import memo
 
 Words = frozenset[str]
 

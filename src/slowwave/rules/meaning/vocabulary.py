@@ -4,8 +4,8 @@ import re
 
 from py_rust_stemmers import SnowballStemmer
 
-from slowwave.rules.memo import memo
 from slowwave.rules.sieve import Pattern
+from slowwave.text.memo import memo
 
 _STEMMER = SnowballStemmer("english")
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from slowwave.embedding import Vectors
 from slowwave.errors import Unavailable
 from slowwave.extract import provider
+from slowwave.text.embedding import Vectors
 
 BATCH = 64
 TIMEOUT_SECONDS = 30

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 from slowwave import __version__
 from slowwave.errors import Unavailable
-from slowwave.home import Address, Home
+from slowwave.runtime.home import Address, Home
 
 _PATIENCE = 120
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import sentencex
 
-from slowwave.rules.pasted import pasted_spans
+from slowwave.text.pasted import pasted_spans
 
 _BREAK = re.compile(r"[\n\r\u2028\u2029]++| {8,}+")
 _UNFINISHED = re.compile(

@@ -1,0 +1,1 @@
+"""Configuration, the data directory and child processes."""
