@@ -19,7 +19,7 @@ from slowwave.records.memory import Memory
 from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.validation import validate
 from slowwave.text.sentences import own_sentences
-from training.train import HELD_OUT, labelled
+from training.old_head import HELD_OUT, labelled
 
 HALVES = {"tune": slice(0, None, 2), "report": slice(1, None, 2), "all": slice(None)}
 

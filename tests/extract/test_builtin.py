@@ -13,7 +13,7 @@ from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
 from slowwave.text.embedding import DEFAULT_MODEL, LocalEmbedder
 from slowwave.text.sentences import normalise
-from training.train import HELD_OUT, digest, examples, labelled
+from training.old_head import HELD_OUT, digest, examples, labelled
 
 
 @pytest.fixture(scope="module")
@@ -228,7 +228,9 @@ def test_the_pin_changes_with_the_head(extractor, tmp_path, monkeypatch):
 
 def test_the_head_was_built_from_todays_sentences_and_features():
     head = Head(WEIGHTS.read_bytes())
-    assert (head.embedder, head.trained_on) == (DEFAULT_MODEL, digest(examples())), "python -m training.train"
+    assert (head.embedder, head.trained_on) == (DEFAULT_MODEL, digest(examples())), (
+        "python -m training.old_head"
+    )
 
 
 def test_no_held_out_sentence_is_trained_on():
