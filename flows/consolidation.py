@@ -12,7 +12,7 @@ from slowwave.harnesses.export import refresh_exports
 from slowwave.pipeline.job import consolidate
 from slowwave.pipeline.pull import Pulled, pull_sources
 from slowwave.records.work import Run, RunRequest
-from slowwave.scheduling.prefect_server import SUPERVISED
+from slowwave.runtime.prefect_server import SUPERVISED
 
 from .tasks import as_task, numbers, summary
 

@@ -19,9 +19,9 @@ from prefect.types.entrypoint import EntrypointType
 
 from slowwave.errors import Unavailable
 from slowwave.records.base import now
+from slowwave.runtime.children import follow_parent, tell_parent
 from slowwave.runtime.config import Schedule, load_config
 from slowwave.runtime.home import Home
-from slowwave.scheduling.children import follow_parent, tell_parent
 
 from .consolidation import consolidation
 from .nightly import nightly, runs_due_since

@@ -89,13 +89,13 @@ def _preload():
     import slowwave
     from slowwave.extract.provider import library
     from slowwave.pipeline import job
-    from slowwave.server import standby
+    from slowwave.server import dispatcher as standby
     from slowwave.service import leases, upkeep
     from slowwave.text.embedding import LocalEmbedder
 
     for package in ("cli", "extract", "pipeline", "server"):
-        for module in pkgutil.iter_modules([f"{slowwave.__path__[0]}/{package}"], f"slowwave.{package}."):
-            if module.name not in ("slowwave.cli.up", "slowwave.cli.eval"):
+        for module in pkgutil.walk_packages([f"{slowwave.__path__[0]}/{package}"], f"slowwave.{package}."):
+            if module.name not in ("slowwave.cli.operating.serving", "slowwave.cli.operating.eval"):
                 importlib.import_module(module.name)
     library()
     importlib.import_module("openai.resources")

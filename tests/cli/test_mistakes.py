@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from slowwave.errors import Unavailable
-from slowwave.scheduling.stack import running
+from slowwave.server.stack import running
 from tests.world import chat, cli
 
 SOURCE = '[[sources]]\nname = "logs"\n'

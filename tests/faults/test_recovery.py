@@ -18,7 +18,7 @@ from slowwave.records.access import operator
 from slowwave.records.base import now
 from slowwave.runtime.home import Address
 from slowwave.runtime.launch import stop_owner
-from slowwave.server.standby import Dispatcher, Standby
+from slowwave.server.dispatcher import Dispatcher, Standby
 from slowwave.service import maintenance, status, upkeep
 from slowwave.store.record import Database
 from tests import scripted_model as script
@@ -161,7 +161,7 @@ def failing_once(called_again):
 
 def test_background_threads_outlive_an_unforeseen_error(world, monkeypatch):
     monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr("slowwave.server.standby._RECHECK_SECONDS", 0.01)
+    monkeypatch.setattr("slowwave.server.dispatcher._RECHECK_SECONDS", 0.01)
     monkeypatch.setattr(upkeep, "is_due", failing_once(kept_up := threading.Event()))
     world.ingest(chat("I live in Oslo."))
     dispatcher = Dispatcher(world.owner, failing_once(dispatched := threading.Event()))

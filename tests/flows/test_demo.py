@@ -4,7 +4,7 @@ import shlex
 import subprocess
 import sys
 
-from slowwave.cli.demo import _show
+from slowwave.cli.start.demo import _show
 from slowwave.runtime.home import Home
 
 

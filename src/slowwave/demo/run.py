@@ -11,7 +11,7 @@ from slowwave.client import Client, Json
 from slowwave.errors import Unavailable
 from slowwave.records.session import Author, Session
 from slowwave.runtime.home import Home
-from slowwave.scheduling.prefect_server import PrefectServer, prefect_folder, prefect_server
+from slowwave.runtime.prefect_server import PrefectServer, prefect_folder, prefect_server
 from slowwave.server.process import listen, serving
 from slowwave.service.owner import Owner
 from slowwave.store.tables import TRANSCRIPTS

@@ -5,7 +5,7 @@ import os
 import sys
 
 from slowwave.client import Json
-from slowwave.harnesses.line import Line
+from slowwave.harnesses.deadline import Line
 from slowwave.runtime.home import login_name
 
 BUDGETS = {"SessionStart": 1000, "UserPromptSubmit": 500}

@@ -14,9 +14,9 @@ from slowwave.client import PREFIX
 from slowwave.errors import Invalid, SlowwaveError, Unavailable
 from slowwave.records.base import explain
 from slowwave.server.api import api_router
-from slowwave.server.desk import mount_desk
 from slowwave.server.gate import Gate
 from slowwave.server.mcp_http import McpEndpoint
+from slowwave.server.review_ui import mount_desk
 from slowwave.service.owner import Owner
 
 _NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)

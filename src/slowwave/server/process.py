@@ -20,7 +20,7 @@ from slowwave.runtime.garbage import collect_seldom
 from slowwave.runtime.home import Address, Home
 from slowwave.runtime.launch import on_stop_signals, stop_owner
 from slowwave.server.app import create_app
-from slowwave.server.standby import Dispatcher, Standby
+from slowwave.server.dispatcher import Dispatcher, Standby
 from slowwave.server.webhook import Announcer
 from slowwave.service.owner import Owner
 from slowwave.service.purge import finish_purge
@@ -66,7 +66,7 @@ class Server:
         import lancedb  # noqa: F401
 
         import slowwave.server.mcp  # noqa: F401
-        from slowwave.server.desk.rendering import compile_templates
+        from slowwave.server.review_ui.rendering import compile_templates
 
         compile_templates()
         try:

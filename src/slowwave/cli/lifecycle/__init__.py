@@ -1,0 +1,1 @@
+"""Commands that erase, move, replay and back up data."""

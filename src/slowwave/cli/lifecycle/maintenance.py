@@ -1,0 +1,83 @@
+"""Commands that keep a data directory in order: backup, restore and maintain."""
+
+import os
+import sys
+from pathlib import Path
+
+from filelock import Timeout
+
+from slowwave.cli.lifecycle.erase import ask
+from slowwave.cli.options import Common, given
+from slowwave.cli.output import plural, say, table
+from slowwave.client import Json
+from slowwave.errors import Unavailable
+from slowwave.runtime.home import Home
+from slowwave.runtime.launch import stop_owner
+
+
+def backup(path: Path | None = None, /, *, common: Common | None = None) -> None:
+    """Write one consistent backup file of all tenants, while the owner goes on serving.
+
+    Parameters
+    ----------
+    path
+        A new file, or a folder to put one in. Default: the backup folder, the only place for a key.
+    """
+    common = common or Common()
+    saved = common.client.post("/backup", given(path=path and str(path.expanduser().absolute())))
+    common.report(saved, lambda _: say(f"Wrote {saved['path']}, {saved['bytes'] / 1e6:,.1f} MB."))
+
+
+def restore(path: Path, /, *, yes: bool = False, common: Common | None = None) -> None:
+    """Replace all tenants' data with a backup, less what was forgotten, erased or revoked since.
+
+    Parameters
+    ----------
+    path
+        A backup file, or a folder, of which the newest is taken. With a key: a name in the backup folder.
+    yes
+        Do not ask first on a terminal.
+    """
+    common = common or Common()
+    home = None if os.environ.get("SLOWWAVE_KEY") else common.client.home
+    if home:
+        path = path.expanduser().absolute()
+        path = max(path.glob("slowwave-*.duckdb"), key=os.path.getmtime, default=path)
+    if not (yes or common.json) and sys.stdin.isatty():
+        ask("All that was stored after this backup will be lost. Restore it?")
+    restored = (home and _without_owner(home, path)) or common.client.post("/restore", {"path": str(path)})
+    counts = f"{plural(restored['sessions'], 'session')} and {restored['memories']:,} memories"
+    marks = f"Applied {plural(restored['reapplied'], 'later mark')} of forgetting, erasure or revocation."
+    common.report(restored, lambda _: say(f"Restored {counts}.", marks))
+
+
+def _without_owner(home: Home, backup: Path) -> Json | None:
+    """No owner can start on a damaged record, so this process takes the directory, unless it is served."""
+    from slowwave.service.restore import restore_stopped
+
+    home.create()
+    with home.handover_lock():
+        stop_owner(home)
+        if home.address():
+            return None
+        try:
+            with home.owner_lock().acquire(timeout=60):
+                return restore_stopped(home, backup).model_dump()
+        except Timeout:
+            raise Unavailable(f"Another process holds {home.path} and does not answer.") from None
+
+
+def maintain(*, common: Common | None = None) -> None:
+    """Apply retention and compact the index now. A running owner does so once a day."""
+    common = common or Common()
+    labels = {
+        "stale": "Marked stale",
+        "expired": "Expired",
+        "retimed": "Given a new retention",
+        "unconfirmed": "Episodes and requests deleted",
+        "sessions": "Session texts deleted",
+        "abandoned": "Unread sessions deleted",
+        "rejections": "Rejections deleted",
+    }
+    counts = common.client.post("/maintenance")
+    common.report(counts, lambda _: table((label, f"{counts[name]:,}") for name, label in labels.items()))

@@ -1,0 +1,1 @@
+"""Commands that read traces and manage stored sessions."""

@@ -1,1 +1,0 @@
-"""The Prefect processes that `up` and `demo` start."""

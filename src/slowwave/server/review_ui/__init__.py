@@ -1,0 +1,27 @@
+"""The review pages. They are imported at the first visit, so that an owner starts without them."""
+
+from functools import cache
+
+from fastapi import FastAPI
+from starlette.responses import RedirectResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from slowwave.server.gate import Gate
+from slowwave.service.owner import Owner
+
+ROOT = "/review"
+
+
+def mount_desk(app: FastAPI, owner: Owner, gate: Gate) -> None:
+    @cache
+    def pages() -> ASGIApp:
+        from slowwave.server.review_ui.site import create_site
+
+        return create_site(owner, gate)
+
+    async def desk(scope: Scope, receive: Receive, send: Send) -> None:
+        await pages()(scope, receive, send)
+
+    for path in ("/", ROOT):
+        app.add_route(path, lambda _: RedirectResponse(f"{ROOT}/"), include_in_schema=False)
+    app.mount(ROOT, desk)

@@ -1,0 +1,36 @@
+"""Where a visit starts, and in which tenant."""
+
+from starlette.responses import Response
+
+from slowwave.errors import Denied
+from slowwave.records.scope import DEFAULT_TENANT
+from slowwave.server.review_ui import ROOT
+from slowwave.server.review_ui.page import Page, go
+from slowwave.service.access import list_tenants
+
+
+def home(page: Page) -> Response:
+    return go(f"{ROOT}/queue" if page.reviews else f"{ROOT}/memories")
+
+
+def here(page: Page) -> Response:
+    """An open page calls this every minute, which keeps a background owner running."""
+    return Response(status_code=204)
+
+
+def tenants(page: Page) -> Response:
+    return page.show("tenants", tenants=page.call(list_tenants).tenants)
+
+
+def switch(page: Page) -> Response:
+    if (tenant := page.fields.get("to")) not in page.call(list_tenants).tenants:
+        raise Denied("You have no part in that tenant.")
+    page.visit.tenant = str(tenant)
+    return go(None)
+
+
+def start_somewhere(page: Page) -> None:
+    """An operator does not start in the default tenant when only others exist."""
+    known = page.call(list_tenants).tenants
+    if known and page.visit.tenant == DEFAULT_TENANT and DEFAULT_TENANT not in known:
+        page.visit.tenant = known[0]

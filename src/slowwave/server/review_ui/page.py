@@ -1,0 +1,86 @@
+"""One request of a signed-in person, and the ways to answer it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import urlencode
+
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import ImmutableMultiDict
+from starlette.responses import RedirectResponse, Response
+
+from slowwave.errors import Invalid
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import explain
+from slowwave.records.memory import Memory
+from slowwave.rules.access import allows, may_change, reviews_somewhere
+from slowwave.server.review_ui import ROOT
+from slowwave.server.review_ui.rendering import render
+from slowwave.service.owner import Owner
+from slowwave.service.visits import Visit
+
+M = TypeVar("M", bound=BaseModel)
+P = ParamSpec("P")
+Fields = ImmutableMultiDict[str, str]
+
+
+@dataclass
+class Page:
+    owner: Owner
+    caller: Caller
+    visit: Visit
+    path: str
+    """Below the root of the pages."""
+    fields: Fields
+    """The form's, or else the query's. Blank ones are left out."""
+
+    def call(
+        self, operation: Callable[Concatenate[Owner, Caller, P], M], *args: P.args, **kwargs: P.kwargs
+    ) -> M:
+        """The only way from a page to the record."""
+        return operation(self.owner, self.caller, *args, **kwargs)
+
+    def read(self, model: type[M], **fixed: Any) -> M:
+        given = {name: value for name, value in self.fields.items() if name in model.model_fields}
+        try:
+            return model.model_validate(given | fixed)
+        except ValidationError as error:
+            raise Invalid(explain(error.errors())) from None
+
+    def url(self, path: str | None = None, /, **changes: object) -> str:
+        """This page's address, or another's with the same query, with some of the query changed."""
+        query = {name: value for name, value in {**self.fields, **changes}.items() if value is not None}
+        return f"{ROOT}{path or self.path}?{urlencode(query)}".removesuffix("?")
+
+    def may(self, right: str) -> bool:
+        return allows(self.caller, Right(right), self.caller.organization)
+
+    def may_change(self, memory: Memory) -> bool:
+        return may_change(self.caller, memory)
+
+    @property
+    def reviews(self) -> bool:
+        return reviews_somewhere(self.caller)
+
+    def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
+        visit = self.visit
+        notices, draft, visit.notices, visit.draft = visit.notices, visit.draft, [], {}
+        return render(template, status, page=self, notices=notices, draft=draft, **values)
+
+    def say(self, message: str, tone: str = "good") -> None:
+        self.visit.notices.append((tone, message))
+
+    def done(self, message: str | None = None) -> Response:
+        if message:
+            self.say(message)
+        return go(self.fields.get("then") or self.fields.get("back"))
+
+    def refused(self, message: str) -> Response:
+        self.say(message, "bad")
+        self.visit.draft = {**self.fields, "path": self.path}
+        return go(self.fields.get("back"))
+
+
+def go(target: str | None) -> Response:
+    """A redirect that never leaves the pages."""
+    return RedirectResponse(target if target and target.startswith(f"{ROOT}/") else f"{ROOT}/", 303)

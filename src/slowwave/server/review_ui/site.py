@@ -1,0 +1,162 @@
+"""The list of pages, and what every request passes on its way to one."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from secrets import compare_digest
+from urllib.parse import parse_qsl
+
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from slowwave.errors import Denied, Invalid, NotFound, SlowwaveError, Unauthenticated
+from slowwave.records.access import PrincipalKind
+from slowwave.server.gate import Gate
+from slowwave.server.review_ui import ROOT, account, guard, library, memories, queue, runs
+from slowwave.server.review_ui.page import Fields, Page, go
+from slowwave.server.review_ui.rendering import render
+from slowwave.service.owner import Owner
+from slowwave.service.review import create_link
+
+Handler = Callable[..., Response]
+
+
+def _missing(page: Page, rest: str) -> Response:
+    raise NotFound("There is no such page.")
+
+
+PAGES: list[tuple[str, str, Handler]] = [
+    ("GET", "/", account.home),
+    ("GET", "/here", account.here),
+    ("GET", "/tenants", account.tenants),
+    ("POST", "/tenants", account.switch),
+    ("GET", "/queue", queue.listing),
+    ("POST", "/queue", queue.decide),
+    ("GET", "/queue/{id}", queue.pane),
+    ("POST", "/queue/{id}", queue.approve),
+    ("GET", "/skills", library.skills),
+    ("GET", "/skills/{id}", library.skill),
+    ("POST", "/skills/{id}/rollback", library.rollback),
+    ("POST", "/skills/{id}/owner", library.owner),
+    ("GET", "/knowledge", library.knowledge),
+    ("POST", "/knowledge", library.write),
+    ("GET", "/memories", memories.listing),
+    ("GET", "/stale", memories.stale),
+    ("GET", "/conflicts", memories.conflicts),
+    ("GET", "/ask", memories.ask),
+    ("GET", "/memories/{id}", memories.one),
+    ("POST", "/memories/{id}/edit", memories.edit),
+    ("POST", "/memories/{id}/confirm", memories.confirm),
+    ("POST", "/memories/{id}/retire", memories.retire),
+    ("POST", "/memories/{id}/forget", memories.forget),
+    ("POST", "/memories/{id}/settle", memories.settle),
+    ("GET", "/runs", runs.nights),
+    ("POST", "/runs/retry", runs.retry),
+    ("GET", "/audit", runs.audit),
+    ("GET", "/{rest:path}", _missing),
+]
+
+
+def create_site(owner: Owner, gate: Gate) -> Starlette:
+    site = _Site(owner, gate)
+    doors = [
+        ("GET", "/enter/{link}", site.enter),
+        ("POST", "/sign-in", site.sign_in),
+        ("POST", "/sign-out", site.sign_out),
+    ]
+    pages = [(method, path, partial(site.serve, handler)) for method, path, handler in PAGES]
+    routes = [
+        Route(path, partial(site.guarded, act), methods=[method]) for method, path, act in doors + pages
+    ]
+    return Starlette(
+        routes=[Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")), *routes]
+    )
+
+
+class _Site:
+    def __init__(self, owner: Owner, gate: Gate) -> None:
+        self._owner, self._gate, self._visits = owner, gate, owner.visits
+
+    async def guarded(self, act: Callable[[Request, Fields], Response], request: Request) -> Response:
+        fields = Fields()
+        try:
+            guard.check_host(request, self._owner.config.review.origin)
+            if request.method == "POST":
+                guard.check_origin(request, self._owner.config.review.origin)
+            fields = _fields(
+                await self._gate.body(request) if request.method == "POST" else request.scope["query_string"]
+            )
+            response = await run_in_threadpool(act, request, fields)
+        except Unauthenticated as error:
+            wanted = (
+                fields.get("back") if request.method == "POST" else f"{request.url.path}?{request.url.query}"
+            )
+            response = render(
+                "sign_in", 401, message=str(error), back=None if "link" in request.path_params else wanted
+            )
+        except SlowwaveError as error:
+            response = render("refused", error.http_status, message=str(error))
+        response.headers.update(guard.HEADERS)
+        return response
+
+    def serve(self, handler: Handler, request: Request, fields: Fields) -> Response:
+        page = self._page(request, fields)
+        try:
+            return handler(page, **request.path_params)
+        except SlowwaveError as error:
+            if request.method == "POST":
+                return page.refused(str(error))
+            return page.show("error", error.http_status, message=str(error))
+
+    def enter(self, request: Request, fields: Fields) -> Response:
+        return self._admit(request, request.path_params["link"], None)
+
+    def sign_in(self, request: Request, fields: Fields) -> Response:
+        try:
+            caller = self._owner.keyring.authenticate(fields.get("key", "").strip())
+            self._gate.count(caller)
+            link = create_link(self._owner, caller).path.rpartition("/")[2]
+        except (Unauthenticated, Denied) as error:
+            message = "This is no key of this Slowwave." if "Bearer" in str(error) else str(error)
+            return render("sign_in", error.http_status, message=message, back=fields.get("back"))
+        return self._admit(request, link, fields.get("back"))
+
+    def sign_out(self, request: Request, fields: Fields) -> Response:
+        self._page(request, fields)
+        self._visits.leave(request.cookies[guard.cookie_name(request)])
+        response = go(None)
+        response.delete_cookie(guard.cookie_name(request), path=ROOT)
+        return response
+
+    def _admit(self, request: Request, link: str, target: str | None) -> Response:
+        secret, response = self._visits.enter(link), go(target)
+        visit = self._visits.find(secret)
+        caller = self._visits.caller(visit, visit.tenant)
+        if caller.principal.kind is PrincipalKind.OPERATOR:
+            account.start_somewhere(Page(self._owner, caller, visit, "/", Fields()))
+        guard.set_cookie(request, response, secret, self._owner.config.review.origin)
+        return response
+
+    def _page(self, request: Request, fields: Fields) -> Page:
+        """A form acts in the tenant for which it was shown, though another tab has switched since."""
+        visit = self._visits.find(request.cookies.get(guard.cookie_name(request), ""))
+        tenant = visit.tenant
+        if request.method == "POST":
+            if not compare_digest(fields.get("csrf", "").encode(), visit.csrf.encode()):
+                raise Denied("This form is from an earlier sign-in. Load its page again.")
+            tenant = fields.get("tenant", tenant)[:1024]
+        caller = self._visits.caller(visit, tenant)
+        self._gate.count(caller)
+        return Page(self._owner, caller, visit, request.url.path.removeprefix(ROOT), fields)
+
+
+def _fields(encoded: bytes) -> Fields:
+    try:
+        pairs = parse_qsl(encoded.decode(errors="replace"), max_num_fields=2000)
+    except ValueError:
+        raise Invalid("The form has more than 2,000 fields.") from None
+    return Fields([(name, value.replace("\r\n", "\n")) for name, value in pairs if value.strip()])
