@@ -25,7 +25,7 @@ def read_session(record: Json) -> Session | None:
         return None
     if not (id := as_name(first(record, "id", "session_id", "sessionId"))):
         raise Invalid("an ADK session has no id")
-    transcript = Transcript()
+    transcript = Transcript(split_replies=True)
     for position, event in _standing(objects(record.get("events"))):
         author, role = as_text(event.get("author")).lower(), as_text(dig(event, "content", "role")).lower()
         typed = author.strip() == "user" and role != "model"

@@ -13,7 +13,7 @@ from slowwave.traces import limits
 from slowwave.traces.base import Array, Found, Row, TextFormat, attempt
 from slowwave.traces.markers import is_output
 from slowwave.traces.messages import ROLES, Part, is_message, normalised, read_message, role_of, text_of
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.transcript import Transcript, lacks_result
 from slowwave.traces.values import (
     Json,
     as_list,
@@ -31,7 +31,7 @@ NAME = "plain-chat"
 _LISTS = ("messages", "conversations", "conversation", "contents")
 _SESSION_IDS = ("session_id", "conversation_id", "thread_id")
 _TIMES = ("timestamp", "created_at", "at", "time")
-_ACTION = re.compile(r"```|^Action:|<(?:function|tool_call|execute|code)", re.M)
+_ACTION = re.compile(r"```(?:\w+\n)?|^Action:|(?=<(?:function|tool_call|execute|code))", re.M)
 _INSTRUCTIONS = re.compile(
     r"\n\s{0,9}(?:You (?:can|are|have|must|should) |#{1,3} \w|<instructions>|INSTRUCTIONS:)"
 )
@@ -68,9 +68,16 @@ def _session(record: object) -> Session | None:
         **context,
     )
     if not id:
-        content = session.model_dump_json(exclude={"metadata", "format"}, exclude_defaults=True)
-        session.id = hashlib.sha256(content.encode()).hexdigest()[:32]
+        session.id = _content_id(session)
     return session
+
+
+def _content_id(session: Session) -> str:
+    """Derive an id from what was said. Stored sessions are found by it, so what it covers must not change."""
+    said = session.model_copy(update={"turns": [turn for turn in session.turns if not lacks_result(turn)]})
+    left_out: Json = {"metadata": True, "format": True, "turns": {"__all__": {"arguments", "failed"}}}
+    content = said.model_dump_json(exclude=left_out, exclude_defaults=True)
+    return hashlib.sha256(content.encode()).hexdigest()[:32]
 
 
 def _name(record: Json, *keys: str) -> str | None:
@@ -100,8 +107,7 @@ def _transcript(listed: list[object], system: object) -> Transcript:
         parts, calls = read_message(message)
         if scaffolded:
             parts = [piece for part in parts for piece in _in_scaffold(part, transcript)]
-        transcript.add_calls(calls)
-        transcript.add(as_name(message.get("id")) or str(position), parts, _time(message, *_TIMES))
+        transcript.add(as_name(message.get("id")) or str(position), parts, _time(message, *_TIMES), calls)
     return transcript
 
 
@@ -120,11 +126,17 @@ def _checked(listed: list[object]) -> list[Json]:
 
 def _in_scaffold(part: Part, transcript: Transcript) -> list[Part]:
     """With no native tool calls, an agent wraps the task in rules and answers actions in the user's slot."""
-    if part.author is not Author.HUMAN:
+    if part.author is not Author.HUMAN and (part.author is not Author.TOOL or part.call):
         return [part]
     last = transcript.turns[-1] if transcript.turns else None
     if last and last.author is Author.ASSISTANT:
-        return [Part(Author.TOOL, part.text) if _ACTION.search(last.text) else part]
+        if action := _ACTION.search(last.text):
+            command = last.text[action.end() :].partition("```")[0]
+            name = part.name if part.author is Author.TOOL else None
+            return [Part(Author.TOOL, part.text, name, arguments=command)]
+        return [part]
+    if part.author is Author.TOOL:
+        return [part]
     if rules := _INSTRUCTIONS.search(part.text, 1):
         task = part._replace(text=part.text[: rules.start()])
         return [task, Part(Author.INJECTED, part.text[rules.start() :].strip())]
@@ -162,7 +174,9 @@ def _prefixes(session: Session) -> Iterator[int]:
     key = hash((session.tenant, *(getattr(session, field) for field in FIELDS), *steady))
     yield key
     for turn in session.turns:
-        yield (key := hash((key, turn.author, turn.text)))
+        if not lacks_result(turn):
+            key = hash((key, turn.author, turn.text))
+            yield key
 
 
 def _gathered(rows: Iterable[Row]) -> Iterator[Row]:

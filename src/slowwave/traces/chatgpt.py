@@ -3,7 +3,7 @@
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import session_per_row
 from slowwave.traces.branches import ancestry
-from slowwave.traces.messages import Part, text_of
+from slowwave.traces.messages import Call, Part, text_of
 from slowwave.traces.transcript import Transcript
 from slowwave.traces.values import (
     Json,
@@ -54,12 +54,20 @@ def _add(transcript: Transcript, id: str, message: Json) -> None:
     parts = [part for part in map(_said, as_list(content.get("parts"))) if part]
     if role == "tool":
         text = text_of(parts or first(content, "text", "result"))
-        transcript.add(id, [Part(Author.TOOL, text, as_name(dig(message, "author", "name")))], at)
-    elif message.get("recipient") in (None, "all"):
+        name = as_name(dig(message, "author", "name"))
+        transcript.add(id, [Part(Author.TOOL, text, name, failed=_failed(message) or None)], at)
+    elif (tool := as_name(message.get("recipient"))) not in (None, "all"):
+        transcript.add(id, [], at, [Call(None, tool, content.get("text") or text_of(parts))])
+    else:
         plain = content.get("content_type") in ("text", "multimodal_text")
         shown = plain and not any(dig(message, "metadata", flag) for flag in _HIDDEN)
         said = parts or first(content, "user_instructions", "user_profile")
         transcript.add_message(id, {"role": role if shown else "system", "content": said}, at)
+
+
+def _failed(message: Json) -> bool:
+    status = as_text(dig(message, "metadata", "aggregate_result", "status"))
+    return status.startswith("failed") or dig(message, "content", "content_type") == "system_error"
 
 
 def _said(part: object) -> str:

@@ -31,8 +31,7 @@ def _session(record: Json) -> Session | None:
             parts, _ = read_message({"role": message.get("sender"), "content": as_text(message.get("text"))})
         attached = (as_text(file.get("extracted_content")) for file in objects(message.get("attachments")))
         parts += [Part(Author.INJECTED, text) for text in attached if text]
-        transcript.add_calls(calls)
-        transcript.add(id, parts, as_time(message.get("created_at")))
+        transcript.add(id, parts, as_time(message.get("created_at")), calls)
     return transcript.session(
         NAME,
         id=as_name(first(record, "uuid", "id")),

@@ -1,16 +1,27 @@
 """Claude Code transcripts."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import Found, Row, TextFormat, attempt
 from slowwave.traces.branches import ancestry
-from slowwave.traces.messages import Part, distrusted, read_message
-from slowwave.traces.transcript import Transcript, clipped
-from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, dig, first, labels, objects
+from slowwave.traces.messages import Call, Part, distrusted, read_message
+from slowwave.traces.transcript import Transcript
+from slowwave.traces.values import (
+    Json,
+    as_name,
+    as_object,
+    as_text,
+    as_time,
+    clipped,
+    dig,
+    first,
+    labels,
+    objects,
+)
 
 NAME = "claude-code"
 
@@ -28,6 +39,7 @@ class _Entry:
     id: str
     at: datetime | None
     parts: list[Part]
+    calls: Sequence[Call] = ()
     parent: str | None = None
     prompt: bool = False
     interrupts: bool = False
@@ -67,12 +79,11 @@ class _Log:
         parts, calls = read_message(message)
         for call in calls:
             self.tools[call.id] = call.name
-        entry = _Entry(id, as_time(record.get("timestamp")), [], parent)
+        entry = _Entry(id, as_time(record.get("timestamp")), [], calls, parent)
         for part in parts:
             if part.author is Author.TOOL:
-                entry.parts += _result(
-                    Part(Author.TOOL, part.text, self.tools.get(part.call), part.call), record
-                )
+                result = part._replace(name=self.tools.get(part.call), failed=_is_error(part, record))
+                entry.parts += _result(result, record)
                 entry.interrupts |= part.text.startswith(_REFUSED) and not entry.parts[-1].correction
             else:
                 entry.parts.append(part)
@@ -97,7 +108,9 @@ class _Log:
             if operation == "remove" and text[:1] not in "/!<{[" and _is_typed(queued):
                 id = f"queued-{as_name(queued.get('timestamp'))}"
                 parts, _ = read_message({"role": "user", "content": text})
-                self.entries[id] = _Entry(id, as_time(queued.get("timestamp")), parts, self.leaf, queued=text)
+                self.entries[id] = _Entry(
+                    id, as_time(queued.get("timestamp")), parts, parent=self.leaf, queued=text
+                )
 
     def kept(self) -> Iterator[_Entry]:
         """All but the prompts that the person rewound and replaced, and what followed from them."""
@@ -141,20 +154,25 @@ def _result(part: Part, record: Json) -> list[Part]:
         return [part, *read_message({"role": "user", "content": answers})[0]]
     feedback = part.text.startswith(_REFUSED) and _is_refusal(part, record) and _FEEDBACK.fullmatch(part.text)
     if not feedback or feedback[1].lstrip().startswith(_CANNED):
-        return [Part(Author.TOOL, clipped(part.text), part.name)]
+        return [part._replace(text=clipped(part.text))]
     typed, _ = read_message({"role": "user", "content": feedback[1]})
     notice = part._replace(text=part.text[: feedback.start(1)])
     return [notice, *(piece._replace(correction=piece.author is Author.HUMAN) for piece in typed)]
 
 
+def _is_error(part: Part, record: Json) -> bool:
+    blocks = objects(dig(record, "message", "content"))
+    return any(block.get("is_error") is True and block.get("tool_use_id") == part.call for block in blocks)
+
+
 def _is_refusal(part: Part, record: Json) -> bool:
     """Any output can imitate a refusal's words, and an MCP server its error flag too."""
-    blocks = objects(dig(record, "message", "content"))
-    failed = any(block.get("is_error") is True and block.get("tool_use_id") == part.call for block in blocks)
+    if not part.failed:
+        return False
     if denial := record.get("toolDenialKind"):
-        return failed and denial == "user-rejected"
+        return denial == "user-rejected"
     ran = isinstance(record.get("toolUseResult"), dict | list)
-    return failed and not ran and not (part.name or "mcp__").startswith("mcp__")
+    return not ran and not (part.name or "mcp__").startswith("mcp__")
 
 
 def _own_answers(result: Json) -> list[str]:
@@ -191,9 +209,9 @@ def _session_id(record: Json) -> str | None:
 
 
 def _session(id: str, log: _Log) -> Session:
-    transcript = Transcript()
+    transcript = Transcript(split_replies=True)
     for entry in log.kept():
-        transcript.add(entry.id, entry.parts, entry.at)
+        transcript.add(entry.id, entry.parts, entry.at, entry.calls)
         transcript.interrupted |= entry.interrupts
     project = as_name(log.header.get("cwd"))
     return transcript.session(NAME, id=id, agent=NAME, project=project, metadata=labels(log.header))

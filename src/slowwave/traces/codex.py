@@ -2,21 +2,28 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
 from slowwave.errors import Invalid
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import REMOTE, Found, Row, TextFormat, attempt
-from slowwave.traces.messages import Part, distrusted, read_message
+from slowwave.traces.messages import Call, Part, distrusted, read_message
 from slowwave.traces.projects import address_of
-from slowwave.traces.transcript import Transcript, clipped
-from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, dig, labels
+from slowwave.traces.tools import marked_failed
+from slowwave.traces.transcript import Transcript
+from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, clipped, dig, first, labels
 
 NAME = "codex"
 
 _KINDS = ("session_meta", "response_item", "event_msg", "turn_context")
+_PROMPTS = ("user_message", "item_completed")
+_NOT_RUN = re.compile(
+    r"(?:Wall time: .*\n)?(?:(?:exec command |patch |user )?(?:rejected|aborted|cancelled)\b"
+    r"|(?:apply_patch verification|exec_command|write_stdin|Script) failed|failed (?:to|in) |execution error"
+    r"|unsupported call)"
+)
 _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _CWD = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
 
@@ -24,17 +31,20 @@ _CWD = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: 
 class _Entry(NamedTuple):
     id: str
     kind: str
-    """`item` for what the model saw, `aborted`, or the event that reported a prompt."""
+    """`item` for what the model saw, `call`, `aborted`, or the event that reported a prompt."""
     parts: list[Part]
     at: datetime | None
+    calls: Sequence[Call] = ()
 
 
 class _Rollout:
     def __init__(self) -> None:
         self.header: Json = {}
         self.entries: list[_Entry] = []
-        self.transcript = Transcript()
+        self.transcript = Transcript(split_replies=True)
         self.has_prompts = False
+        self._failed: dict[str | None, bool] = {}
+        """By call id, from the events that close calls."""
         self._turn = ""
         self._counts: Counter[str] = Counter()
 
@@ -59,26 +69,35 @@ class _Rollout:
         elif kind == "turn_aborted" and event.get("reason") == "interrupted":
             self.entries.append(_Entry("", "aborted", [], None))
         elif kind == "thread_rolled_back" and isinstance(count := event.get("num_turns"), int) and count > 0:
-            prompts = [n for n, entry in enumerate(self.entries) if entry.kind not in ("item", "aborted")]
-            del self.entries[prompts[-count:][0] if prompts else len(self.entries) :]
+            prompts = [n for n, entry in enumerate(self.entries) if entry.kind in _PROMPTS]
+            if prompts:
+                del self.entries[prompts[-count:][0] :]
+        else:
+            self._note_outcome(as_object(event.get("item")) or event)
+
+    def _note_outcome(self, event: Json) -> None:
+        result = as_object(event.get("result"))
+        failed = "Err" in result or marked_failed(as_object(result.get("Ok")) or event)
+        if failed is not None and (call := as_name(first(event, "call_id", "id"))):
+            self._failed[call] = failed
 
     def _add(self, kind: str, message: Json, at: object) -> None:
         self.has_prompts |= kind != "item"
         if self._is_inherited():
             return
         parts, calls = read_message(message)
-        self.transcript.add_calls(calls)
-        parts = [
-            part._replace(text=clipped(part.text), name=self.transcript.tool_of(part))
-            if part.author is Author.TOOL
-            else part
-            for part in parts
-        ]
+        parts = [self._result(part) if part.author is Author.TOOL else part for part in parts]
         scope = f"{as_name(self._turn) or 'turn'}/{'item' if kind == 'item' else 'prompt'}"
         entry = _Entry(f"{scope}-{self._counts[scope]}", kind, parts, as_time(at))
+        if calls:
+            self.entries.append(_Entry(calls[0].id or entry.id, "call", [], entry.at, calls))
         if parts and not (kind != "item" and self._repeats(entry)):
             self._counts[scope] += 1
             self.entries.append(entry)
+
+    def _result(self, part: Part) -> Part:
+        failed = self._failed.get(part.call, part.failed) or bool(_NOT_RUN.match(part.text))
+        return part._replace(text=clipped(part.text), failed=failed)
 
     def _repeats(self, entry: _Entry) -> bool:
         """A prompt is written as an item and as one or two events. The first event is kept."""
@@ -104,7 +123,7 @@ class _Rollout:
         for entry in self.entries:
             self.transcript.interrupted |= entry.kind == "aborted"
             if entry.kind != "item" or _typed(entry.parts) not in prompts:
-                self.transcript.add(entry.id, self._attributed(entry), entry.at)
+                self.transcript.add(entry.id, self._attributed(entry), entry.at, entry.calls)
         own = {key: self.header.get(key) for key in ("cwd", "originator", "cli_version", "source")}
         git = as_object(self.header.get("git"))
         remote = address_of(as_text(git.get("repository_url")))

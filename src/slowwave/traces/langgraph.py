@@ -42,7 +42,7 @@ class _Replay:
     def __init__(self) -> None:
         self.transcript = Transcript()
         self._ids: set[str | None] = set()
-        self._texts: set[tuple[str, ...]] = set()
+        self._texts: set[object] = set()
 
     def add(self, id: str, value: object, at: datetime | None, *, entering: bool) -> None:
         """Any node can write a human message. Only one that enters the graph as input is the person's."""
@@ -50,14 +50,14 @@ class _Replay:
         replied = [n for n, message in enumerate(messages) if ROLES.get(role_of(message)) is Author.ASSISTANT]
         for n, message in enumerate(messages):
             parts, calls = read_message(message)
-            own, text = as_name(message.get("id")), tuple(part.text for part in parts)
+            own = as_name(message.get("id"))
+            text = (*((part.text, part.call) for part in parts), *((call.name, call.id) for call in calls))
             fresh = entering and n > max(replied, default=-1)
             repeated = (own and own in self._ids) or (text in self._texts and not fresh)
             self._ids.add(own)
             self._texts.add(text)
-            self.transcript.add_calls(calls)
             if not repeated:
-                self.transcript.add(f"{id}-{n}", parts if entering else distrusted(parts), at)
+                self.transcript.add(f"{id}-{n}", parts if entering else distrusted(parts), at, calls)
 
 
 def _read(database: sqlite3.Connection, tables: Tables) -> Found:

@@ -15,5 +15,11 @@ DAMAGED_RECORDS = 1000
 """In a row, after which the rest of the file is given up."""
 CLIP = 8000
 """Characters kept of a tool or injected turn."""
+ARGUMENTS = 300
+"""Characters kept of a tool call's arguments."""
+ARGUMENT = 120
+"""Characters that one long argument keeps among many."""
+OPEN_CALLS = 200
+"""Tool calls that wait for their results at one time."""
 LABELS = 200
 """Metadata entries kept of one record."""

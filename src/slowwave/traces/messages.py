@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from slowwave.records.session import Author
 from slowwave.traces.markers import split_user_text
+from slowwave.traces.tools import marked_failed, reports_failure
 from slowwave.traces.values import Json, as_list, as_name, as_object, as_text, decoded, dig, first, objects
 
 ROLES = {
@@ -26,12 +27,18 @@ class Part(NamedTuple):
     call: str | None = None
     """The id of the tool call that this answers."""
     correction: bool = False
+    failed: bool | None = None
+    """Whether the call that this answers failed. None leaves it to the text."""
+    arguments: Any = None
+    """The call's arguments, where they are recorded with the result."""
 
 
 class Call(NamedTuple):
     id: str | None
     name: str | None
     arguments: Any
+    failed: bool | None = None
+    """Set for a tool that the model's provider runs, whose call has a status and gets no result."""
 
 
 def normalised(message: object) -> Json:
@@ -66,7 +73,8 @@ def read_message(message: Json) -> tuple[list[Part], list[Call]]:
     content = first(message, "content", "parts", "contents", "value", "text")
     name = as_name(message.get("name"))
     if author is Author.TOOL:
-        return [Part(author, text_of(content), name, as_name(message.get("tool_call_id")))], []
+        call = as_name(message.get("tool_call_id"))
+        return [Part(author, text_of(content), name, call, failed=_failed(message, content))], []
     if author is Author.HUMAN and _is_generated(message):
         author = Author.INJECTED
     blocks = content if isinstance(content, list) else [content]
@@ -142,15 +150,23 @@ def _said(text: str, author: Author, name: str | None) -> list[Part]:
 
 
 def _result(block: Json) -> Part:
-    text = text_of(first(block, "content", "output", "response", "result"))
+    result = first(block, "content", "output", "response", "result")
     call = first(block, "tool_use_id", "call_id", "tool_call_id", "toolUseId", "toolCallId", "id")
-    return Part(Author.TOOL, text, as_name(first(block, "name", "tool_name", "toolName")), as_name(call))
+    name = as_name(first(block, "name", "tool_name", "toolName"))
+    return Part(Author.TOOL, text_of(result), name, as_name(call), failed=_failed(block, result))
+
+
+def _failed(record: Json, result: object) -> bool:
+    marked = marked_failed(record)
+    return reports_failure(result) if marked is None else marked
 
 
 def _call(block: Json) -> Call:
     function = as_object(block.get("function")) or block
+    hosted = "call_id" not in block and block.get("status") in ("completed", "failed")
     return Call(
         as_name(first(block, "call_id", "toolUseId", "toolCallId", "id")),
         as_name(first(function, "name", "toolName") or block.get("type")),
-        first(function, "arguments", "args", "input"),
+        first(function, "arguments", "args", "input", "action", "operation", "queries", "code"),
+        bool(marked_failed(block)) if hosted else None,
     )

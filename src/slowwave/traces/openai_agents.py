@@ -40,7 +40,7 @@ def _read(database: sqlite3.Connection, tables: Tables) -> Found:
 
 def _session(id: object, rows: list[tuple[object, object]]) -> Session:
     """Compaction rewrites rows and renumbers them, so a turn is known by its content."""
-    transcript = Transcript()
+    transcript = Transcript(split_replies=True)
     seen: Counter[str] = Counter()
     for item, at in rows:
         if "__enc__" in as_object(item):

@@ -1,5 +1,6 @@
 """One traced call, as every tracing format has it."""
 
+import json
 import sys
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -8,8 +9,7 @@ from enum import Enum, auto
 from slowwave.records.session import Author
 from slowwave.traces.messages import Call, Part, read_message, text_of
 from slowwave.traces.payloads import reply_in, request_in
-from slowwave.traces.transcript import clipped
-from slowwave.traces.values import Json, decoded, leaves
+from slowwave.traces.values import Json, clipped, decoded, leaves
 
 Message = list[Part]
 
@@ -75,9 +75,13 @@ class Span:
         """Every call repeats the history, so equal texts share their memory."""
         read = [read_message(message) for message in messages]
         self.calls += [
-            call._replace(arguments=strings_in(call.arguments)) for _, calls in read for call in calls
+            call._replace(arguments=_shared(call.arguments)) for _, calls in read for call in calls
         ]
         return [[part._replace(text=sys.intern(part.text)) for part in parts] for parts, _ in read if parts]
+
+
+def _shared(arguments: object) -> str:
+    return sys.intern(arguments if isinstance(arguments, str) else json.dumps(arguments or {}))
 
 
 def strings_in(value: object) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from slowwave.records.session import Author, Session
 from slowwave.traces import limits
 from slowwave.traces.base import Found, Row, attempt, problem
 from slowwave.traces.messages import Part, distrusted
-from slowwave.traces.spans import Kind, Message, Span
+from slowwave.traces.spans import Kind, Message, Span, strings_in
 from slowwave.traces.transcript import Transcript
 
 Trace = list[Span]
@@ -105,8 +105,8 @@ class _Thread:
             self._add_request(entry, outer)
         has_tools = any(span.kind is Kind.TOOL and span.reply for span in trace)
         for span in sorted(trace, key=lambda span: span.kind is Kind.STEP):
-            self._transcript.add_calls(span.calls)
-            self._arguments.update(text for call in span.calls for text in call.arguments)
+            self._transcript.note_calls(span.calls)
+            self._arguments.update(text for call in span.calls for text in strings_in(call.arguments))
             self._arguments.update(span.values if span.kind is Kind.TOOL else ())
             for side, messages in (
                 ("in", span.request if span.kind is Kind.MODEL else []),
@@ -133,7 +133,7 @@ class _Thread:
             n for n, message in enumerate(entry.request) if any(p.author is Author.HUMAN for p in message)
         ]
         opening = not self._transcript.turns
-        self._transcript.add_calls(entry.calls)
+        self._transcript.note_calls(entry.calls)
         for n, message in enumerate(entry.request):
             if n < new:
                 parts = [part for part in message if part.text.strip() not in self._said]

@@ -1,7 +1,9 @@
-"""Builds a session from the parts that a reader finds."""
+"""Builds a session from the messages that a reader finds, and joins each tool call to its result."""
 
+from collections import deque
+from collections.abc import Iterable, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -10,55 +12,128 @@ from slowwave.records.base import explain
 from slowwave.records.session import Author, Session, Turn
 from slowwave.traces import limits
 from slowwave.traces.messages import Call, Part, distrusted, read_message
-from slowwave.traces.values import Json, safe
+from slowwave.traces.tools import arguments_line, reports_failure
+from slowwave.traces.values import Json, clipped, safe
 
 _ID_CHARACTERS = 1000
+_WITHOUT_RESULT = "#call-"
+
+
+class _OpenCall(NamedTuple):
+    call: Call
+    turn_id: str
+    at: datetime | None
+    position: int
+    """How many turns came before it."""
 
 
 class Transcript:
-    def __init__(self) -> None:
+    """A call becomes a turn where its result stands, so a trace that grows never gives it twice.
+
+    A call with no result becomes a turn once the assistant has moved on. With `split_replies`, one reply
+    may span several messages, so that is certain only when the person has spoken in between.
+    """
+
+    def __init__(self, *, split_replies: bool = False) -> None:
         self.turns: list[Turn] = []
         self.interrupted = False
         """Makes the next human turn a correction."""
+        self._split_replies = split_replies
         self._ids: dict[str, int] = {}
-        self._tools: dict[str | None, str | None] = {}
+        self._calls: dict[str | None, Call] = {}
+        self._open: deque[_OpenCall] = deque(maxlen=limits.OPEN_CALLS)
+        self._without_result: dict[int, list[Turn]] = {}
+        self._last_human = -1
 
     def add_message(self, id: str, message: Json, at: datetime | None, *, trusted: bool = True) -> None:
         parts, calls = read_message(message)
-        self.add_calls(calls)
-        self.add(id, parts if trusted else distrusted(parts), at)
+        self.add(id, parts if trusted else distrusted(parts), at, calls)
 
-    def add_calls(self, calls: list[Call]) -> None:
-        """A result that cites no call answers the last one."""
-        for call in calls:
-            self._tools[call.id] = self._tools[None] = call.name
-
-    def tool_of(self, part: Part) -> str | None:
-        return part.name or self._tools.get(part.call)
-
-    def add(self, id: str, parts: list[Part], at: datetime | None) -> None:
-        """One message. What the person typed in it is one turn, which keeps the plain id."""
+    def add(self, id: str, parts: list[Part], at: datetime | None, calls: Sequence[Call] = ()) -> None:
+        """Add one message. What the person typed in it is one turn, which keeps the plain id."""
         if len(self.turns) + len(parts) > limits.TURNS:
             raise Invalid(f"a session has more than {limits.TURNS:,} turns, which is the limit")
-        parts = _joined(parts) if len(parts) > 1 else parts
-        main = next((n for n, part in enumerate(parts) if part.author is Author.HUMAN), 0)
+        parts = _joined(parts)
+        authors = [part.author for part in parts]
+        if Author.ASSISTANT in authors and Author.TOOL not in authors:
+            self._close_calls()
+        self.note_calls(calls)
+        position = len(self.turns) + len(parts)
+        for n, call in enumerate(calls):
+            opened = _OpenCall(call, f"{id[: _ID_CHARACTERS // 2]}{_WITHOUT_RESULT}{n}", at, position)
+            if call.failed is None:
+                self._open.append(opened)
+            else:
+                self._add_without_result(opened, failed=call.failed)
+        main = authors.index(Author.HUMAN) if Author.HUMAN in authors else 0
         for n, part in enumerate(parts):
             self.turns.append(self._turn(id if n == main else f"{id}#{n}", part, at))
 
+    def note_calls(self, calls: Iterable[Call]) -> None:
+        """Remember calls for the results that cite them. A result that cites none gets the last one's name."""
+        for call in calls:
+            self._calls[call.id] = call
+            self._calls[None] = Call(None, call.name, None)
+
     def session(self, format: str, **fields: Any) -> Session:
         ended_at = fields.pop("ended_at", None) or max((t.at for t in self.turns if t.at), default=None)
+        turns = list(self._without_result.get(0, ()))
+        for position, turn in enumerate(self.turns, 1):
+            turns += [turn, *self._without_result.get(position, ())]
         try:
-            return Session(format=format, turns=self.turns, ended_at=ended_at, **fields)
+            return Session(format=format, turns=turns, ended_at=ended_at, **fields)
         except ValidationError as error:
             raise Invalid(explain(error.errors())) from None
 
     def _turn(self, id: str, part: Part, at: datetime | None) -> Turn:
-        author, correction = part.author, part.correction
-        if author is Author.HUMAN:
-            correction, self.interrupted = correction or self.interrupted, False
-        text = safe(part.text if author in (Author.HUMAN, Author.ASSISTANT) else clipped(part.text))
-        name = self.tool_of(part) if author is Author.TOOL else part.name
-        return Turn(id=self._unique(id), author=author, text=text, at=at, name=name, correction=correction)
+        text = safe(part.text if part.author in (Author.HUMAN, Author.ASSISTANT) else clipped(part.text))
+        turn = Turn(id=self._unique(id), author=part.author, text=text, at=at, name=part.name)
+        if part.author is Author.HUMAN:
+            turn.correction, self.interrupted = part.correction or self.interrupted, False
+            self._last_human = len(self.turns)
+        elif part.author is Author.TOOL:
+            call = self._answered_by(part)
+            turn.name = part.name or call.name
+            turn.arguments = arguments_line(part.arguments or call.arguments)
+            turn.failed = reports_failure(part.text) if part.failed is None else part.failed
+        return turn
+
+    def _answered_by(self, result: Part) -> Call:
+        """Find a result's call by its id, or else take the oldest open call of that tool."""
+        for opened in self._open:
+            call = opened.call
+            by_id = call.id and result.call
+            if (by_id and call.id == result.call) or (not by_id and result.name in (None, call.name)):
+                self._open.remove(opened)
+                self._forget_arguments(call)
+                return call
+        return self._calls.get(result.call, Call(None, None, None))
+
+    def _close_calls(self) -> None:
+        """Stop waiting for results. A call that the person cut off counts as failed."""
+        while self._open and (not self._split_replies or self._open[0].position <= self._last_human):
+            opened = self._open.popleft()
+            following = (self.turns[n].author for n in range(opened.position, len(self.turns)))
+            speaker = next((by for by in following if by in (Author.HUMAN, Author.ASSISTANT)), None)
+            self._add_without_result(opened, failed=speaker is Author.HUMAN)
+
+    def _add_without_result(self, opened: _OpenCall, *, failed: bool) -> None:
+        turn = Turn(
+            id=self._unique(opened.turn_id),
+            author=Author.TOOL,
+            text="",
+            at=opened.at,
+            name=opened.call.name,
+            arguments=arguments_line(opened.call.arguments),
+            failed=failed,
+        )
+        self._without_result.setdefault(opened.position, []).append(turn)
+        self._forget_arguments(opened.call)
+
+    def _forget_arguments(self, call: Call) -> None:
+        """Keep a late or second result from repeating its call."""
+        if call.id:
+            self._calls[call.id] = call._replace(arguments=None)
 
     def _unique(self, id: str) -> str:
         unique = id = id[:_ID_CHARACTERS] or "-"
@@ -69,15 +144,12 @@ class Transcript:
         return unique
 
 
-def clipped(text: str) -> str:
-    """Cut between words where possible, since half a credential would no longer be recognised as one."""
-    if len(text) <= limits.CLIP:
-        return text
-    cut = max(text.rfind(gap, limits.CLIP // 2, limits.CLIP) for gap in ' \n",')
-    return text[: cut if cut > 0 else limits.CLIP]
+def lacks_result(turn: Turn) -> bool:
+    return turn.author is Author.TOOL and _WITHOUT_RESULT in turn.id
 
 
 def _joined(parts: list[Part]) -> list[Part]:
+    """Join the person's parts of one message into one, and likewise the assistant's."""
     for author in (Author.HUMAN, Author.ASSISTANT):
         own = [part for part in parts if part.author is author]
         if len(own) > 1:

@@ -84,6 +84,14 @@ def safe(text: str) -> str:
     return text.replace("\0", "\ufffd")
 
 
+def clipped(text: str) -> str:
+    """Cut long text, between words where possible: half a credential would no longer be recognised."""
+    if len(text) <= limits.CLIP:
+        return text
+    cut = max(text.rfind(gap, limits.CLIP // 2, limits.CLIP) for gap in ' \n",')
+    return text[: cut if cut > 0 else limits.CLIP]
+
+
 def decoded(value: object) -> Any:
     """What a string holds, if it holds JSON, which may have been encoded more than once."""
     while isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
