@@ -11,7 +11,7 @@ import time
 
 from slowwave.client import Client
 from slowwave.runtime.home import Home
-from slowwave.runtime.launch import stop_owner
+from slowwave.runtime.launch import stop_server
 
 RUNS = 21
 
@@ -35,5 +35,5 @@ if __name__ == "__main__":
             client.post("/memories", {"text": "Please use British spelling.", "user": "ana"})
             wall, cpu = map(statistics.median, zip(*(once(home) for _ in range(RUNS)), strict=True))
         finally:
-            stop_owner(home)
+            stop_server(home)
     print(f"median of {RUNS}: {wall:.0f} ms wall, {cpu:.0f} ms CPU, at load {os.getloadavg()[0]:.1f}")

@@ -19,7 +19,7 @@ from prefect.types.entrypoint import EntrypointType
 
 from slowwave.errors import Unavailable
 from slowwave.records.base import now
-from slowwave.runtime.children import follow_parent, tell_parent
+from slowwave.runtime.children import Parent
 from slowwave.runtime.config import Schedule, load_config
 from slowwave.runtime.home import Home
 
@@ -79,16 +79,16 @@ def _check_server() -> None:
 
 
 def main() -> None:
-    follow_parent(trigger)
+    parent = Parent(trigger)
     _check_server()
     if "work-pool" in sys.argv:
-        tell_parent()
+        parent.answer()
         threading.Event().wait()
     schedule = load_config(Home().config).schedule
     runner = Runner("slowwave", query_seconds=_POLL_SECONDS, pause_on_shutdown=False)
     ids = [cast(UUID, runner.add_deployment(deployment)) for deployment in deployments(schedule)]
     catch_up(ids[0], schedule)
-    tell_parent()
+    parent.answer()
     asyncio.run(runner.start())
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from slowwave.runtime.home import Home
-from slowwave.runtime.launch import stop_owner
+from slowwave.runtime.launch import stop_server
 
 settings.register_profile(
     "seeded",
@@ -34,7 +34,7 @@ def home(tmp_path_factory, monkeypatch):
     for name in ("SLOWWAVE_URL", "SLOWWAVE_KEY", "PREFECT_API_URL"):
         monkeypatch.delenv(name, raising=False)
     yield home
-    stop_owner(home)
+    stop_server(home)
 
 
 @pytest.fixture

@@ -29,7 +29,7 @@ class Child:
     """As much of `subprocess.Popen` as Slowwave uses."""
 
     def __init__(self, arguments, *, env, stdin=None, stdout=None, stderr=None, **_):
-        self.returncode = self.stdin = self.stdout = None
+        self.returncode = None
         self._line = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._line.connect(env[ADDRESS])
         streams = [self._descriptor(number, stream) for number, stream in enumerate((stdin, stdout, stderr))]
@@ -42,14 +42,7 @@ class Child:
     def _descriptor(self, number, stream):
         if stream == subprocess.DEVNULL:
             return os.open(os.devnull, os.O_RDWR)
-        if stream != subprocess.PIPE:
-            return os.dup(number if stream is None else stream.fileno())
-        read, write = os.pipe()
-        if number == 0:
-            self.stdin = os.fdopen(write, "wb", 0)
-            return read
-        self.stdout = os.fdopen(read, "rb", 0)
-        return write
+        return os.dup(number if stream is None else stream.fileno())
 
     def poll(self):
         return self.wait(0)
@@ -89,7 +82,7 @@ def _preload():
     import slowwave
     from slowwave.extract.provider import library
     from slowwave.pipeline import job
-    from slowwave.server import dispatcher as standby
+    from slowwave.server import process
     from slowwave.service import leases, upkeep
     from slowwave.text.embedding import LocalEmbedder
 
@@ -102,7 +95,7 @@ def _preload():
     LocalEmbedder().embed(["ready"])
     # Shorter waits, so that the run spends its time on faults.
     upkeep.PAUSE_SECONDS, leases.LEASE_SECONDS, job._HEARTBEAT_SECONDS = 0.25, 2, 0.4
-    standby._RECHECK_SECONDS = upkeep._USE_SECONDS = 3
+    process._RECHECK_SECONDS = upkeep._USE_SECONDS = 3
     warnings.filterwarnings("ignore", "lance.* fork|.* found in sys.modules")
     gc.freeze()
 
@@ -142,6 +135,7 @@ def _fork(line, children):
 
 
 def _run(streams, arguments, env):
+    os.setsid()
     for number, descriptor in enumerate(streams):
         os.dup2(descriptor, number)
         os.close(descriptor)

@@ -10,7 +10,7 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from slowwave import errors
 from slowwave.runtime.home import Home
-from slowwave.runtime.launch import ensure_owner
+from slowwave.runtime.launch import ensure_server
 
 PREFIX = "/api/v1"
 REQUEST_ID = "Idempotency-Key"
@@ -139,7 +139,7 @@ class Client:
     def _connect(self) -> tuple[http.client.HTTPConnection, str, str]:
         url, key = self.url or "", self._key
         if self.home:
-            address = ensure_owner(self.home) if self._start else self.home.address()
+            address = ensure_server(self.home) if self._start else self.home.address()
             if address is None:
                 raise ConnectionRefusedError("none is running")
             url, key = address.url, key or address.token

@@ -67,4 +67,4 @@ def test_a_taken_prefect_port_names_its_option_and_frees_the_directory(home):
         running(home, "127.0.0.1", 0, taken.getsockname()[1], work_pool=False),
     ):
         pass
-    assert not home.is_owned()
+    assert not home.is_served()

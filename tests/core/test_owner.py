@@ -44,7 +44,7 @@ def test_commands_at_once_share_one_owner_whose_files_are_private(home):
     [pid] = {json.loads(process.communicate()[0])["owner"]["pid"] for process in started}
     assert [path for path in (home.path, *home.path.rglob("*")) if path.stat().st_mode & 0o077] == []
     assert cli("stop", "--json").json == {"stopped": pid}
-    assert not home.is_owned()
+    assert not home.is_served()
 
 
 def test_what_was_acknowledged_survives_a_kill_and_the_client_carries_on(home):

@@ -17,8 +17,9 @@ from slowwave.errors import Conflict, Invalid, SlowwaveError, Unavailable
 from slowwave.records.access import operator
 from slowwave.records.base import now
 from slowwave.runtime.home import Address
-from slowwave.runtime.launch import stop_owner
-from slowwave.server.dispatcher import Dispatcher, Standby
+from slowwave.runtime.launch import stop_server
+from slowwave.runtime.periodic import Periodic
+from slowwave.server.worker import WorkerProcess
 from slowwave.service import maintenance, status, upkeep
 from slowwave.store.record import Database
 from tests import scripted_model as script
@@ -161,37 +162,36 @@ def failing_once(called_again):
 
 def test_background_threads_outlive_an_unforeseen_error(world, monkeypatch):
     monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr("slowwave.server.dispatcher._RECHECK_SECONDS", 0.01)
     monkeypatch.setattr(upkeep, "is_due", failing_once(kept_up := threading.Event()))
-    world.ingest(chat("I live in Oslo."))
-    dispatcher = Dispatcher(world.owner, failing_once(dispatched := threading.Event()))
-    dispatcher.start()
+    loop = Periodic("A job", failing_once(dispatched := threading.Event()), 0.01, 0.01)
+    loop.start()
     survived = kept_up.wait(30), dispatched.wait(30)
-    dispatcher.stop()
-    dispatcher.join()
+    loop.stop()
+    loop.join()
     assert survived == (True, True)
 
 
 def test_a_worker_that_dies_is_replaced_but_not_once_the_owner_stops(home, monkeypatch):
-    scripts, popen = iter(["pass", "input(); print(flush=True); input()"]), subprocess.Popen
+    answering = "from slowwave.runtime.children import Parent; import time; Parent(); time.sleep(60)"
+    scripts, popen = iter(["pass", answering]), subprocess.Popen
     monkeypatch.setattr(
         subprocess, "Popen", lambda _, **options: popen([sys.executable, "-c", next(scripts)], **options)
     )
-    standby = Standby(home)
-    standby.consolidate()
+    worker = WorkerProcess(home)
+    worker.consolidate()
     assert next(scripts, None) is None
-    standby.stop()
+    worker.stop()
     with pytest.raises(Unavailable):
-        standby.consolidate()
+        worker.consolidate()
 
 
 def test_a_dead_owners_process_id_is_never_signalled(home):
     home.create()
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stranger:
         home.publish(Address("http://127.0.0.1:0", "token", stranger.pid, "0", background=True))
-        assert stop_owner(home) is None
-        with home.owner_lock():  # A restore, or an owner that is starting.
-            assert (home.address(), stop_owner(home)) == (None, None)
+        assert stop_server(home) is None
+        with home.server_lock():  # A restore, or an owner that is starting.
+            assert (home.address(), stop_server(home)) == (None, None)
         os.kill(stranger.pid, signal.SIGKILL)
     assert stranger.returncode == -signal.SIGKILL
 
@@ -218,4 +218,4 @@ def test_a_maintenance_that_fails_lets_go_of_the_index(world, monkeypatch):
     monkeypatch.setattr(maintenance, "_aged", failing_once(threading.Event()))
     with pytest.raises(RuntimeError) as _kept:
         maintenance.maintain(world.owner, operator())
-    assert not world.owner.outbox.lock._is_owned()
+    assert not world.owner.outbox.lock._is_served()

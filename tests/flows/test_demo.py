@@ -31,7 +31,7 @@ def test_the_demo_shows_the_whole_job_on_one_screen_and_touches_nothing_of_the_u
     assert "February" in report["recall"]["context"] and "metric" not in report["recall"]["context"]
     assert shlex.split(report["review_command"])[0] == f"SLOWWAVE_HOME={report['home']}"
     assert not home.path.exists() and not (tmp_path / "prefect").exists()
-    assert not Home(report["home"]).is_owned()
+    assert not Home(report["home"]).is_served()
 
     _show(report)
     lines = capsys.readouterr().out.splitlines()

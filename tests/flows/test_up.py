@@ -158,5 +158,5 @@ def test_sigterm_during_a_run_stops_every_process(up, model):
     started = descendants(up.process.pid)
     up.process.send_signal(signal.SIGTERM)
     assert up.process.wait(90) == 0
-    assert len(started) >= 3 and not alive(started) and not up.home.is_owned()
+    assert len(started) >= 3 and not alive(started) and not up.home.is_served()
     assert "Traceback" not in up.log.read_text()

@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from slowwave.errors import Denied
+from slowwave.exports.folder import MANIFEST, sync
 from slowwave.harnesses.export import refresh_exports
-from slowwave.harnesses.folder import MANIFEST, sync
 from tests.harnesses.support import write
 from tests.world import cli
 

@@ -5,7 +5,6 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from slowwave.errors import Denied
-from slowwave.server import webhook
 from tests.world import chat, cli, texts
 
 
@@ -52,17 +51,15 @@ def test_conflicts_are_listed_to_those_who_may_see_them_until_settled(world):
     assert cli("conflicts", "--json").json["conflicts"] == []
 
 
-def test_the_webhook_tells_of_new_proposals_once_and_holds_no_text(world, receiver, monkeypatch, caplog):
-    monkeypatch.setattr(webhook, "_RETRY_SECONDS", 0)
-    announcer = world.server.announcer
-    announcer.stop()
+def test_the_webhook_tells_of_new_proposals_once_and_holds_no_text(world, receiver, caplog):
+    world.server._webhook.stop()
     hook = f"http://127.0.0.1:{receiver.server_port}/s3cret"
     world.configure(f'[review]\nwebhook = "{hook}"\nwebhook_minutes = 0\npublic_url = "https://memory.test"')
     world.say("Always run the linter before opening a pull request.", kind="procedure")
-    announcer.look()
+    world.server._webhook.run_once()
     assert receiver.messages == []  # The queue may still be growing.
     for receiver.status in (500, 200, 200):
-        announcer.look()
+        world.server._webhook.run_once()
     assert "answered 500" in caplog.text and "s3cret" not in caplog.text
     link = "https://memory.test/review/"
     message = {"text": f"Slowwave: 1 to review, 1 new. {link}", "url": link, "waiting": 1, "new": 1}

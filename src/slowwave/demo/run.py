@@ -1,15 +1,13 @@
 """Runs the flow in a new data directory, then reads back what became of the sessions."""
 
-import subprocess
-import sys
 from collections.abc import Callable
 from importlib.resources import files
 
 import httpx
 
 from slowwave.client import Client, Json
-from slowwave.errors import Unavailable
 from slowwave.records.session import Author, Session
+from slowwave.runtime.children import Child
 from slowwave.runtime.home import Home
 from slowwave.runtime.prefect_server import PrefectServer, prefect_folder, prefect_server
 from slowwave.server.process import listen, serving
@@ -31,20 +29,17 @@ def run_demo(home: Home, tell: Callable[[str], None]) -> Json:
         Client(home=home, start=False) as client,
     ):
         server.owner.vectors.embed([QUERY])
-        prefect.child.wait_for_word()
+        prefect.child.wait_until_ready()
         tell("Running the consolidation flow")
         flow_run = _run_flow(home, prefect)
         return {"home": str(home), "flow_run": flow_run} | _read_back(client, _stored(server.owner))
 
 
 def _run_flow(home: Home, prefect: PrefectServer) -> Json:
-    environment, folder = prefect.environment, prefect_folder(home)
-    command = [sys.executable, "-P", "-m", "slowwave.flows"]
-    ended = subprocess.run(
-        command, env=environment, cwd=folder, capture_output=True, text=True, errors="replace"
-    )
-    if ended.returncode:
-        raise Unavailable("The flow failed. " + ended.stderr.strip().rpartition("\n")[2])
+    environment, log = prefect.environment, prefect_folder(home) / "flow.log"
+    with Child("The flow", ["slowwave.flows"], environment, log) as flow:
+        if flow.process.wait():
+            raise flow.exit_error()
     name, _, password = environment["PREFECT_API_AUTH_STRING"].partition(":")
     url = f"{prefect.url}/api/flow_runs/filter"
     [run] = httpx.post(url, auth=(name, password), trust_env=False, timeout=60).json()

@@ -1,9 +1,7 @@
 """Requests that never keep an agent waiting. Hooks import this, so it leaves pydantic out."""
 
 import logging
-import os
 import subprocess
-import sys
 import threading
 import time
 from hashlib import sha256
@@ -13,7 +11,9 @@ from typing import Any
 
 from slowwave.client import Client, Json
 from slowwave.errors import SlowwaveError, TooMany, Unavailable
+from slowwave.runtime.children import start_detached
 from slowwave.runtime.home import Home
+from slowwave.runtime.launch import wait_for_address
 from slowwave.traces.projects import resolve_project
 
 
@@ -81,28 +81,15 @@ class Line:
     def dispatch(self, **errand: str | None) -> "subprocess.Popen[bytes]":
         """Starts `courier`, which outlives this process."""
         self.home.create()
-        self.home.courier_log.touch(mode=0o600)
         options = [
             f"{name}={value}" for name, value in {"tenant": self.client.tenant, **errand}.items() if value
         ]
-        with self.home.courier_log.open("a") as log:
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "slowwave.harnesses.spool_sender", *options],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                cwd=self.home.path.anchor,
-                env=os.environ | {"SLOWWAVE_HOME": str(self.home)},
-                start_new_session=True,
-            )
-        threading.Thread(target=process.wait, daemon=True).start()
-        return process
+        return start_detached(["slowwave.harnesses.spool_sender", *options], self.home, self.home.sender_log)
 
     def _wake(self, deadline: float) -> None:
         if self._waking is None or self._waking.returncode is not None:
             self._waking = self.dispatch(wake="yes")
-        while self._waking.returncode is None and time.monotonic() < deadline and not self.home.address():
-            time.sleep(0.02)
+        wait_for_address(self.home, self._waking, deadline)
 
     def _send(self, answers: "SimpleQueue[Json | Exception]", method: str, path: str, body: Any) -> None:
         try:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from slowwave.client import Client, Json
-from slowwave.harnesses.folder import Rendered, sync
+from slowwave.exports.folder import Rendered, sync
 
 
 def refresh_exports(client: Client) -> Json:

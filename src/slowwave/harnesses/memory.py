@@ -13,9 +13,9 @@ from pydantic_core import to_jsonable_python
 
 from slowwave.client import Json, segment
 from slowwave.errors import Invalid, NotFound, SlowwaveError
+from slowwave.exports.folder import Rendered
 from slowwave.harnesses.confined import in_use
 from slowwave.harnesses.deadline import Line, is_outage
-from slowwave.harnesses.folder import Rendered
 from slowwave.harnesses.spool import Spool
 from slowwave.records.base import Record, now
 from slowwave.records.candidate import Result

@@ -1,7 +1,6 @@
 """Sessions that wait on disk for the owner to come back."""
 
 import logging
-from collections.abc import Callable
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
@@ -11,11 +10,9 @@ from pydantic import ValidationError
 
 from slowwave.client import Client
 from slowwave.errors import Denied, Invalid, SlowwaveError, TooLarge
-from slowwave.harnesses.folder import write_privately
-from slowwave.records.scope import DEFAULT_TENANT
+from slowwave.exports.folder import write_privately
 from slowwave.records.session import Session
 from slowwave.records.work import Delivery
-from slowwave.runtime.home import Home
 from slowwave.text.redaction import redact
 
 log = logging.getLogger("slowwave")
@@ -64,12 +61,3 @@ def _deliver(client: Client, path: Path) -> bool:
         return False
     path.unlink(missing_ok=True)
     return True
-
-
-def erase_spooled(home: Home, is_erased: Callable[[str, str | None], bool]) -> None:
-    """Guarantee 8: deletes the sessions of erased tenants and users that wait in the data directory."""
-    for path in (*home.spool.glob("*/*.json"), *home.spool.glob("*/*.refused")):
-        with suppress(FileNotFoundError, ValidationError):
-            session = Session.model_validate_json(path.read_bytes())
-            if any(is_erased(session.tenant or DEFAULT_TENANT, user) for user in (session.user, None)):
-                path.unlink()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from slowwave.errors import SlowwaveError
 from slowwave.runtime.home import Home
-from slowwave.runtime.launch import ensure_owner
+from slowwave.runtime.launch import ensure_server
 
 if TYPE_CHECKING:
     from slowwave.records.session import Session
@@ -26,7 +26,7 @@ def run(
     project: str | None = None,
 ) -> None:
     if wake:
-        ensure_owner(Home())
+        ensure_server(Home())
     from slowwave.harnesses.memory import Slowwave
 
     with Slowwave(tenant=tenant, timeout=60, start=not wake) as memory:

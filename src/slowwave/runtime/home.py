@@ -34,7 +34,7 @@ class Home:
         """A copy of the tombstones, so that a restore still has them when the record is lost."""
         self.scratch = self.path / "scratch"
         self.spool = self.path / "spool"
-        self.courier_log = self.path / "courier.log"
+        self.sender_log = self.path / "courier.log"
         self.log = self.path / "owner.log"
         self.address_file = self.path / "owner.json"
 
@@ -47,7 +47,7 @@ class Home:
         except OSError as error:
             raise Unavailable(f"Cannot use {self.path} as the data directory: {error.strerror}.") from None
 
-    def owner_lock(self) -> FileLock:
+    def server_lock(self) -> FileLock:
         """Held by the owner for as long as it runs."""
         return FileLock(self.path / "owner.lock", mode=0o600, thread_local=False)
 
@@ -59,8 +59,8 @@ class Home:
         """Held by `slowwave up` for as long as it runs."""
         return FileLock(self.path / "schedule.lock", mode=0o600, thread_local=False)
 
-    def is_owned(self) -> bool:
-        return self.is_held(self.owner_lock())
+    def is_served(self) -> bool:
+        return self.is_held(self.server_lock())
 
     def is_held(self, lock: FileLock) -> bool:
         return self._probe(lock, lambda: None)
@@ -82,7 +82,7 @@ class Home:
         A dead owner's is removed, since its process id and its port may go to another program.
         """
         if self.address_file.exists():
-            self._probe(self.owner_lock(), lambda: self.address_file.unlink(missing_ok=True))
+            self._probe(self.server_lock(), lambda: self.address_file.unlink(missing_ok=True))
         try:
             return Address(**json.loads(self.address_file.read_bytes()))
         except (FileNotFoundError, NotADirectoryError):

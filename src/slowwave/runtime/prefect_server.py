@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from slowwave.runtime.children import Child, follow_parent, tell_parent
+from slowwave.runtime.children import Child, Parent
 from slowwave.runtime.home import Home
 
 SUPERVISED = "SLOWWAVE_SUPERVISED"
@@ -39,17 +39,17 @@ def password_file(home: Home) -> Path:
 
 
 def flow_environment(home: Home) -> dict[str, str]:
-    """This process's environment, such that a flow finds the owner of `home` and no other."""
+    """Return this process's environment, such that a flow finds the owner of `home` and no other."""
     kept = {name: value for name, value in os.environ.items() if name not in ("SLOWWAVE_URL", "SLOWWAVE_KEY")}
     return kept | {"SLOWWAVE_HOME": str(home.path), SUPERVISED: "1"}
 
 
 @contextmanager
 def prefect_server(home: Home, listener: socket.socket, *, brief: bool = False) -> Iterator[PrefectServer]:
-    """It is ready once its child has sent word. A `brief` one has neither UI nor scheduler."""
+    """Start the server. `child.wait_until_ready()` waits for it. A `brief` one has neither UI nor scheduler."""
     url = f"http://127.0.0.1:{listener.getsockname()[1]}"
     environment = _environment(home, url)
-    arguments = [__name__, str(listener.fileno()), *["brief"] * brief]
+    arguments = [__name__, str(listener.fileno()), "brief" if brief else "full"]
     log = prefect_folder(home) / "server.log"
     with Child("The Prefect server", arguments, environment, log, [listener.fileno()]) as child:
         listener.close()
@@ -57,7 +57,7 @@ def prefect_server(home: Home, listener: socket.socket, *, brief: bool = False) 
 
 
 def _environment(home: Home, url: str) -> dict[str, str]:
-    """The user's own Prefect settings are left out, since they may name another database."""
+    """Return the settings of this server and its clients, without the user's, which may name another database."""
     folder, password = prefect_folder(home), password_file(home).read_text().strip()
     kept = {name: value for name, value in flow_environment(home).items() if not name.startswith("PREFECT_")}
     return kept | {
@@ -78,22 +78,22 @@ def _environment(home: Home, url: str) -> dict[str, str]:
 
 
 def _serve(descriptor: int, brief: bool) -> None:
+    parent = Parent()
     import uvicorn
     from prefect.server.api.server import create_app
 
     from slowwave.runtime.prefect_retry import retrying
 
-    class Announcing(uvicorn.Server):
+    class ReportingServer(uvicorn.Server):
         async def startup(self, sockets: list[socket.socket] | None = None) -> None:
             await super().startup(sockets)
             if self.started:
-                tell_parent()
+                parent.answer()
 
     app = retrying(create_app(ephemeral=brief, final=True))
     config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=5)
-    Announcing(config).run([socket.socket(fileno=descriptor)])
+    ReportingServer(config).run([socket.socket(fileno=descriptor)])
 
 
 if __name__ == "__main__":
-    follow_parent()
     _serve(int(sys.argv[1]), brief="brief" in sys.argv)

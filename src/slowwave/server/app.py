@@ -16,7 +16,7 @@ from slowwave.records.base import explain
 from slowwave.server.api import api_router
 from slowwave.server.gate import Gate
 from slowwave.server.mcp_http import McpEndpoint
-from slowwave.server.review_ui import mount_desk
+from slowwave.server.review_ui import mount_review_ui
 from slowwave.service.owner import Owner
 
 _NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)
@@ -28,7 +28,7 @@ def create_app(owner: Owner) -> FastAPI:
     gate = Gate(owner)
     app.include_router(api_router(owner, gate))
     app.router.routes.append(Route("/mcp", McpEndpoint(owner, gate)))
-    mount_desk(app, owner, gate)
+    mount_review_ui(app, owner, gate)
 
     @app.get("/healthz", tags=["Administration"])
     async def healthz() -> dict[str, str]:

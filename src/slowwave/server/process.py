@@ -18,34 +18,40 @@ from slowwave import __version__
 from slowwave.errors import Conflict, SlowwaveError, Unavailable
 from slowwave.runtime.garbage import collect_seldom
 from slowwave.runtime.home import Address, Home
-from slowwave.runtime.launch import on_stop_signals, stop_owner
+from slowwave.runtime.launch import on_stop_signals, stop_server
+from slowwave.runtime.periodic import Periodic
 from slowwave.server.app import create_app
-from slowwave.server.dispatcher import Dispatcher, Standby
-from slowwave.server.webhook import Announcer
+from slowwave.server.webhook import WebhookNotifier
+from slowwave.server.worker import WorkerProcess
 from slowwave.service.owner import Owner
 from slowwave.service.purge import finish_purge
+from slowwave.service.runs import posted_work_waits
 from slowwave.service.upkeep import Upkeep
 from slowwave.text.embedding import Embedder
 
 IDLE_SECONDS = 300
 """A background owner exits after this long without a request."""
+_RECHECK_SECONDS = 60
+_WEBHOOK_SECONDS = 5
 
 log = logging.getLogger(__name__)
 
 
-class Server:
-    """A running owner. It serves from a thread, so that the caller can do other work or wait."""
+class RunningServer:
+    """The HTTP listener and the background jobs. They run in threads, so that the caller can do other work."""
 
     def __init__(self, owner: Owner, listener: socket.socket, consolidate: Callable[[], None] | None) -> None:
         self.owner = owner
-        self.standby = Standby(owner.home)
-        self._uses_standby = consolidate is None
+        self.worker = WorkerProcess(owner.home)
+        self._consolidate = consolidate
         self._upkeep = Upkeep(owner)
-        self._dispatcher = Dispatcher(owner, consolidate or self.standby.consolidate)
+        self._runs = Periodic("The run of posted sessions", self._consolidate_posted, _RECHECK_SECONDS)
+        owner.on_post = self._runs.wake
         host, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        self.announcer = Announcer(owner, self.url)
+        self._notifier = WebhookNotifier(owner, self.url)
+        self._webhook = Periodic("The review webhook", self._notifier.notify, _WEBHOOK_SECONDS)
         self._app = create_app(owner)
         self._in_flight, self._last_request = 0, time.monotonic()
         config = uvicorn.Config(
@@ -61,8 +67,9 @@ class Server:
         self._thread = threading.Thread(target=self._uvicorn.run, args=([listener],), name="http")
 
     def warm_up(self) -> None:
-        if self._uses_standby:
-            self.standby.start()
+        """Load what the first requests would otherwise wait for."""
+        if self._consolidate is None:
+            self.worker.start()
         import lancedb  # noqa: F401
 
         import slowwave.server.mcp  # noqa: F401
@@ -75,8 +82,14 @@ class Server:
             log.warning("%s", error)
 
     def start(self) -> None:
-        for thread in (self._thread, self._upkeep, self.announcer, self._dispatcher):
+        for thread in (self._thread, self._upkeep, self._webhook, self._runs):
             thread.start()
+        self._runs.wake()
+
+    def _consolidate_posted(self) -> None:
+        """Start a run if posted sessions wait. Posts that arrive during a run share the next one."""
+        if posted_work_waits(self.owner):
+            (self._consolidate or self.worker.consolidate)()
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_request = scope["type"] == "http"
@@ -89,15 +102,20 @@ class Server:
 
     @property
     def idle_seconds(self) -> float:
-        busy = self._in_flight or self._upkeep.busy or self._dispatcher.busy or self.owner.visits.attended
+        busy = self._in_flight or self._upkeep.busy or self._runs.busy or self.owner.visits.attended
         return 0 if busy else time.monotonic() - self._last_request
 
     def stop(self) -> None:
-        self._dispatcher.stop()
-        self.standby.stop()
+        self._runs.stop()
+        self.worker.stop()
         self._uvicorn.should_exit = True
         self._thread.join()
-        self.announcer.stop()
+        self._webhook.stop()
+        self._webhook.join()
+        try:
+            self._notifier.notify(even_if_growing=True)
+        except SlowwaveError as error:
+            log.warning("The review webhook was not told: %s", error)
         self._upkeep.stop()
 
 
@@ -111,10 +129,10 @@ def serving(
     warm: bool = False,
     consolidate: Callable[[], None] | None = None,
     embedder: Embedder | None = None,
-) -> Iterator[Server]:
-    """Owns the directory while the block runs.
+) -> Iterator[RunningServer]:
+    """Serve the data directory while the block runs.
 
-    `consolidate` takes the place of the standby worker. With `warm`, models are loaded before the first request.
+    `consolidate` takes the place of the worker process. With `warm`, models are loaded before the first request.
     """
     collect_seldom()
     home.create()
@@ -125,13 +143,13 @@ def serving(
                 handover.enter_context(home.handover_lock())
                 _make_way(home)
             listener = stack.enter_context(listen(host, port))
-            _take(home, stack)
+            _lock_directory(home, stack)
             # Threads of BLAS spin while they wait, and on a busy machine each search waits for them all.
             stack.enter_context(threadpool_limits(1, "blas"))
             owner = Owner(home, embedder)
             stack.callback(owner.close)
             finish_purge(owner)
-            server = Server(owner, listener, consolidate)
+            server = RunningServer(owner, listener, consolidate)
             if warm:
                 server.warm_up()
             home.publish(Address(server.url, owner.keyring.token, os.getpid(), __version__, background))
@@ -143,16 +161,17 @@ def serving(
 
 @contextmanager
 def stop_signal() -> Iterator[threading.Event]:
-    """An event that Ctrl-C or SIGTERM sets."""
+    """Yield an event that Ctrl-C or SIGTERM sets."""
     stop = threading.Event()
     with on_stop_signals(lambda *_: stop.set()):
         yield stop
 
 
 def _make_way(home: Home) -> None:
+    """Stop a background server, and refuse if another kind runs."""
     if (address := home.address()) and not address.background:
         raise Conflict(f"{home.path} is already served at {address.url}, by process {address.pid}.")
-    stop_owner(home)
+    stop_server(home)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -166,9 +185,9 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _take(home: Home, stack: ExitStack) -> None:
+def _lock_directory(home: Home, stack: ExitStack) -> None:
     try:
-        stack.enter_context(home.owner_lock().acquire(timeout=60, cancel_check=lambda: bool(home.address())))
+        stack.enter_context(home.server_lock().acquire(timeout=60, cancel_check=lambda: bool(home.address())))
     except Timeout:
         raise Unavailable(f"Another process holds {home.path}.") from None
     home.address_file.unlink(missing_ok=True)
@@ -180,7 +199,7 @@ def run_in_background() -> None:
         token = server.owner.keyring.token
         while not stop.wait(0.5) and server.idle_seconds < IDLE_SECONDS:
             if (address := home.address()) is None or address.token != token:
-                server.standby.stop()
+                server.worker.stop()
                 os._exit(0)  # The directory is gone, and closing would write to whatever took its place.
 
 

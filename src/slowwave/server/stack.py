@@ -12,21 +12,22 @@ from slowwave.errors import Unavailable
 from slowwave.runtime.children import Child
 from slowwave.runtime.home import Home
 from slowwave.runtime.prefect_server import flow_environment, prefect_folder, prefect_server
-from slowwave.server.process import Server, listen, serving
+from slowwave.server.process import RunningServer, listen, serving
 
 
 @dataclass(frozen=True)
 class Stack:
-    server: Server
+    server: RunningServer
     prefect_url: str | None
     """None when PREFECT_API_URL names the server."""
     children: list[Child]
 
     def watch(self) -> None:
-        """Raises once a child has stopped, so that a service manager can restart the whole."""
+        """Wait until a child stops, then raise, so that a service manager can restart the whole."""
         while True:
             for child in self.children:
-                child.check()
+                if child.process.poll() is not None:
+                    raise child.exit_error()
             time.sleep(0.5)
 
 
@@ -41,12 +42,12 @@ def running(home: Home, host: str, port: int, prefect_port: int, work_pool: bool
         url, environment, children = None, flow_environment(home), []
         if not os.environ.get("PREFECT_API_URL"):
             prefect = stack.enter_context(prefect_server(home, _prefect_listener(prefect_port)))
-            prefect.child.wait_for_word()
+            prefect.child.wait_until_ready()
             url, environment, children = prefect.url, prefect.environment, [prefect.child]
-        arguments = ["slowwave.flows.runner", *["work-pool"] * work_pool]
+        arguments = ["slowwave.flows.runner", "work-pool" if work_pool else "local"]
         log = prefect_folder(home) / "runner.log"
         child = stack.enter_context(Child("The Prefect runner", arguments, environment, log))
-        child.wait_for_word()
+        child.wait_until_ready()
         runner.set_result(child)
         yield Stack(server, url, [*children, child])
 

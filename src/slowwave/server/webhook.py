@@ -1,56 +1,30 @@
 """Tells a configured address that proposals wait. The message holds counts and a link, and no memory text."""
 
-import logging
-import threading
-import time
 from collections import Counter
 from datetime import timedelta
 
-from slowwave.errors import Unavailable, is_unexpected
+from slowwave.errors import Unavailable
 from slowwave.records.base import now
 from slowwave.records.memory import Status
 from slowwave.records.work import Mark
 from slowwave.service.owner import Owner
 from slowwave.store.tables import MARKS
 
-LOOK_SECONDS = 5.0
-_RETRY_SECONDS = 60
 _MARK = "review-webhook"
 
-log = logging.getLogger(__name__)
 
-
-class Announcer(threading.Thread):
-    """It speaks once the queue has stopped growing, so that a run makes one message."""
+class WebhookNotifier:
+    """Posts one message when the queue has stopped growing, so that a run makes one message."""
 
     def __init__(self, owner: Owner, url: str) -> None:
-        super().__init__(name="webhook", daemon=True)
         self._owner, self._url = owner, url
-        self._stopping = threading.Event()
         self._last_seen: set[str] = set()
-        self._retry_at = 0.0
 
-    def run(self) -> None:
-        while not self._stopping.wait(LOOK_SECONDS):
-            self.look()
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self.join()
-        self.look(last=True)
-
-    def look(self, last: bool = False) -> None:
-        if self._owner.config.review.webhook and time.monotonic() >= self._retry_at:
-            try:
-                self._announce(last)
-            except Exception as error:
-                log.warning(
-                    "The review webhook will be tried again: %s", error, exc_info=is_unexpected(error)
-                )
-                self._retry_at = time.monotonic() + _RETRY_SECONDS
-
-    def _announce(self, last: bool) -> None:
+    def notify(self, *, even_if_growing: bool = False) -> None:
+        """Post a message if one is due."""
         owner, settings = self._owner, self._owner.config.review
+        if not settings.webhook:
+            return
         with owner.lock:
             told = owner.db.get(MARKS, _MARK) or Mark(id=_MARK)
             if told.watermark and abs(now() - told.watermark) < timedelta(minutes=settings.webhook_minutes):
@@ -59,7 +33,7 @@ class Announcer(threading.Thread):
             waiting, running = dict(owner.db.sql(query, Status.PENDING)), bool(owner.leases.holders())
         new = waiting.keys() - told.files
         growing, self._last_seen = bool(new - self._last_seen), new
-        if new and (last or not (growing or running)):
+        if new and (even_if_growing or not (growing or running)):
             link = f"{settings.origin or self._url}/review/"
             text = f"Slowwave: {len(waiting):,} to review, {len(new):,} new. {link}"
             counts = {"waiting": len(waiting), "new": len(new), "tenants": Counter(waiting.values())}
@@ -69,7 +43,7 @@ class Announcer(threading.Thread):
 
 
 def _post(url: str, message: dict[str, object]) -> None:
-    """A webhook's address is often its secret, so no error quotes it."""
+    """Post the message. No error quotes the address, which is often a secret."""
     import httpx
 
     try:

@@ -7,8 +7,8 @@ from pathlib import Path
 from pydantic import Field, TypeAdapter
 
 from slowwave.errors import Denied, Invalid, NotFound
-from slowwave.harnesses.folder import MANIFEST, Rendered, Synced, sync, write_privately
-from slowwave.harnesses.memory_files import render
+from slowwave.exports.folder import MANIFEST, Rendered, Synced, sync, write_privately
+from slowwave.exports.markdown import render
 from slowwave.records.access import Caller, Principal, PrincipalKind, Right, operator
 from slowwave.records.base import Name, Record, Strict, now
 from slowwave.records.memory import Memory, Sensitivity

@@ -6,8 +6,8 @@ import shutil
 from pathlib import Path
 
 from slowwave.errors import Unavailable
-from slowwave.harnesses.spool import erase_spooled
 from slowwave.records.lifecycle import Chore
+from slowwave.runtime.spool import erase_spooled
 from slowwave.service.exports import exports_of, rewrite_exports
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
@@ -40,7 +40,7 @@ def purge(owner: Owner) -> list[str]:
         with copies.scratch(owner.home.scratch) as folder:
             copies.rewrite(owner.db, folder)
         erase_spooled(owner.home, lambda tenant, user: owner.db.shelf(tenant, user) in chore.erased)
-        for log in filter(Path.exists, (owner.home.log, owner.home.courier_log)):
+        for log in filter(Path.exists, (owner.home.log, owner.home.sender_log)):
             os.truncate(log, 0)
         owner.reload()
         with owner.transaction():

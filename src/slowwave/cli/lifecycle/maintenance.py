@@ -12,7 +12,7 @@ from slowwave.cli.output import plural, say, table
 from slowwave.client import Json
 from slowwave.errors import Unavailable
 from slowwave.runtime.home import Home
-from slowwave.runtime.launch import stop_owner
+from slowwave.runtime.launch import stop_server
 
 
 def backup(path: Path | None = None, /, *, common: Common | None = None) -> None:
@@ -57,11 +57,11 @@ def _without_owner(home: Home, backup: Path) -> Json | None:
 
     home.create()
     with home.handover_lock():
-        stop_owner(home)
+        stop_server(home)
         if home.address():
             return None
         try:
-            with home.owner_lock().acquire(timeout=60):
+            with home.server_lock().acquire(timeout=60):
                 return restore_stopped(home, backup).model_dump()
         except Timeout:
             raise Unavailable(f"Another process holds {home.path} and does not answer.") from None

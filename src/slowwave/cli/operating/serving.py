@@ -8,7 +8,7 @@ from slowwave.cli.options import Common
 from slowwave.cli.output import say, warn
 from slowwave.errors import Conflict
 from slowwave.runtime.home import Home
-from slowwave.runtime.launch import on_stop_signals, stop_owner
+from slowwave.runtime.launch import on_stop_signals, stop_server
 
 DEFAULT_PORT = 8750
 
@@ -38,7 +38,7 @@ def stop(*, common: Common | None = None) -> None:
         raise Conflict(
             f"The owner is `slowwave serve` or `up`, process {address.pid}. Stop it with Ctrl-C there."
         )
-    pid = stop_owner(home)
+    pid = stop_server(home)
     (common or Common()).report(
         {"stopped": pid}, lambda _: say(f"Stopped process {pid}." if pid else "No owner is running.")
     )

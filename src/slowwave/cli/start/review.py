@@ -13,7 +13,7 @@ from slowwave.cli.output import matching, say, scope_of, table, warn
 from slowwave.cli.start.proposal import backing_of, show_dossier
 from slowwave.client import Json, segment
 from slowwave.errors import Usage
-from slowwave.runtime.launch import ensure_owner
+from slowwave.runtime.launch import ensure_server
 
 app = App(name="review", version_flags=[])
 
@@ -130,7 +130,7 @@ def open_pages(*, common: Common | None = None) -> None:
     common = common or Common()
     client = common.client
     link = client.post("/review/link")
-    local = ensure_owner(client.home) if client.home else None
+    local = ensure_server(client.home) if client.home else None
     base = local.url if local else str(client.url).rstrip("/")
     url = link["url"] if link["url"] and not (local and local.background) else base + link["path"]
     common.report({"url": url, "seconds": link["seconds"]}, lambda _: say(url))

@@ -12,7 +12,7 @@ from slowwave.service.owner import Owner
 ROOT = "/review"
 
 
-def mount_desk(app: FastAPI, owner: Owner, gate: Gate) -> None:
+def mount_review_ui(app: FastAPI, owner: Owner, gate: Gate) -> None:
     @cache
     def pages() -> ASGIApp:
         from slowwave.server.review_ui.site import create_site

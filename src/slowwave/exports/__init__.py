@@ -1,0 +1,1 @@
+"""Memories as Markdown files and skills, and the folders that hold them."""
