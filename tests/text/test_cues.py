@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from slowwave.records.candidate import Request
@@ -104,3 +106,10 @@ def test_off_the_record_takes_the_turn_that_asks_and_the_one_that_it_means(said,
         for n, text in enumerate(texts)
     ]
     assert off_the_record(turns) == hidden
+
+
+@pytest.mark.parametrize("mark", ["-", " ", ", "])
+def test_a_long_run_of_marks_takes_no_time(mark):
+    started = time.process_time()
+    assert requested(f"note{mark * 2000}x") is None
+    assert time.process_time() - started < 2
