@@ -21,7 +21,15 @@ from slowwave.text.pasted import pasted_spans
 CUE_LISTS = sorted((files("slowwave.text") / "cue_lists").iterdir(), key=lambda file: file.name)
 
 _MARKS = str.maketrans(
-    {"(": "(?:", "{": "(", "}": ")", ":": r"\s?[:：,，、،–—-]{1,2}+", "'": "['’ʼ]?", " ": r"\s++", "…": ".+?"}
+    {
+        "(": "(?:",
+        "{": "(",
+        "}": ")",
+        ":": r"\s?[:：,，、،–—-]{1,2}+",
+        "'": "['’ʼ]?",
+        " ": r"(?:\s++)",
+        "…": ".+?",
+    }
 )
 _CLOSING = " \t\r\n.!。！।"
 _QUESTION_MARKS = "?？؟"
