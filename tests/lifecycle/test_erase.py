@@ -6,7 +6,7 @@ from slowwave.harnesses.spool import Spool
 from slowwave.server.process import serving
 from slowwave.store import copies
 from slowwave.store.index import text_key
-from slowwave.traces.chat import read_session
+from slowwave.traces.formats.chat import read_session
 from tests.lifecycle.traces import files_with, just_now, recalled, tables_with
 from tests.world import World, candidate, chat, cli, texts
 

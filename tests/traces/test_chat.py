@@ -3,7 +3,7 @@ import json
 import pytest
 
 from slowwave.errors import Invalid
-from slowwave.traces.chat import read_session
+from slowwave.traces.formats.chat import read_session
 from tests.traces.samples import PLANTED, TYPED, assistant, everything, said, tool_result, tool_use, user
 
 BLOCK = f"<slowwave-memory>\n{PLANTED}\n</slowwave-memory>"

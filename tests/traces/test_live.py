@@ -6,7 +6,8 @@ from pydantic import ValidationError
 
 from slowwave.errors import Invalid, Unavailable
 from slowwave.records.live import LiveSettings
-from slowwave.traces import api, live
+from slowwave.traces.live import api
+from slowwave.traces.live import pull as live
 from tests.traces.samples import PLANTED, TYPED, assistant, observation, run, said, user
 from tests.traces.services import Service
 

@@ -14,7 +14,7 @@ from pydantic_core import to_jsonable_python
 
 from slowwave.harnesses.memory import Slowwave, Where
 from slowwave.harnesses.notes import suggest_lines
-from slowwave.traces.adk import read_session
+from slowwave.traces.formats.adk import read_session
 
 
 class SlowwaveMemoryService(BaseMemoryService):

@@ -23,7 +23,7 @@ from slowwave.records.memory import Memory
 from slowwave.records.scope import DEFAULT_TENANT, FIELDS
 from slowwave.records.session import Session
 from slowwave.records.work import Delivery
-from slowwave.traces.chat import read_session
+from slowwave.traces.formats.chat import read_session
 from slowwave.traces.values import do_not_remember
 
 STARTUP_SECONDS = 10

@@ -11,7 +11,7 @@ from agents.run import CallModelData, ModelInputData
 from slowwave.harnesses.memory import Asking, Slowwave, Where
 from slowwave.records.base import now
 from slowwave.records.session import Author
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.builder import SessionBuilder
 
 NAME = "openai-agents"
 
@@ -28,8 +28,8 @@ class ReportingSession(SessionABC):
 
     async def add_items(self, items: list[TResponseInputItem]) -> None:
         await self._session.add_items(items)
-        if (transcript := _transcript(items)).turns:
-            await self._memory.areport(transcript.session(NAME, id=self.session_id), **self._where)
+        if (builder := _builder(items)).turns:
+            await self._memory.areport(builder.session(NAME, id=self.session_id), **self._where)
 
     async def pop_item(self) -> TResponseInputItem | None:
         return await self._session.pop_item()
@@ -45,7 +45,7 @@ def recall_hook(
 
     async def hook(call: CallModelData[Any]) -> ModelInputData:
         data = call.model_data
-        said = (turn.text for turn in reversed(_transcript(data.input).turns) if turn.author is Author.HUMAN)
+        said = (turn.text for turn in reversed(_builder(data.input).turns) if turn.author is Author.HUMAN)
         recalled = await memory.arecall(next(said, ""), **asking)
         instructions = "\n\n".join(filter(None, (data.instructions, recalled.context)))
         return ModelInputData(input=data.input, instructions=instructions or None)
@@ -53,8 +53,8 @@ def recall_hook(
     return hook
 
 
-def _transcript(items: Iterable[TResponseInputItem]) -> Transcript:
-    transcript, at = Transcript(), now()
+def _builder(items: Iterable[TResponseInputItem]) -> SessionBuilder:
+    builder, at = SessionBuilder(), now()
     for item in items:
-        transcript.add_message(token_hex(8), dict(item), at)
-    return transcript
+        builder.add_message(token_hex(8), dict(item), at)
+    return builder

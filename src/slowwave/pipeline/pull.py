@@ -98,7 +98,7 @@ def _read_files(origin: Origin) -> Iterator[Session | Problem]:
 
 def _fetch(source: Source, mark: Mark) -> Iterator[Session | Problem]:
     """Moves the mark once all has been fetched."""
-    from slowwave.traces.live import fetch
+    from slowwave.traces.live.pull import fetch
 
     assert source.live
     until = now() - timedelta(seconds=source.idle_seconds)

@@ -16,7 +16,7 @@ from slowwave.service.tombstones import Graveyard, bury
 from slowwave.store.record import Database
 from slowwave.store.tables import MARKS, SESSIONS, TRANSCRIPTS
 from slowwave.text.redaction import redact
-from slowwave.traces.chat import read_session
+from slowwave.traces.formats.chat import read_session
 
 KEPT_OF_UNTRUSTED = 2000
 """How many characters of a tool or injected turn are stored, for reviewers to see what surrounded a quote."""

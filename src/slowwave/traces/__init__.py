@@ -1,1 +1,1 @@
-"""One reader a trace format."""
+"""Reads traces into sessions: `files` from disk, `live` from a tracing service, both through `formats`."""

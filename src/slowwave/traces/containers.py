@@ -17,7 +17,7 @@ from slowwave.errors import Invalid
 from slowwave.records.session import Problem
 from slowwave.traces import limits
 from slowwave.traces.base import DatabaseFormat, Found, Row, TextFormat, problem
-from slowwave.traces.formats import FORMATS
+from slowwave.traces.formats.registry import FORMATS
 from slowwave.traces.scanner import EXPANDS, Scanner
 from slowwave.traces.values import as_list, as_object
 
@@ -26,7 +26,7 @@ _LOOK_AT = 100
 _UNKNOWN = "not a trace in any known format"
 
 
-class Unknown(Invalid):
+class UnknownFormat(Invalid):
     """The file is no trace, which in a folder is no fault."""
 
 
@@ -57,7 +57,7 @@ def _read_text(scanner: Scanner) -> Found:
             yield from _read_rows(format, chain(head, items))
             return
     cause = next((f": line {item.line}: {item.message}" for item in head if isinstance(item, Problem)), "")
-    raise Unknown(_UNKNOWN + cause if head else "it holds no records")
+    raise UnknownFormat(_UNKNOWN + cause if head else "it holds no records")
 
 
 def _format_of(value: object) -> TextFormat | None:
@@ -103,13 +103,13 @@ def _read_zip(stream: IO[bytes], most: int) -> Found:
                                 found.path = f"/{member.filename}"
                             yield found
                     known = True
-                except Unknown as error:
+                except UnknownFormat as error:
                     if Path(member.filename).name.startswith("conversations"):
                         yield Problem(path=f"/{member.filename}", message=str(error))
     except (NotImplementedError, ValueError):
         raise Invalid("the zip is damaged, or of a kind that is not supported; unpack it first") from None
     if not known:
-        raise Unknown("the zip holds no trace in any known format")
+        raise UnknownFormat("the zip holds no trace in any known format")
 
 
 def _members(archive: zipfile.ZipFile, most: int) -> list[zipfile.ZipInfo]:
@@ -142,7 +142,7 @@ def _read_database(path: Path) -> Found:
                 tables.setdefault(table, set()).add(column)
             formats = [f for f in FORMATS if isinstance(f, DatabaseFormat) and f.detects(tables)]
             if not formats:
-                raise Unknown("a SQLite database that holds no sessions in any known format")
+                raise UnknownFormat("a SQLite database that holds no sessions in any known format")
             for format in formats:
                 yield from format.read(database, tables)
     except sqlite3.Error as error:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from slowwave.errors import Invalid
 from slowwave.records.session import Problem, Session
 from slowwave.traces.base import REMOTE, TextFormat
-from slowwave.traces.containers import DAMAGE, Unknown, explained, read_path
-from slowwave.traces.formats import FORMATS
+from slowwave.traces.containers import DAMAGE, UnknownFormat, explained, read_path
+from slowwave.traces.formats.registry import FORMATS
 from slowwave.traces.projects import resolve_project
 from slowwave.traces.values import safe
 
@@ -63,7 +63,9 @@ def read(file: TraceFile, aliases: Mapping[str, str]) -> Iterator[Session | Prob
                 found.project = resolve_project(found.project, aliases, remote and f"https://{remote}")
             yield found
     except (Invalid, OSError, *DAMAGE) as error:
-        yield _problem(file.path, explained(error), skipped=isinstance(error, Unknown) and not file.named)
+        yield _problem(
+            file.path, explained(error), skipped=isinstance(error, UnknownFormat) and not file.named
+        )
 
 
 def _file(path: Path, *, named: bool, logged: bool) -> TraceFile | Problem:

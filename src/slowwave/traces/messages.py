@@ -20,7 +20,7 @@ _RESULT = ("_result", "-result", "_output", "_response", "-return")
 _CALL = ("_call", "-call", "tool_use")
 
 
-class Part(NamedTuple):
+class MessagePart(NamedTuple):
     author: Author
     text: str
     name: str | None = None
@@ -33,7 +33,7 @@ class Part(NamedTuple):
     """The call's arguments, where they are recorded with the result."""
 
 
-class Call(NamedTuple):
+class ToolCall(NamedTuple):
     id: str | None
     name: str | None
     arguments: Any
@@ -66,7 +66,7 @@ def is_message(value: object) -> bool:
     return named and any(key in message for key in ("content", "parts", "value", "text", "tool_calls"))
 
 
-def read_message(message: Json) -> tuple[list[Part], list[Call]]:
+def read_message(message: Json) -> tuple[list[MessagePart], list[ToolCall]]:
     """What a normalised message says, by author, and the tools that it calls."""
     role = role_of(message)
     author = ROLES.get(role, Author.INJECTED)
@@ -74,7 +74,7 @@ def read_message(message: Json) -> tuple[list[Part], list[Call]]:
     name = as_name(message.get("name"))
     if author is Author.TOOL:
         call = as_name(message.get("tool_call_id"))
-        return [Part(author, text_of(content), name, call, failed=_failed(message, content))], []
+        return [MessagePart(author, text_of(content), name, call, failed=_failed(message, content))], []
     if author is Author.HUMAN and _is_generated(message):
         author = Author.INJECTED
     blocks = content if isinstance(content, list) else [content]
@@ -82,11 +82,11 @@ def read_message(message: Json) -> tuple[list[Part], list[Call]]:
         blocks = [message]  # An item of the Responses API is itself a block.
     elif role == "function_call":
         return [], [_call(as_object(decoded(content)))]
-    parts: list[Part] = []
-    calls: list[Call] = []
+    parts: list[MessagePart] = []
+    calls: list[ToolCall] = []
     for block in blocks:
         read = _read_block(block, author, name)
-        if isinstance(read, Call):
+        if isinstance(read, ToolCall):
             calls.append(read)
         else:
             parts += read
@@ -95,7 +95,7 @@ def read_message(message: Json) -> tuple[list[Part], list[Call]]:
     return parts, calls
 
 
-def distrusted(parts: list[Part]) -> list[Part]:
+def distrusted(parts: list[MessagePart]) -> list[MessagePart]:
     return [part._replace(author=Author.INJECTED) if part.author is Author.HUMAN else part for part in parts]
 
 
@@ -122,7 +122,7 @@ def _is_generated(message: Json) -> bool:
     )
 
 
-def _read_block(block: object, author: Author, name: str | None) -> list[Part] | Call:
+def _read_block(block: object, author: Author, name: str | None) -> list[MessagePart] | ToolCall:
     if not isinstance(block, dict):
         trusted = not isinstance(block, list) or author is not Author.HUMAN
         return _said(text_of(block), author if trusted else Author.INJECTED, name)
@@ -143,17 +143,17 @@ def _read_block(block: object, author: Author, name: str | None) -> list[Part] |
     return _said(text_of(text or dig(block, "source", "content")), Author.INJECTED, name)
 
 
-def _said(text: str, author: Author, name: str | None) -> list[Part]:
+def _said(text: str, author: Author, name: str | None) -> list[MessagePart]:
     if author is not Author.HUMAN:
-        return [Part(author, text)] if text.strip() else []
-    return [Part(by, part, name if by is Author.HUMAN else None) for by, part in split_user_text(text)]
+        return [MessagePart(author, text)] if text.strip() else []
+    return [MessagePart(by, part, name if by is Author.HUMAN else None) for by, part in split_user_text(text)]
 
 
-def _result(block: Json) -> Part:
+def _result(block: Json) -> MessagePart:
     result = first(block, "content", "output", "response", "result")
     call = first(block, "tool_use_id", "call_id", "tool_call_id", "toolUseId", "toolCallId", "id")
     name = as_name(first(block, "name", "tool_name", "toolName"))
-    return Part(Author.TOOL, text_of(result), name, as_name(call), failed=_failed(block, result))
+    return MessagePart(Author.TOOL, text_of(result), name, as_name(call), failed=_failed(block, result))
 
 
 def _failed(record: Json, result: object) -> bool:
@@ -161,10 +161,10 @@ def _failed(record: Json, result: object) -> bool:
     return reports_failure(result) if marked is None else marked
 
 
-def _call(block: Json) -> Call:
+def _call(block: Json) -> ToolCall:
     function = as_object(block.get("function")) or block
     hosted = "call_id" not in block and block.get("status") in ("completed", "failed")
-    return Call(
+    return ToolCall(
         as_name(first(block, "call_id", "toolUseId", "toolCallId", "id")),
         as_name(first(function, "name", "toolName") or block.get("type")),
         first(function, "arguments", "args", "input", "action", "operation", "queries", "code"),

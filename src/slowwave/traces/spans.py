@@ -7,14 +7,14 @@ from datetime import datetime
 from enum import Enum, auto
 
 from slowwave.records.session import Author
-from slowwave.traces.messages import Call, Part, read_message, text_of
+from slowwave.traces.messages import MessagePart, ToolCall, read_message, text_of
 from slowwave.traces.payloads import reply_in, request_in
 from slowwave.traces.values import Json, clipped, decoded, leaves
 
-Message = list[Part]
+Message = list[MessagePart]
 
 
-class Kind(Enum):
+class SpanKind(Enum):
     MODEL = auto()
     TOOL = auto()
     AUXILIARY = auto()
@@ -23,15 +23,15 @@ class Kind(Enum):
 
 
 _KINDS = {
-    **dict.fromkeys(("llm", "generation", "chat", "text_completion", "generate_content"), Kind.MODEL),
-    **dict.fromkeys(("tool", "execute_tool"), Kind.TOOL),
-    **dict.fromkeys(("retriever", "retrieval", "reranker", "embedding", "embeddings"), Kind.AUXILIARY),
-    **dict.fromkeys(("parser", "prompt", "evaluator", "guardrail", "event"), Kind.AUXILIARY),
+    **dict.fromkeys(("llm", "generation", "chat", "text_completion", "generate_content"), SpanKind.MODEL),
+    **dict.fromkeys(("tool", "execute_tool"), SpanKind.TOOL),
+    **dict.fromkeys(("retriever", "retrieval", "reranker", "embedding", "embeddings"), SpanKind.AUXILIARY),
+    **dict.fromkeys(("parser", "prompt", "evaluator", "guardrail", "event"), SpanKind.AUXILIARY),
 }
 
 
-def kind_of(name: object) -> Kind:
-    return _KINDS.get(str(name).lower(), Kind.STEP)
+def kind_of(name: object) -> SpanKind:
+    return _KINDS.get(str(name).lower(), SpanKind.STEP)
 
 
 @dataclass(slots=True)
@@ -39,7 +39,7 @@ class Span:
     id: str
     trace: str
     parent: str | None
-    kind: Kind
+    kind: SpanKind
     start: datetime | None
     name: str | None = None
     session: str | None = None
@@ -50,7 +50,7 @@ class Span:
     """Marked do-not-remember."""
     request: list[Message] = field(default_factory=list)
     reply: list[Message] = field(default_factory=list)
-    calls: list[Call] = field(default_factory=list)
+    calls: list[ToolCall] = field(default_factory=list)
     values: tuple[str, ...] = ()
     """The text in an input that holds no messages, or in a tool's arguments."""
 
@@ -58,17 +58,17 @@ class Span:
         self.metadata = {sys.intern(key): sys.intern(value) for key, value in self.metadata.items()}
 
     def take_input(self, value: object) -> None:
-        if self.kind in (Kind.MODEL, Kind.STEP):
+        if self.kind in (SpanKind.MODEL, SpanKind.STEP):
             self.request = self._read(request_in(value)) or self.request
-        if not self.request and self.kind in (Kind.TOOL, Kind.STEP):
+        if not self.request and self.kind in (SpanKind.TOOL, SpanKind.STEP):
             self.values = strings_in(value) or self.values
 
     def take_output(self, value: object) -> None:
-        if self.kind is Kind.TOOL and value is not None:
+        if self.kind is SpanKind.TOOL and value is not None:
             result = decoded(value)
             result = result.get("output", result) if isinstance(result, dict) else result
-            self.reply = [[Part(Author.TOOL, clipped(text_of(result)), self.name)]]
-        elif self.kind is Kind.MODEL or (self.kind is Kind.STEP and not self.parent):
+            self.reply = [[MessagePart(Author.TOOL, clipped(text_of(result)), self.name)]]
+        elif self.kind is SpanKind.MODEL or (self.kind is SpanKind.STEP and not self.parent):
             self.reply = self._read(reply_in(value)) or self.reply
 
     def _read(self, messages: list[Json]) -> list[Message]:

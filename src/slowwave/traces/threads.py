@@ -8,9 +8,9 @@ from slowwave.errors import Invalid
 from slowwave.records.session import Author, Session
 from slowwave.traces import limits
 from slowwave.traces.base import Found, Row, attempt, problem
-from slowwave.traces.messages import Part, distrusted
-from slowwave.traces.spans import Kind, Message, Span, strings_in
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.builder import SessionBuilder
+from slowwave.traces.messages import MessagePart, distrusted
+from slowwave.traces.spans import Message, Span, SpanKind, strings_in
 
 Trace = list[Span]
 _UNDATED = datetime.max.replace(tzinfo=UTC)
@@ -55,7 +55,7 @@ def sessions_of(format: str, traces: list[Trace], *, history: bool = True) -> Fo
             threads[user, session].append(trace)
     said: dict[str | None, set[str]] = defaultdict(set)
     for (user, id), thread in threads.items():
-        yield from attempt(None, _Thread(said[user], history).session, format, id, user, thread)
+        yield from attempt(None, _SpanSession(said[user], history).session, format, id, user, thread)
 
 
 def _labels(spans: list[Span]) -> dict[str, str]:
@@ -71,9 +71,9 @@ def _start(span: Span) -> datetime:
     return span.start or _UNDATED
 
 
-class _Thread:
+class _SpanSession:
     def __init__(self, said: set[str], history: bool) -> None:
-        self._transcript = Transcript()
+        self._builder = SessionBuilder()
         self._said = said
         """Every text that this user's earlier traces showed."""
         self._history = history
@@ -83,15 +83,15 @@ class _Thread:
     def session(self, format: str, id: str, user: str | None, traces: list[Trace]) -> Session | None:
         labelled = []
         for trace in traces:
-            start = len(self._transcript.turns)
+            start = len(self._builder.turns)
             self._add_trace(trace)
-            labelled.append((self._transcript.turns[start:], _labels(trace)))
+            labelled.append((self._builder.turns[start:], _labels(trace)))
         spans = [span for trace in traces for span in trace]
         if any(span.private for span in spans) or not any(
-            s.request or s.reply or s.kind is Kind.MODEL for s in spans
+            s.request or s.reply or s.kind is SpanKind.MODEL for s in spans
         ):
             return None
-        session = self._transcript.session(format, id=id, user=user, metadata=(first := _labels(spans)))
+        session = self._builder.session(format, id=id, user=user, metadata=(first := _labels(spans)))
         disputed = {key for _, labels in labelled for key in labels if labels[key] != first.get(key)}
         for turns, labels in labelled if disputed else ():
             own = {key: value for key, value in first.items() if key not in disputed} | labels
@@ -103,23 +103,23 @@ class _Thread:
         entry, outer = _entry(trace)
         if entry:
             self._add_request(entry, outer)
-        has_tools = any(span.kind is Kind.TOOL and span.reply for span in trace)
-        for span in sorted(trace, key=lambda span: span.kind is Kind.STEP):
-            self._transcript.note_calls(span.calls)
+        has_tools = any(span.kind is SpanKind.TOOL and span.reply for span in trace)
+        for span in sorted(trace, key=lambda span: span.kind is SpanKind.STEP):
+            self._builder.note_calls(span.calls)
             self._arguments.update(text for call in span.calls for text in strings_in(call.arguments))
-            self._arguments.update(span.values if span.kind is Kind.TOOL else ())
+            self._arguments.update(span.values if span.kind is SpanKind.TOOL else ())
             for side, messages in (
-                ("in", span.request if span.kind is Kind.MODEL else []),
+                ("in", span.request if span.kind is SpanKind.MODEL else []),
                 ("out", span.reply),
             ):
                 for n, message in enumerate(messages):
                     parts = [p for p in message if self._is_new(p, span, side, has_tools)]
                     self._add(f"{span.id}/{side}-{n}", distrusted(parts), span)
 
-    def _is_new(self, part: Part, span: Span, side: str, has_tools: bool) -> bool:
-        if span.kind is Kind.TOOL:
+    def _is_new(self, part: MessagePart, span: Span, side: str, has_tools: bool) -> bool:
+        if span.kind is SpanKind.TOOL:
             return True
-        if side == "out" and span.kind is Kind.MODEL:
+        if side == "out" and span.kind is SpanKind.MODEL:
             return part.text.strip() not in self._shown
         if part.author is Author.TOOL and (has_tools or not (part.call or part.name)):
             return False
@@ -132,28 +132,28 @@ class _Thread:
         typed = [
             n for n, message in enumerate(entry.request) if any(p.author is Author.HUMAN for p in message)
         ]
-        opening = not self._transcript.turns
-        self._transcript.note_calls(entry.calls)
+        opening = not self._builder.turns
+        self._builder.note_calls(entry.calls)
         for n, message in enumerate(entry.request):
             if n < new:
                 parts = [part for part in message if part.text.strip() not in self._said]
                 trusted = opening and self._history
             else:
                 parts = [p for p in message if p.author is Author.HUMAN or p.text.strip() not in self._said]
-                trusted = entry.kind is not Kind.MODEL or n in typed[-1:]
+                trusted = entry.kind is not SpanKind.MODEL or n in typed[-1:]
             trusted = trusted and not any(self._is_relayed(part, outer) for part in parts)
             id = entry.trace if n >= new and n in typed[-1:] and trusted else f"{entry.id}/in-{n}"
             self._add(id, parts if trusted else distrusted(parts), entry)
 
-    def _is_relayed(self, part: Part, outer: list[str]) -> bool:
+    def _is_relayed(self, part: MessagePart, outer: list[str]) -> bool:
         """Whether a model passed this text on, or a template was filled with the request's values."""
         text = part.text.strip()
         if part.author is not Author.HUMAN or text in outer:
             return False
         return text in self._arguments or any(len(value) > 3 and value in text for value in outer)
 
-    def _add(self, id: str, parts: list[Part], span: Span) -> None:
-        self._transcript.add(id, parts, span.start)
+    def _add(self, id: str, parts: list[MessagePart], span: Span) -> None:
+        self._builder.add(id, parts, span.start)
         for seen in (self._shown, self._said):
             seen.update(part.text.strip() for part in parts)
 
@@ -168,13 +168,13 @@ def _entry(trace: Trace) -> tuple[Span | None, list[str]]:
     by_id = {span.id: span for span in trace}
     arguments: set[str] = set()
     answered = False
-    for span in sorted(trace, key=lambda span: bool(span.parent) or span.kind is not Kind.STEP):
-        if span.kind is Kind.TOOL:
+    for span in sorted(trace, key=lambda span: bool(span.parent) or span.kind is not SpanKind.STEP):
+        if span.kind is SpanKind.TOOL:
             arguments.update(span.values)
         answered |= bool(span.calls and not span.request)
         if span.request:
             above = list(_ancestors(span, by_id))
-            if any(ancestor.kind in (Kind.TOOL, Kind.AUXILIARY) for ancestor in above):
+            if any(ancestor.kind in (SpanKind.TOOL, SpanKind.AUXILIARY) for ancestor in above):
                 continue
             entry = next((ancestor for ancestor in reversed(above) if ancestor.request), span)
             if (answered and entry is span) or any(p.text.strip() in arguments for p in entry.request[-1]):

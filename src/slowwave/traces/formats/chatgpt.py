@@ -3,8 +3,8 @@
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import session_per_row
 from slowwave.traces.branches import ancestry
-from slowwave.traces.messages import Call, Part, text_of
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.builder import SessionBuilder
+from slowwave.traces.messages import MessagePart, ToolCall, text_of
 from slowwave.traces.values import (
     Json,
     as_list,
@@ -29,13 +29,12 @@ def _session(record: Json) -> Session | None:
     parents = {id: as_name(node.get("parent")) for id, node in nodes.items()}
     leaf = as_name(record.get("current_node"))
     branch = ancestry(leaf if leaf in nodes else _newest(nodes, parents), parents)
-    transcript = Transcript()
+    builder = SessionBuilder()
     for id in branch:
-        _add(transcript, id, as_object(nodes[id].get("message")))
-    return transcript.session(
+        _add(builder, id, as_object(nodes[id].get("message")))
+    return builder.session(
         NAME,
-        id=as_name(first(record, "conversation_id", "id"))
-        or next((turn.id for turn in transcript.turns), None),
+        id=as_name(first(record, "conversation_id", "id")) or next((turn.id for turn in builder.turns), None),
         ended_at=as_time(first(record, "update_time", "create_time")),
     )
 
@@ -48,21 +47,21 @@ def _newest(nodes: dict[str, Json], parents: dict[str, str | None]) -> str | Non
     return max(times, key=lambda id: (bool(times[id]), times[id] or 0), default=None)
 
 
-def _add(transcript: Transcript, id: str, message: Json) -> None:
+def _add(builder: SessionBuilder, id: str, message: Json) -> None:
     role = as_text(dig(message, "author", "role")).lower()
     content, at = as_object(message.get("content")), as_time(message.get("create_time"))
     parts = [part for part in map(_said, as_list(content.get("parts"))) if part]
     if role == "tool":
         text = text_of(parts or first(content, "text", "result"))
         name = as_name(dig(message, "author", "name"))
-        transcript.add(id, [Part(Author.TOOL, text, name, failed=_failed(message) or None)], at)
+        builder.add(id, [MessagePart(Author.TOOL, text, name, failed=_failed(message) or None)], at)
     elif (tool := as_name(message.get("recipient"))) not in (None, "all"):
-        transcript.add(id, [], at, [Call(None, tool, content.get("text") or text_of(parts))])
+        builder.add(id, [], at, [ToolCall(None, tool, content.get("text") or text_of(parts))])
     else:
         plain = content.get("content_type") in ("text", "multimodal_text")
         shown = plain and not any(dig(message, "metadata", flag) for flag in _HIDDEN)
         said = parts or first(content, "user_instructions", "user_profile")
-        transcript.add_message(id, {"role": role if shown else "system", "content": said}, at)
+        builder.add_message(id, {"role": role if shown else "system", "content": said}, at)
 
 
 def _failed(message: Json) -> bool:

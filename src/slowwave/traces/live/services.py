@@ -11,9 +11,9 @@ import httpx
 
 from slowwave.errors import Invalid, NotFound
 from slowwave.records.live import LiveSettings
-from slowwave.traces import langfuse
-from slowwave.traces.api import Api, credential
-from slowwave.traces.langsmith import Runs
+from slowwave.traces.formats import langfuse
+from slowwave.traces.formats.langsmith import Runs
+from slowwave.traces.live.api import Api, credential
 from slowwave.traces.payloads import request_in
 from slowwave.traces.spans import Span
 from slowwave.traces.values import Json, as_name, dig, objects

@@ -3,8 +3,8 @@
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import session_per_row
 from slowwave.traces.branches import ancestry
-from slowwave.traces.messages import Part, read_message
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.builder import SessionBuilder
+from slowwave.traces.messages import MessagePart, read_message
 from slowwave.traces.values import (
     Json,
     as_name,
@@ -23,16 +23,16 @@ NAME = "claude-ai-export"
 def _session(record: Json) -> Session | None:
     if do_not_remember([record]):
         return None
-    transcript = Transcript()
+    builder = SessionBuilder()
     for id, message in _current(record).items():
         blocks = objects(message.get("content"))
         parts, calls = read_message({"role": message.get("sender"), "content": blocks})
         if not parts and not calls:
             parts, _ = read_message({"role": message.get("sender"), "content": as_text(message.get("text"))})
         attached = (as_text(file.get("extracted_content")) for file in objects(message.get("attachments")))
-        parts += [Part(Author.INJECTED, text) for text in attached if text]
-        transcript.add(id, parts, as_time(message.get("created_at")), calls)
-    return transcript.session(
+        parts += [MessagePart(Author.INJECTED, text) for text in attached if text]
+        builder.add(id, parts, as_time(message.get("created_at")), calls)
+    return builder.session(
         NAME,
         id=as_name(first(record, "uuid", "id")),
         ended_at=as_time(first(record, "updated_at", "created_at")),

@@ -11,9 +11,17 @@ from slowwave.records.scope import FIELDS
 from slowwave.records.session import Author, Session
 from slowwave.traces import limits
 from slowwave.traces.base import Array, Found, Row, TextFormat, attempt
+from slowwave.traces.builder import SessionBuilder, lacks_result
 from slowwave.traces.markers import is_output
-from slowwave.traces.messages import ROLES, Part, is_message, normalised, read_message, role_of, text_of
-from slowwave.traces.transcript import Transcript, lacks_result
+from slowwave.traces.messages import (
+    ROLES,
+    MessagePart,
+    is_message,
+    normalised,
+    read_message,
+    role_of,
+    text_of,
+)
 from slowwave.traces.values import (
     Json,
     as_list,
@@ -60,7 +68,7 @@ def _session(record: object) -> Session | None:
     own = {key: value for key, value in record.items() if key not in (*_LISTS, "system", "tools", "metadata")}
     extra = {key: value for key, value in own.items() if key not in (*context, "id", "ended_at")}
     id = _name(record, "id", *_SESSION_IDS)
-    session = _transcript(listed, record.get("system")).session(
+    session = _builder(listed, record.get("system")).session(
         NAME,
         id=id or "-",
         ended_at=_time(record, "ended_at") or as_time(first(record, "updated_at", *_TIMES)),
@@ -95,10 +103,10 @@ def _time(record: Json, *keys: str) -> datetime | None:
     return time
 
 
-def _transcript(listed: list[object], system: object) -> Transcript:
+def _builder(listed: list[object], system: object) -> SessionBuilder:
     messages = _checked(listed)
-    transcript = Transcript()
-    transcript.add("system", [Part(Author.INJECTED, text_of(system))] if system else [], None)
+    builder = SessionBuilder()
+    builder.add("system", [MessagePart(Author.INJECTED, text_of(system))] if system else [], None)
     said = (
         first(m, "content", "parts", "value", "text") for m in messages if role_of(m) in ("user", "human")
     )
@@ -106,9 +114,9 @@ def _transcript(listed: list[object], system: object) -> Transcript:
     for position, message in enumerate(messages):
         parts, calls = read_message(message)
         if scaffolded:
-            parts = [piece for part in parts for piece in _in_scaffold(part, transcript)]
-        transcript.add(as_name(message.get("id")) or str(position), parts, _time(message, *_TIMES), calls)
-    return transcript
+            parts = [piece for part in parts for piece in _in_scaffold(part, builder)]
+        builder.add(as_name(message.get("id")) or str(position), parts, _time(message, *_TIMES), calls)
+    return builder
 
 
 def _checked(listed: list[object]) -> list[Json]:
@@ -124,22 +132,22 @@ def _checked(listed: list[object]) -> list[Json]:
     return messages
 
 
-def _in_scaffold(part: Part, transcript: Transcript) -> list[Part]:
+def _in_scaffold(part: MessagePart, builder: SessionBuilder) -> list[MessagePart]:
     """With no native tool calls, an agent wraps the task in rules and answers actions in the user's slot."""
     if part.author is not Author.HUMAN and (part.author is not Author.TOOL or part.call):
         return [part]
-    last = transcript.turns[-1] if transcript.turns else None
+    last = builder.turns[-1] if builder.turns else None
     if last and last.author is Author.ASSISTANT:
         if action := _ACTION.search(last.text):
             command = last.text[action.end() :].partition("```")[0]
             name = part.name if part.author is Author.TOOL else None
-            return [Part(Author.TOOL, part.text, name, arguments=command)]
+            return [MessagePart(Author.TOOL, part.text, name, arguments=command)]
         return [part]
     if part.author is Author.TOOL:
         return [part]
     if rules := _INSTRUCTIONS.search(part.text, 1):
         task = part._replace(text=part.text[: rules.start()])
-        return [task, Part(Author.INJECTED, part.text[rules.start() :].strip())]
+        return [task, MessagePart(Author.INJECTED, part.text[rules.start() :].strip())]
     return [part]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from slowwave.errors import Invalid
 from slowwave.traces.base import Found, Row, TextFormat
-from slowwave.traces.spans import Kind, Span, kind_of
+from slowwave.traces.spans import Span, SpanKind, kind_of
 from slowwave.traces.threads import read_spans
 from slowwave.traces.values import (
     Json,
@@ -70,7 +70,7 @@ def _span(record: Json, *, is_trace: bool) -> Span:
         id=top(trace) if is_trace else id,
         trace=trace,
         parent=None if record.get("isRootObservation") else parent,
-        kind=Kind.STEP if is_trace else kind_of(record.get("type")),
+        kind=SpanKind.STEP if is_trace else kind_of(record.get("type")),
         start=as_time(first(record, "startTime", "start_time", "timestamp")),
         name=as_name(record.get("name")),
         session=as_name(first(record, "sessionId", "session_id")),

@@ -7,10 +7,10 @@ from itertools import islice
 from slowwave.errors import Invalid, NotFound
 from slowwave.records.live import LiveSettings
 from slowwave.records.session import Problem, Session
-from slowwave.traces.api import Api
 from slowwave.traces.base import Found, problem
-from slowwave.traces.langfuse import top
-from slowwave.traces.services import Langfuse, LangSmith, Service, connect
+from slowwave.traces.formats.langfuse import top
+from slowwave.traces.live.api import Api
+from slowwave.traces.live.services import Langfuse, LangSmith, Service, connect
 from slowwave.traces.spans import Span
 from slowwave.traces.threads import Trace, sessions_of, traces_of
 

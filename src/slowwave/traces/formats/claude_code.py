@@ -8,8 +8,8 @@ from datetime import datetime
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import Found, Row, TextFormat, attempt
 from slowwave.traces.branches import ancestry
-from slowwave.traces.messages import Call, Part, distrusted, read_message
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.builder import SessionBuilder
+from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message
 from slowwave.traces.values import (
     Json,
     as_name,
@@ -35,11 +35,11 @@ _CANNED = ("The user wants to clarify", "The user has indicated", "The user does
 
 
 @dataclass(slots=True)
-class _Entry:
+class _LogEntry:
     id: str
     at: datetime | None
-    parts: list[Part]
-    calls: Sequence[Call] = ()
+    parts: list[MessagePart]
+    calls: Sequence[ToolCall] = ()
     parent: str | None = None
     prompt: bool = False
     interrupts: bool = False
@@ -52,7 +52,7 @@ class _Log:
     """The records of one session id."""
 
     header: Json = field(default_factory=dict)
-    entries: dict[str, _Entry] = field(default_factory=dict)
+    entries: dict[str, _LogEntry] = field(default_factory=dict)
     queue: list[Json] = field(default_factory=list)
     delivered: set[str] = field(default_factory=set)
     tools: dict[str | None, str | None] = field(default_factory=dict)
@@ -75,11 +75,11 @@ class _Log:
             if "cwd" not in self.header:
                 self.header = {key: record[key] for key in ("cwd", "gitBranch", "version") if key in record}
 
-    def _entry(self, id: str, parent: str | None, record: Json, message: Json) -> _Entry:
+    def _entry(self, id: str, parent: str | None, record: Json, message: Json) -> _LogEntry:
         parts, calls = read_message(message)
         for call in calls:
             self.tools[call.id] = call.name
-        entry = _Entry(id, as_time(record.get("timestamp")), [], calls, parent)
+        entry = _LogEntry(id, as_time(record.get("timestamp")), [], calls, parent)
         for part in parts:
             if part.author is Author.TOOL:
                 result = part._replace(name=self.tools.get(part.call), failed=_is_error(part, record))
@@ -108,11 +108,11 @@ class _Log:
             if operation == "remove" and text[:1] not in "/!<{[" and _is_typed(queued):
                 id = f"queued-{as_name(queued.get('timestamp'))}"
                 parts, _ = read_message({"role": "user", "content": text})
-                self.entries[id] = _Entry(
+                self.entries[id] = _LogEntry(
                     id, as_time(queued.get("timestamp")), parts, parent=self.leaf, queued=text
                 )
 
-    def kept(self) -> Iterator[_Entry]:
+    def kept(self) -> Iterator[_LogEntry]:
         """All but the prompts that the person rewound and replaced, and what followed from them."""
         parents = {id: entry.parent for id, entry in self.entries.items()}
         live = {id: self.entries[id] for id in ancestry(self.leaf, parents)}
@@ -148,7 +148,7 @@ def _is_typed(record: Json) -> bool:
     )
 
 
-def _result(part: Part, record: Json) -> list[Part]:
+def _result(part: MessagePart, record: Json) -> list[MessagePart]:
     """A tool's result, and the words that the person typed into it."""
     if part.name == "AskUserQuestion" and (answers := _own_answers(as_object(record.get("toolUseResult")))):
         return [part, *read_message({"role": "user", "content": answers})[0]]
@@ -160,12 +160,12 @@ def _result(part: Part, record: Json) -> list[Part]:
     return [notice, *(piece._replace(correction=piece.author is Author.HUMAN) for piece in typed)]
 
 
-def _is_error(part: Part, record: Json) -> bool:
+def _is_error(part: MessagePart, record: Json) -> bool:
     blocks = objects(dig(record, "message", "content"))
     return any(block.get("is_error") is True and block.get("tool_use_id") == part.call for block in blocks)
 
 
-def _is_refusal(part: Part, record: Json) -> bool:
+def _is_refusal(part: MessagePart, record: Json) -> bool:
     """Any output can imitate a refusal's words, and an MCP server its error flag too."""
     if not part.failed:
         return False
@@ -209,12 +209,12 @@ def _session_id(record: Json) -> str | None:
 
 
 def _session(id: str, log: _Log) -> Session:
-    transcript = Transcript(split_replies=True)
+    builder = SessionBuilder(split_replies=True)
     for entry in log.kept():
-        transcript.add(entry.id, entry.parts, entry.at, entry.calls)
-        transcript.interrupted |= entry.interrupts
+        builder.add(entry.id, entry.parts, entry.at, entry.calls)
+        builder.interrupted |= entry.interrupts
     project = as_name(log.header.get("cwd"))
-    return transcript.session(NAME, id=id, agent=NAME, project=project, metadata=labels(log.header))
+    return builder.session(NAME, id=id, agent=NAME, project=project, metadata=labels(log.header))
 
 
 def _detects(record: Json) -> bool:

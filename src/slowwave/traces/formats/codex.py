@@ -9,10 +9,10 @@ from typing import NamedTuple
 from slowwave.errors import Invalid
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import REMOTE, Found, Row, TextFormat, attempt
-from slowwave.traces.messages import Call, Part, distrusted, read_message
+from slowwave.traces.builder import SessionBuilder
+from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message
 from slowwave.traces.projects import address_of
 from slowwave.traces.tools import marked_failed
-from slowwave.traces.transcript import Transcript
 from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, clipped, dig, first, labels
 
 NAME = "codex"
@@ -28,20 +28,20 @@ _UUID7 = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 _CWD = re.compile(r"<environment_context>\s*(?:<cwd>|Current working directory: )([^<\n]+)")
 
 
-class _Entry(NamedTuple):
+class _RolloutEntry(NamedTuple):
     id: str
     kind: str
     """`item` for what the model saw, `call`, `aborted`, or the event that reported a prompt."""
-    parts: list[Part]
+    parts: list[MessagePart]
     at: datetime | None
-    calls: Sequence[Call] = ()
+    calls: Sequence[ToolCall] = ()
 
 
 class _Rollout:
     def __init__(self) -> None:
         self.header: Json = {}
-        self.entries: list[_Entry] = []
-        self.transcript = Transcript(split_replies=True)
+        self.entries: list[_RolloutEntry] = []
+        self.builder = SessionBuilder(split_replies=True)
         self.has_prompts = False
         self._failed: dict[str | None, bool] = {}
         """By call id, from the events that close calls."""
@@ -67,7 +67,7 @@ class _Rollout:
         elif kind == "item_completed" and dig(event, "item", "type") == "UserMessage":
             self._add(kind, {"role": "user", "content": event["item"].get("content")}, at)
         elif kind == "turn_aborted" and event.get("reason") == "interrupted":
-            self.entries.append(_Entry("", "aborted", [], None))
+            self.entries.append(_RolloutEntry("", "aborted", [], None))
         elif kind == "thread_rolled_back" and isinstance(count := event.get("num_turns"), int) and count > 0:
             prompts = [n for n, entry in enumerate(self.entries) if entry.kind in _PROMPTS]
             if prompts:
@@ -88,18 +88,18 @@ class _Rollout:
         parts, calls = read_message(message)
         parts = [self._result(part) if part.author is Author.TOOL else part for part in parts]
         scope = f"{as_name(self._turn) or 'turn'}/{'item' if kind == 'item' else 'prompt'}"
-        entry = _Entry(f"{scope}-{self._counts[scope]}", kind, parts, as_time(at))
+        entry = _RolloutEntry(f"{scope}-{self._counts[scope]}", kind, parts, as_time(at))
         if calls:
-            self.entries.append(_Entry(calls[0].id or entry.id, "call", [], entry.at, calls))
+            self.entries.append(_RolloutEntry(calls[0].id or entry.id, "call", [], entry.at, calls))
         if parts and not (kind != "item" and self._repeats(entry)):
             self._counts[scope] += 1
             self.entries.append(entry)
 
-    def _result(self, part: Part) -> Part:
+    def _result(self, part: MessagePart) -> MessagePart:
         failed = self._failed.get(part.call, part.failed) or bool(_NOT_RUN.match(part.text))
         return part._replace(text=clipped(part.text), failed=failed)
 
-    def _repeats(self, entry: _Entry) -> bool:
+    def _repeats(self, entry: _RolloutEntry) -> bool:
         """A prompt is written as an item and as one or two events. The first event is kept."""
         last = self.entries[-1] if self.entries else None
         if last is None or _typed(last.parts) != _typed(entry.parts) or not _typed(entry.parts):
@@ -121,13 +121,13 @@ class _Rollout:
         if "cwd" in self.header and not self.has_prompts and self.entries and _typed(self.entries[-1].parts):
             self.entries.pop()  # The event for this prompt may be the next line to be written.
         for entry in self.entries:
-            self.transcript.interrupted |= entry.kind == "aborted"
+            self.builder.interrupted |= entry.kind == "aborted"
             if entry.kind != "item" or _typed(entry.parts) not in prompts:
-                self.transcript.add(entry.id, self._attributed(entry), entry.at, entry.calls)
+                self.builder.add(entry.id, self._attributed(entry), entry.at, entry.calls)
         own = {key: self.header.get(key) for key in ("cwd", "originator", "cli_version", "source")}
         git = as_object(self.header.get("git"))
         remote = address_of(as_text(git.get("repository_url")))
-        return self.transcript.session(
+        return self.builder.session(
             NAME,
             id=id,
             agent=NAME,
@@ -138,7 +138,7 @@ class _Rollout:
             metadata=labels(own, {"gitBranch": git.get("branch"), REMOTE: remote}),
         )
 
-    def _attributed(self, entry: _Entry) -> list[Part]:
+    def _attributed(self, entry: _RolloutEntry) -> list[MessagePart]:
         """Items stand in for prompts only in rollouts that have no prompt events, as the earliest do."""
         if _is_delegated(self.header):
             return distrusted(entry.parts)
@@ -146,7 +146,7 @@ class _Rollout:
         return distrusted(entry.parts) if entry.kind == "item" and unsure else entry.parts
 
     def _stated_folder(self) -> str | None:
-        stated = (_CWD.match(turn.text) for turn in self.transcript.turns if turn.author is Author.INJECTED)
+        stated = (_CWD.match(turn.text) for turn in self.builder.turns if turn.author is Author.INJECTED)
         return next((match[1] for match in stated if match), None)
 
 
@@ -159,7 +159,7 @@ def _is_delegated(header: Json) -> bool:
     )
 
 
-def _typed(parts: list[Part]) -> str:
+def _typed(parts: list[MessagePart]) -> str:
     texts = (part.text.strip() for part in parts if part.author is Author.HUMAN)
     return "".join(text for text in texts if not text.startswith(("<image", "</image")))
 

@@ -6,7 +6,7 @@ from typing import Any
 from slowwave.errors import Invalid
 from slowwave.records.session import Session
 from slowwave.traces.base import Found, Row, TextFormat
-from slowwave.traces.spans import Kind, Span, kind_of
+from slowwave.traces.spans import Span, SpanKind, kind_of
 from slowwave.traces.threads import read_spans
 from slowwave.traces.values import (
     Json,
@@ -91,7 +91,7 @@ def _span(record: Json, resource: Json) -> Span:
         id=_id(record, "span") or "",
         trace=_id(record, "trace") or "",
         parent=_id(record, "parentSpan") or _id(record, "parent_span") or _id(record, "parent"),
-        kind=Kind.MODEL
+        kind=SpanKind.MODEL
         if not named and (request or "gen_ai.request.model" in attributes)
         else kind_of(named),
         start=as_time(first(record, "startTimeUnixNano", "start_time_unix_nano", "start_time", "startTime")),

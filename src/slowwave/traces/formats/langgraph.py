@@ -12,9 +12,9 @@ from slowwave.errors import Invalid
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import DatabaseFormat, Found, Tables, attempt
 from slowwave.traces.branches import ancestry
+from slowwave.traces.builder import SessionBuilder
 from slowwave.traces.messages import ROLES, distrusted, read_message, role_of
 from slowwave.traces.payloads import request_in
-from slowwave.traces.transcript import Transcript
 from slowwave.traces.values import (
     Json,
     as_list,
@@ -40,7 +40,7 @@ class _Replay:
     """Summarising removes old messages from the state, so every step adds those that are new."""
 
     def __init__(self) -> None:
-        self.transcript = Transcript()
+        self.builder = SessionBuilder()
         self._ids: set[str | None] = set()
         self._texts: set[object] = set()
 
@@ -57,7 +57,7 @@ class _Replay:
             self._ids.add(own)
             self._texts.add(text)
             if not repeated:
-                self.transcript.add(f"{id}-{n}", parts if entering else distrusted(parts), at, calls)
+                self.builder.add(f"{id}-{n}", parts if entering else distrusted(parts), at, calls)
 
 
 def _read(database: sqlite3.Connection, tables: Tables) -> Found:
@@ -86,7 +86,7 @@ def _session(database: sqlite3.Connection, thread: object) -> Session | None:
         }
     if len(users := users - {None}) > 1:
         raise Invalid("a thread was run for more than one `user_id`, so it was not read")
-    return replay.transcript.session(
+    return replay.builder.session(
         NAME, id=as_name(thread), user=next(iter(users), None), metadata=labels(context)
     )
 

@@ -1,6 +1,7 @@
 """Every format. The first to recognise a file reads it."""
 
-from slowwave.traces import (
+from slowwave.traces.base import DatabaseFormat, TextFormat
+from slowwave.traces.formats import (
     adk,
     chat,
     chatgpt,
@@ -13,7 +14,6 @@ from slowwave.traces import (
     openai_agents,
     otel,
 )
-from slowwave.traces.base import DatabaseFormat, TextFormat
 
 FORMATS: list[TextFormat | DatabaseFormat] = [
     claude_code.FORMAT,

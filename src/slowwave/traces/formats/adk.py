@@ -3,7 +3,7 @@
 from slowwave.errors import Invalid
 from slowwave.records.session import Session
 from slowwave.traces.base import session_per_row
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.builder import SessionBuilder
 from slowwave.traces.values import (
     Json,
     as_name,
@@ -25,7 +25,7 @@ def read_session(record: Json) -> Session | None:
         return None
     if not (id := as_name(first(record, "id", "session_id", "sessionId"))):
         raise Invalid("an ADK session has no id")
-    transcript = Transcript(split_replies=True)
+    builder = SessionBuilder(split_replies=True)
     for position, event in _standing(objects(record.get("events"))):
         author, role = as_text(event.get("author")).lower(), as_text(dig(event, "content", "role")).lower()
         typed = author.strip() == "user" and role != "model"
@@ -34,9 +34,9 @@ def read_session(record: Json) -> Session | None:
             "parts": dig(event, "content", "parts"),
         }
         at = as_time(event.get("timestamp"))
-        transcript.add_message(as_name(event.get("id")) or str(position), message, at, trusted=typed)
+        builder.add_message(as_name(event.get("id")) or str(position), message, at, trusted=typed)
     state = {key: value for key, value in as_object(record.get("state")).items() if as_name(value)}
-    return transcript.session(
+    return builder.session(
         NAME,
         id=id,
         user=as_name(first(record, "user_id", "userId")),

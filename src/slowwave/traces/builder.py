@@ -11,7 +11,7 @@ from slowwave.errors import Invalid
 from slowwave.records.base import explain
 from slowwave.records.session import Author, Session, Turn
 from slowwave.traces import limits
-from slowwave.traces.messages import Call, Part, distrusted, read_message
+from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message
 from slowwave.traces.tools import arguments_line, reports_failure
 from slowwave.traces.values import Json, clipped, safe
 
@@ -20,14 +20,14 @@ _WITHOUT_RESULT = "#call-"
 
 
 class _OpenCall(NamedTuple):
-    call: Call
+    call: ToolCall
     turn_id: str
     at: datetime | None
     position: int
     """How many turns came before it."""
 
 
-class Transcript:
+class SessionBuilder:
     """A call becomes a turn where its result stands, so a trace that grows never gives it twice.
 
     A call with no result becomes a turn once the assistant has moved on. With `split_replies`, one reply
@@ -40,7 +40,7 @@ class Transcript:
         """Makes the next human turn a correction."""
         self._split_replies = split_replies
         self._ids: dict[str, int] = {}
-        self._calls: dict[str | None, Call] = {}
+        self._calls: dict[str | None, ToolCall] = {}
         self._open: deque[_OpenCall] = deque(maxlen=limits.OPEN_CALLS)
         self._without_result: dict[int, list[Turn]] = {}
         self._last_human = -1
@@ -49,7 +49,9 @@ class Transcript:
         parts, calls = read_message(message)
         self.add(id, parts if trusted else distrusted(parts), at, calls)
 
-    def add(self, id: str, parts: list[Part], at: datetime | None, calls: Sequence[Call] = ()) -> None:
+    def add(
+        self, id: str, parts: list[MessagePart], at: datetime | None, calls: Sequence[ToolCall] = ()
+    ) -> None:
         """Add one message. What the person typed in it is one turn, which keeps the plain id."""
         if len(self.turns) + len(parts) > limits.TURNS:
             raise Invalid(f"a session has more than {limits.TURNS:,} turns, which is the limit")
@@ -69,11 +71,11 @@ class Transcript:
         for n, part in enumerate(parts):
             self.turns.append(self._turn(id if n == main else f"{id}#{n}", part, at))
 
-    def note_calls(self, calls: Iterable[Call]) -> None:
+    def note_calls(self, calls: Iterable[ToolCall]) -> None:
         """Remember calls for the results that cite them. A result that cites none gets the last one's name."""
         for call in calls:
             self._calls[call.id] = call
-            self._calls[None] = Call(None, call.name, None)
+            self._calls[None] = ToolCall(None, call.name, None)
 
     def session(self, format: str, **fields: Any) -> Session:
         ended_at = fields.pop("ended_at", None) or max((t.at for t in self.turns if t.at), default=None)
@@ -85,7 +87,7 @@ class Transcript:
         except ValidationError as error:
             raise Invalid(explain(error.errors())) from None
 
-    def _turn(self, id: str, part: Part, at: datetime | None) -> Turn:
+    def _turn(self, id: str, part: MessagePart, at: datetime | None) -> Turn:
         text = safe(part.text if part.author in (Author.HUMAN, Author.ASSISTANT) else clipped(part.text))
         turn = Turn(id=self._unique(id), author=part.author, text=text, at=at, name=part.name)
         if part.author is Author.HUMAN:
@@ -98,7 +100,7 @@ class Transcript:
             turn.failed = reports_failure(part.text) if part.failed is None else part.failed
         return turn
 
-    def _answered_by(self, result: Part) -> Call:
+    def _answered_by(self, result: MessagePart) -> ToolCall:
         """Find a result's call by its id, or else take the oldest open call of that tool."""
         for opened in self._open:
             call = opened.call
@@ -107,7 +109,7 @@ class Transcript:
                 self._open.remove(opened)
                 self._forget_arguments(call)
                 return call
-        return self._calls.get(result.call, Call(None, None, None))
+        return self._calls.get(result.call, ToolCall(None, None, None))
 
     def _close_calls(self) -> None:
         """Stop waiting for results. A call that the person cut off counts as failed."""
@@ -130,7 +132,7 @@ class Transcript:
         self._without_result.setdefault(opened.position, []).append(turn)
         self._forget_arguments(opened.call)
 
-    def _forget_arguments(self, call: Call) -> None:
+    def _forget_arguments(self, call: ToolCall) -> None:
         """Keep a late or second result from repeating its call."""
         if call.id:
             self._calls[call.id] = call._replace(arguments=None)
@@ -148,7 +150,7 @@ def lacks_result(turn: Turn) -> bool:
     return turn.author is Author.TOOL and _WITHOUT_RESULT in turn.id
 
 
-def _joined(parts: list[Part]) -> list[Part]:
+def _joined(parts: list[MessagePart]) -> list[MessagePart]:
     """Join the person's parts of one message into one, and likewise the assistant's."""
     for author in (Author.HUMAN, Author.ASSISTANT):
         own = [part for part in parts if part.author is author]

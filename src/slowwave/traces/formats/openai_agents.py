@@ -7,7 +7,7 @@ from hashlib import sha256
 from slowwave.errors import Invalid
 from slowwave.records.session import Session
 from slowwave.traces.base import DatabaseFormat, Found, Tables, attempt, problem
-from slowwave.traces.transcript import Transcript
+from slowwave.traces.builder import SessionBuilder
 from slowwave.traces.values import as_name, as_object, as_time, decoded
 
 NAME = "openai-agents-sqlite"
@@ -40,15 +40,15 @@ def _read(database: sqlite3.Connection, tables: Tables) -> Found:
 
 def _session(id: object, rows: list[tuple[object, object]]) -> Session:
     """Compaction rewrites rows and renumbers them, so a turn is known by its content."""
-    transcript = Transcript(split_replies=True)
+    builder = SessionBuilder(split_replies=True)
     seen: Counter[str] = Counter()
     for item, at in rows:
         if "__enc__" in as_object(item):
             raise Invalid("a session is encrypted; post it to Slowwave from the application instead")
         digest = sha256(ascii(item).encode()).hexdigest()[:16]
         seen[digest] += 1
-        transcript.add_message(f"{digest}-{seen[digest]}", as_object(item), as_time(at))
-    return transcript.session(NAME, id=as_name(id))
+        builder.add_message(f"{digest}-{seen[digest]}", as_object(item), as_time(at))
+    return builder.session(NAME, id=as_name(id))
 
 
 def _detects(tables: Tables) -> bool:

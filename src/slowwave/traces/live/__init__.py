@@ -1,0 +1,1 @@
+"""Pulls sessions from the APIs of Langfuse and LangSmith."""
