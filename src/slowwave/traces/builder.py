@@ -16,6 +16,7 @@ from slowwave.traces.tools import arguments_line, reports_failure
 from slowwave.traces.values import Json, clipped, safe
 
 _ID_CHARACTERS = 1000
+_UNKNOWN_CALL = ToolCall(None, None, None)
 _WITHOUT_RESULT = "#call-"
 
 
@@ -38,6 +39,8 @@ class SessionBuilder:
         self.turns: list[Turn] = []
         self.interrupted = False
         """Makes the next human turn a correction."""
+        self.cited_names: dict[str, str | None] = {}
+        """By turn id, the tool that each result names or cites, before results are matched by their order."""
         self._split_replies = split_replies
         self._ids: dict[str, int] = {}
         self._calls: dict[str | None, ToolCall] = {}
@@ -77,6 +80,9 @@ class SessionBuilder:
             self._calls[call.id] = call
             self._calls[None] = ToolCall(None, call.name, None)
 
+    def drop_open_calls(self) -> None:
+        self._open.clear()
+
     def session(self, format: str, **fields: Any) -> Session:
         ended_at = fields.pop("ended_at", None) or max((t.at for t in self.turns if t.at), default=None)
         turns = list(self._without_result.get(0, ()))
@@ -94,13 +100,15 @@ class SessionBuilder:
             turn.correction, self.interrupted = part.correction or self.interrupted, False
             self._last_human = len(self.turns)
         elif part.author is Author.TOOL:
-            call = self._answered_by(part)
+            cited = self._calls.get(part.call, _UNKNOWN_CALL)
+            self.cited_names[turn.id] = part.name or cited.name
+            call = self._take_open_call(part) or cited
             turn.name = part.name or call.name
             turn.arguments = arguments_line(part.arguments or call.arguments)
             turn.failed = reports_failure(part.text) if part.failed is None else part.failed
         return turn
 
-    def _answered_by(self, result: MessagePart) -> ToolCall:
+    def _take_open_call(self, result: MessagePart) -> ToolCall | None:
         """Find a result's call by its id, or else take the oldest open call of that tool."""
         for opened in self._open:
             call = opened.call
@@ -109,7 +117,7 @@ class SessionBuilder:
                 self._open.remove(opened)
                 self._forget_arguments(call)
                 return call
-        return self._calls.get(result.call, ToolCall(None, None, None))
+        return None
 
     def _close_calls(self) -> None:
         """Stop waiting for results. A call that the person cut off counts as failed."""

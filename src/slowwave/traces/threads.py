@@ -9,7 +9,7 @@ from slowwave.records.session import Author, Session
 from slowwave.traces import limits
 from slowwave.traces.base import Found, Row, attempt, problem
 from slowwave.traces.builder import SessionBuilder
-from slowwave.traces.messages import MessagePart, distrusted
+from slowwave.traces.messages import MessagePart, ToolCall, distrusted
 from slowwave.traces.spans import Message, Span, SpanKind, strings_in
 
 Trace = list[Span]
@@ -73,11 +73,12 @@ def _start(span: Span) -> datetime:
 
 class _SpanSession:
     def __init__(self, said: set[str], history: bool) -> None:
-        self._builder = SessionBuilder()
+        self._builder = SessionBuilder(split_replies=True)
         self._said = said
         """Every text that this user's earlier traces showed."""
         self._history = history
-        self._shown: set[str] = set()
+        self._shown: set[str | ToolCall] = set()
+        """The texts and calls of the current trace."""
         self._arguments: set[str] = set()
 
     def session(self, format: str, id: str, user: str | None, traces: list[Trace]) -> Session | None:
@@ -100,30 +101,48 @@ class _SpanSession:
 
     def _add_trace(self, trace: Trace) -> None:
         self._shown = set()
+        self._builder.drop_open_calls()
         entry, outer = _entry(trace)
         if entry:
             self._add_request(entry, outer)
-        has_tools = any(span.kind is SpanKind.TOOL and span.reply for span in trace)
+        tools = [span for span in trace if span.kind is SpanKind.TOOL]
+        has_outputs = any(span.reply for span in tools)
+        silent = _silent_tools(trace, has_outputs=has_outputs)
+        failures = [span for span in tools if span.error is not None]
         for span in sorted(trace, key=lambda span: span.kind is SpanKind.STEP):
-            self._builder.note_calls(span.calls)
-            self._arguments.update(text for call in span.calls for text in strings_in(call.arguments))
-            self._arguments.update(span.values if span.kind is SpanKind.TOOL else ())
-            for side, messages in (
-                ("in", span.request if span.kind is SpanKind.MODEL else []),
-                ("out", span.reply),
-            ):
-                for n, message in enumerate(messages):
-                    parts = [p for p in message if self._is_new(p, span, side, has_tools)]
-                    self._add(f"{span.id}/{side}-{n}", distrusted(parts), span)
+            calls = [*span.calls, *span.new_calls]
+            self._builder.note_calls(calls)
+            self._arguments.update(text for call in calls for text in strings_in(call.arguments))
+            if span.kind is not SpanKind.TOOL:
+                self._add_messages(span, failures, with_results=not has_outputs)
+                continue
+            self._arguments.update(span.values)
+            if span.reply or span.id in silent:
+                self._add(f"{span.id}/out-0", [span.result()], span)
 
-    def _is_new(self, part: MessagePart, span: Span, side: str, has_tools: bool) -> bool:
-        if span.kind is SpanKind.TOOL:
-            return True
-        if side == "out" and span.kind is SpanKind.MODEL:
-            return part.text.strip() not in self._shown
-        if part.author is Author.TOOL and (has_tools or not (part.call or part.name)):
-            return False
-        return part.text.strip() not in self._said
+    def _add_messages(self, span: Span, failures: list[Span], *, with_results: bool) -> None:
+        """Add what no earlier span showed. Without `with_results`, tool spans supply the tools' results."""
+
+        def is_new(part: MessagePart) -> bool:
+            unsaid = part.text.strip() not in self._said
+            if part.author is not Author.TOOL:
+                return unsaid
+            first_for_its_call = bool(part.call) and _result_key(part) not in self._said
+            self._said.add(_result_key(part))
+            return with_results and bool(part.call or part.name) and (unsaid or first_for_its_call)
+
+        from_model = span.kind is SpanKind.MODEL
+        for n, message in enumerate(span.request if from_model else []):
+            parts = [_with_failure(part, failures) for part in message if is_new(part)]
+            self._add(f"{span.id}/in-{n}", distrusted(parts), span)
+        for n, message in enumerate(span.reply):
+            unshown = (part for part in message if part.text.strip() not in self._shown)
+            parts = list(unshown if from_model else filter(is_new, message))
+            self._add(f"{span.id}/out-{n}", distrusted(parts), span)
+        if from_model:
+            calls = [call for call in span.new_calls if call.failed is None and call not in self._shown]
+            self._shown.update(calls)
+            self._builder.add(span.id, [], span.start, calls)
 
     def _add_request(self, entry: Span, outer: list[str]) -> None:
         """The messages after the last reply are new. Of those sent to a model, only the last was typed."""
@@ -133,8 +152,9 @@ class _SpanSession:
             n for n, message in enumerate(entry.request) if any(p.author is Author.HUMAN for p in message)
         ]
         opening = not self._builder.turns
-        self._builder.note_calls(entry.calls)
+        self._builder.note_calls([*entry.calls, *entry.new_calls])
         for n, message in enumerate(entry.request):
+            self._said.update(_result_key(part) for part in message if part.call)
             if n < new:
                 parts = [part for part in message if part.text.strip() not in self._said]
                 trusted = opening and self._history
@@ -158,6 +178,33 @@ class _SpanSession:
             seen.update(part.text.strip() for part in parts)
 
 
+def _result_key(part: MessagePart) -> str:
+    return f"result of {part.call}"
+
+
+def _silent_tools(trace: Trace, *, has_outputs: bool) -> set[str]:
+    """Return the ended tool spans with no output whose result no model request shows, now or later."""
+    silent = [span for span in trace if span.kind is SpanKind.TOOL and span.ended and not span.reply]
+    if not has_outputs:
+        finished = any(span.is_root and span.ended for span in trace)
+        shown_until = max((_start(span) for span in trace if _holds_results(span)), default=None)
+        silent = [span for span in silent if finished and (not shown_until or _start(span) > shown_until)]
+    return {span.id for span in silent}
+
+
+def _holds_results(span: Span) -> bool:
+    parts = (part for message in span.request for part in message)
+    return span.kind is SpanKind.MODEL and any(p.author is Author.TOOL and (p.call or p.name) for p in parts)
+
+
+def _with_failure(part: MessagePart, failures: list[Span]) -> MessagePart:
+    """Mark a result in a model's request as failed if its tool span says so."""
+    for span in failures if part.author is Author.TOOL else ():
+        if (part.call and part.call == span.call_id) or (span.error and span.error in part.text):
+            return part._replace(failed=True)
+    return part
+
+
 def _is_prompt(message: Message) -> bool:
     authors = {part.author for part in message}
     return Author.HUMAN in authors or authors == {Author.INJECTED}
@@ -171,7 +218,7 @@ def _entry(trace: Trace) -> tuple[Span | None, list[str]]:
     for span in sorted(trace, key=lambda span: bool(span.parent) or span.kind is not SpanKind.STEP):
         if span.kind is SpanKind.TOOL:
             arguments.update(span.values)
-        answered |= bool(span.calls and not span.request)
+        answered |= bool(span.calls or span.new_calls) and not span.request
         if span.request:
             above = list(_ancestors(span, by_id))
             if any(ancestor.kind in (SpanKind.TOOL, SpanKind.AUXILIARY) for ancestor in above):

@@ -1,8 +1,10 @@
 """Describes a tool call: its arguments on one line, and whether its result reports a failure."""
 
+import ast
 import json
 import re
 import shlex
+from contextlib import suppress
 
 from slowwave.text.redaction import redact
 from slowwave.traces import limits
@@ -10,9 +12,11 @@ from slowwave.traces.values import Json, as_object, as_text, clipped, decoded, f
 
 _COMMANDS = ("command", "cmd", "commands")
 _PATHS = ("file_path", "filePath", "notebook_path", "target_file", "path", "filename", "file")
-_FILE_BODY = re.compile(r"(?i)(?:old|new)_?\w+|(?:file_?)?(?:contents?|text)|(?:code_)?edits?|diff|patch")
+_FILE_BODY = re.compile(
+    r"(?i)(?:old|new)_?(?:str|string|text|source|content)|(?:file_?)?(?:contents?|text)|(?:code_)?edits?|diff|patch"
+)
 _PATCHED_FILE = re.compile(r"^\*\*\* ((?:Add|Update|Delete) File: .+)", re.M)
-_SHELL_FLAGS = ("-c", "-lc", "-Command")
+_WRAPPER = re.compile(r"\S*sh -l?c|\S*(?:pwsh|powershell)\S* -Command|apply_patch")
 
 _FAILED_STATUSES = ("error", "failed", "failure", "declined", "denied", "rejected")
 _EXIT_CODE = re.compile(
@@ -29,7 +33,7 @@ _ERROR = re.compile(
 
 def arguments_line(arguments: object) -> str | None:
     """Return the telling arguments on one short line. Secrets are redacted before anything is cut."""
-    return _shortened(_telling(decoded(arguments)), limits.ARGUMENTS) or None
+    return _shortened(_telling(arguments), limits.ARGUMENTS) or None
 
 
 def marked_failed(record: Json) -> bool | None:
@@ -47,34 +51,47 @@ def marked_failed(record: Json) -> bool | None:
 
 def reports_failure(result: object) -> bool:
     """Tell from a result alone whether its call failed: by its fields, its exit code or its first words."""
-    result = decoded(result)
-    if isinstance(result, list):
-        return bool(result) and reports_failure(result[0])
-    if isinstance(result, dict):
-        marked = marked_failed(result)
-        return reports_failure(first(result, "text", "json", "result")) if marked is None else marked
+    while isinstance(result := decoded(result), list | dict):
+        if isinstance(result, list):
+            result = result[0] if result else None
+        elif (marked := marked_failed(result)) is not None:
+            return marked
+        else:
+            result = first(result, "text", "content", "json", "result")
     text = as_text(result).lstrip()
     if code := _EXIT_CODE.match(text):
         return code[1] != "0"
     return bool(_ERROR.match(text))
 
 
-def _telling(arguments: object) -> str:
+def _telling(arguments: object, depth: int = 0) -> str:
     """Pick a shell call's command, a patch's files, or the named values without file bodies."""
+    arguments = _parsed(arguments)
     if isinstance(arguments, str):
-        patched = _PATCHED_FILE.findall(arguments) if "*** Begin Patch" in arguments[:200] else []
-        return "; ".join(patched) or arguments
+        return _patched_files(arguments) or arguments
     if not isinstance(arguments, dict):
         return _json(arguments) if arguments else ""
-    if first(arguments, *_PATHS):
-        arguments = {key: value for key, value in arguments.items() if not _FILE_BODY.fullmatch(str(key))}
-    elif command := _command(arguments):
-        return _telling(command)
-    given = {key: value for key, value in arguments.items() if value not in (None, "")}
-    if len(given) == 1 and (alone := as_text(first(given, "input", "patch", "code"))):
-        return _telling(alone)
+    given = {key: value for key, value in arguments.items() if value not in (None, "", [], {})}
+    if first(given, *_PATHS):
+        given = {key: value for key, value in given.items() if not _FILE_BODY.fullmatch(str(key))}
+    elif command := _command(given):
+        return _patched_files(command) or command
+    if len(given) == 1 and depth < 3 and (wrapped := first(given, "input", "kwargs", "patch", "code")):
+        return _telling(wrapped, depth + 1)
     room = max(limits.ARGUMENTS // max(len(given), 1), limits.ARGUMENT)
     return " ".join(_shortened(f"{key}={_plain(value)}", room) for key, value in given.items())
+
+
+def _parsed(arguments: object) -> object:
+    """Decode JSON, or a printed Python dictionary, which is how LangChain logs a tool's input."""
+    if isinstance(arguments, str) and arguments.startswith("{'") and len(arguments) <= limits.CLIP:
+        with suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            return ast.literal_eval(arguments)
+    return decoded(arguments)
+
+
+def _patched_files(text: str) -> str:
+    return "; ".join(_PATCHED_FILE.findall(text)) if "*** Begin Patch" in text[:200] else ""
 
 
 def _command(arguments: Json) -> str:
@@ -84,7 +101,7 @@ def _command(arguments: Json) -> str:
     words = [str(word) for word in command]
     if "commands" in arguments:
         return "; ".join(words)
-    return words[2] if len(words) == 3 and words[1] in _SHELL_FLAGS else shlex.join(words)
+    return words[-1] if _WRAPPER.fullmatch(" ".join(words[:-1])) else shlex.join(words)
 
 
 def _plain(value: object) -> str:

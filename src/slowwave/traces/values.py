@@ -59,7 +59,7 @@ def dig(value: object, *keys: str) -> Any:
 
 
 def as_time(value: object) -> datetime | None:
-    """ISO 8601, or an epoch in seconds down to nanoseconds. A time with no zone is taken as UTC."""
+    """Read ISO 8601, or an epoch in seconds down to nanoseconds. A time keeps its zone; with none it is UTC."""
     try:
         if isinstance(value, str) and not _EPOCH.fullmatch(value := value.strip()):
             time = datetime.fromisoformat(value.upper().removesuffix(" UTC"))
@@ -69,7 +69,7 @@ def as_time(value: object) -> datetime | None:
             time = datetime.fromtimestamp(seconds / unit, UTC)
         else:
             return None
-        time = time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+        time = time if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError, OSError):
         return None
     return time if 1970 < time.year < 9999 else None

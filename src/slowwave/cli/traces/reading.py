@@ -1,7 +1,6 @@
 """Commands that read traces."""
 
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from textwrap import shorten
@@ -20,7 +19,7 @@ from slowwave.pipeline.pull import (
     read_all,
     sessions_among,
 )
-from slowwave.records.session import Author, Problem, Session
+from slowwave.records.session import Author, Problem, Session, Turn
 from slowwave.text.redaction import redact
 
 _ERRORS_SHOWN = 20
@@ -131,14 +130,19 @@ def _redacted(session: Session) -> Session:
     return session
 
 
+def _summary(turn: Turn) -> str:
+    if turn.author is not Author.TOOL:
+        return turn.text
+    return " ".join(filter(None, [turn.name, "(failed)" if turn.failed else None, turn.arguments]))
+
+
 def _show(session: Session) -> None:
-    authors = Counter(turn.author for turn in session.turns)
     context = [
         session.format,
         f"user {session.user or 'unknown'}",
         session.project and f"project {session.project}",
     ]
     say(f"{session.id}  ({', '.join(filter(None, context))})")
-    spoken = [turn for turn in session.turns if turn.author in (Author.HUMAN, Author.ASSISTANT)]
-    table(((turn.author, shorten(turn.text[:400], 100)) for turn in spoken), indent="  ")
-    say(f"  and {authors[Author.TOOL]} tool and {authors[Author.INJECTED]} injected turns", "")
+    shown = [turn for turn in session.turns if turn.author is not Author.INJECTED]
+    table(((turn.author, shorten(_summary(turn)[:400], 100)) for turn in shown), indent="  ")
+    say(f"  and {plural(len(session.turns) - len(shown), 'injected turn')}", "")

@@ -68,7 +68,8 @@ def _session(record: object) -> Session | None:
     own = {key: value for key, value in record.items() if key not in (*_LISTS, "system", "tools", "metadata")}
     extra = {key: value for key, value in own.items() if key not in (*context, "id", "ended_at")}
     id = _name(record, "id", *_SESSION_IDS)
-    session = _builder(listed, record.get("system")).session(
+    builder = _read_messages(listed, record.get("system"))
+    session = builder.session(
         NAME,
         id=id or "-",
         ended_at=_time(record, "ended_at") or as_time(first(record, "updated_at", *_TIMES)),
@@ -76,15 +77,21 @@ def _session(record: object) -> Session | None:
         **context,
     )
     if not id:
-        session.id = _content_id(session)
+        session.id = _content_id(session, builder.cited_names)
     return session
 
 
-def _content_id(session: Session) -> str:
+def _content_id(session: Session, names: dict[str, str | None]) -> str:
     """Derive an id from what was said. Stored sessions are found by it, so what it covers must not change."""
-    said = session.model_copy(update={"turns": [turn for turn in session.turns if not lacks_result(turn)]})
+    turns = [
+        turn.model_copy(update={"name": names[turn.id]}) if turn.id in names else turn
+        for turn in session.turns
+        if not lacks_result(turn)
+    ]
     left_out: Json = {"metadata": True, "format": True, "turns": {"__all__": {"arguments", "failed"}}}
-    content = said.model_dump_json(exclude=left_out, exclude_defaults=True)
+    content = session.model_copy(update={"turns": turns}).model_dump_json(
+        exclude=left_out, exclude_defaults=True
+    )
     return hashlib.sha256(content.encode()).hexdigest()[:32]
 
 
@@ -103,7 +110,7 @@ def _time(record: Json, *keys: str) -> datetime | None:
     return time
 
 
-def _builder(listed: list[object], system: object) -> SessionBuilder:
+def _read_messages(listed: list[object], system: object) -> SessionBuilder:
     messages = _checked(listed)
     builder = SessionBuilder()
     builder.add("system", [MessagePart(Author.INJECTED, text_of(system))] if system else [], None)
@@ -133,17 +140,18 @@ def _checked(listed: list[object]) -> list[Json]:
 
 
 def _in_scaffold(part: MessagePart, builder: SessionBuilder) -> list[MessagePart]:
-    """With no native tool calls, an agent wraps the task in rules and answers actions in the user's slot."""
-    if part.author is not Author.HUMAN and (part.author is not Author.TOOL or part.call):
-        return [part]
+    """Reassign text of an agent with no native tool calls, which puts results and rules in the user's slot."""
     last = builder.turns[-1] if builder.turns else None
-    if last and last.author is Author.ASSISTANT:
-        if action := _ACTION.search(last.text):
-            command = last.text[action.end() :].partition("```")[0]
-            name = part.name if part.author is Author.TOOL else None
-            return [MessagePart(Author.TOOL, part.text, name, arguments=command)]
-        return [part]
-    if part.author is Author.TOOL:
+    reply = last.text if last and last.author is Author.ASSISTANT else None
+    if (
+        reply
+        and part.author in (Author.HUMAN, Author.TOOL)
+        and not part.call
+        and (action := _ACTION.search(reply))
+    ):
+        result = part if part.author is Author.TOOL else MessagePart(Author.TOOL, part.text)
+        return [result._replace(arguments=reply[action.end() :].partition("```")[0])]
+    if reply or part.author is not Author.HUMAN:
         return [part]
     if rules := _INSTRUCTIONS.search(part.text, 1):
         task = part._replace(text=part.text[: rules.start()])

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Iterator
 
 from slowwave.errors import Invalid
 from slowwave.traces.base import Found, Row, TextFormat
-from slowwave.traces.spans import Span, SpanKind, kind_of
+from slowwave.traces.spans import Span, SpanKind, kind_of, trace_span_id
 from slowwave.traces.threads import read_spans
 from slowwave.traces.values import (
     Json,
     as_list,
     as_name,
     as_object,
+    as_text,
     as_time,
     decoded,
     do_not_remember,
@@ -67,7 +68,7 @@ def _span(record: Json, *, is_trace: bool) -> Span:
     metadata = as_object(decoded(record.get("metadata")))
     own = {key: record.get(key) for key in ("environment", "projectId", "release")}
     span = Span(
-        id=top(trace) if is_trace else id,
+        id=trace_span_id(trace) if is_trace else id,
         trace=trace,
         parent=None if record.get("isRootObservation") else parent,
         kind=SpanKind.STEP if is_trace else kind_of(record.get("type")),
@@ -78,15 +79,15 @@ def _span(record: Json, *, is_trace: bool) -> Span:
         metadata=labels(own, {key: value for key, value in metadata.items() if key not in _NO_LABEL}),
         tags=[tag for tag in as_list(record.get("tags")) if isinstance(tag, str)],
         private=do_not_remember([metadata]),
+        error=as_text(first(record, "statusMessage", "status_message"))
+        if record.get("level") == "ERROR"
+        else None,
+        ended=bool(first(record, "endTime", "end_time")) or record.get("level") == "ERROR",
     )
     span.take_input(record.get("input"))
     span.take_output(record.get("output"))
-    span.parent = span.parent or (None if is_trace else top(trace))
+    span.parent = span.parent or (None if is_trace else trace_span_id(trace))
     return span
-
-
-def top(trace: str) -> str:
-    return f"trace-{trace}"
 
 
 def _read(rows: Iterable[Row]) -> Found:

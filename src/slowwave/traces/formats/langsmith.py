@@ -68,6 +68,7 @@ def _span(id: str, run: Json) -> Span:
         kind=kind_of(run.get("run_type")),
         start=as_time(run.get("start_time")),
         name=as_name(run.get("name")),
+        ended=False,
     )
 
 
@@ -80,6 +81,9 @@ def _fill(span: Span, run: Json) -> None:
     span.metadata |= labels(metadata, {"session_name": run.get("session_name")})
     span.tags += [tag for tag in as_list(run.get("tags")) if isinstance(tag, str)]
     span.private |= do_not_remember([metadata])
+    if run.get("error") or as_text(run.get("status")).lower() == "error":
+        span.error = as_text(run.get("error"))
+    span.ended |= bool(run.get("end_time")) or span.error is not None
     span.take_input(run.get("inputs"))
     span.take_output(run.get("outputs"))
 

@@ -76,7 +76,8 @@ def _id(record: Json, what: str) -> str | None:
 
 def _span(record: Json, resource: Json) -> Span:
     attributes = _attributes(first(record, "attributes", "tags"))
-    attributes |= {key[11:]: value for key, value in record.items() if key.startswith("attributes.")}
+    columns = [key for key in record if key.startswith("attributes.")]
+    attributes |= {key.removeprefix("attributes."): record[key] for key in columns}
     events = [
         (as_text(first(e, "name", "event_name")), _attributes(e.get("attributes"))) for e in _events(record)
     ]
@@ -102,10 +103,22 @@ def _span(record: Json, resource: Json) -> Span:
             metadata, {"gen_ai.agent.name": attributes.get("gen_ai.agent.name")}, resource, short
         ),
         private=do_not_remember([attributes, metadata]),
+        call_id=as_name(first(attributes, "gen_ai.tool.call.id", "tool.id", "tool_call.id")),
+        error=_error(record, attributes),
     )
     span.take_input(request or first(attributes, *_INPUT))
     span.take_output(reply or first(attributes, *_OUTPUT))
     return span
+
+
+def _error(record: Json, attributes: Json) -> str | None:
+    status = as_object(record.get("status"))
+    code = first(status, "code", "status_code") or first(record, "status_code", "statusCode", "status")
+    code = code or attributes.get("otel.status_code")
+    if str(code).upper() in ("2", "ERROR", "STATUS_CODE_ERROR") or first(attributes, "error.type", "error"):
+        message = first(status, "message", "description") or first(record, "status_message", "statusMessage")
+        return as_text(message or attributes.get("error.type"))
+    return None
 
 
 def _events(record: Json) -> list[Json]:

@@ -8,7 +8,6 @@ from slowwave.errors import Invalid, NotFound
 from slowwave.records.live import LiveSettings
 from slowwave.records.session import Problem, Session
 from slowwave.traces.base import Found, problem
-from slowwave.traces.formats.langfuse import top
 from slowwave.traces.live.api import Api
 from slowwave.traces.live.services import Langfuse, LangSmith, Service, connect
 from slowwave.traces.spans import Span
@@ -86,7 +85,7 @@ class _Pull:
 
 
 def _roots(trace: Trace) -> Trace:
-    return [span for span in trace if span.parent in (None, top(span.trace))]
+    return [span for span in trace if span.is_root]
 
 
 def _environments(spans: Iterable[Span]) -> Iterator[str | None]:

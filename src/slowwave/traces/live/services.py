@@ -21,7 +21,7 @@ from slowwave.traces.values import Json, as_name, dig, objects
 _FIELDS = "core,basic,io,metadata,trace_context"
 _SELECTS = [
     *("ID", "NAME", "RUN_TYPE", "START_TIME", "END_TIME", "TRACE_ID", "THREAD_ID", "DOTTED_ORDER"),
-    *("EXTRA", "METADATA", "TAGS", "INPUTS", "OUTPUTS"),
+    *("EXTRA", "METADATA", "TAGS", "INPUTS", "OUTPUTS", "ERROR"),
 ]
 _WIDEST_WINDOW = timedelta(days=400)
 
