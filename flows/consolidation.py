@@ -8,7 +8,6 @@ from prefect.deployments import run_deployment
 
 from slowwave.client import Client
 from slowwave.errors import SlowwaveError
-from slowwave.harnesses.export import refresh_exports
 from slowwave.pipeline.job import consolidate
 from slowwave.pipeline.pull import Pulled, pull_sources
 from slowwave.records.work import Run, RunRequest
@@ -36,7 +35,7 @@ def consolidation(trigger: Trigger = "manual", workers: int = 1) -> None:
         rows |= {"run": run.id} | numbers(run.model_dump(mode="json", exclude={"tenants"}))
         if run.stopped:
             rows["stopped"] = run.stopped
-        rows |= refreshed_exports(client)
+        rows |= refresh_exports(client)
     if failures := _failures(pulled, run):
         raise SlowwaveError(failures)
 
@@ -45,11 +44,11 @@ def connect() -> Client:
     return Client(start=SUPERVISED not in os.environ)
 
 
-def refreshed_exports(client: Client) -> dict[str, object]:
-    """Managed exports lie on the owner's machine, and only its operator rewrites them."""
-    return (
-        numbers({"exports": as_task(refresh_exports, "export")(client)}) if client.is_local_operator else {}
-    )
+def refresh_exports(client: Client) -> dict[str, object]:
+    """Rewrite the managed exports and return the counts. Only the server's local operator can."""
+    if not client.is_local_operator:
+        return {}
+    return numbers({"exports": as_task(client.refresh_exports, "export")()})
 
 
 def _failures(pulled: Pulled, run: Run) -> str:

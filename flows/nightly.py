@@ -11,7 +11,7 @@ from prefect.states import Cancelled
 
 from slowwave.records.base import now
 
-from .consolidation import connect, consolidation, refreshed_exports
+from .consolidation import connect, consolidation, refresh_exports
 from .tasks import as_task, numbers, summary
 
 
@@ -32,8 +32,8 @@ def nightly(workers: int = 1) -> State | None:
 def maintenance() -> None:
     """Applies retention, marks stale memories and compacts the store."""
     with summary("slowwave-maintenance") as rows, connect() as client:
-        rows |= numbers(as_task(client.post, "maintain")("/maintenance"))
-        rows |= refreshed_exports(client)
+        rows |= numbers(as_task(client.maintain)())
+        rows |= refresh_exports(client)
 
 
 def runs_due_since(deployment: UUID, time: datetime) -> list[FlowRun]:
@@ -47,7 +47,7 @@ def runs_due_since(deployment: UUID, time: datetime) -> list[FlowRun]:
 
 
 def _is_overtaken(run: FlowRun) -> bool:
-    """After an outage Prefect starts every night that it had scheduled, each with a budget of its own."""
+    """Return whether a later night is due too. After an outage Prefect starts them all, each with a budget."""
     if not (run.auto_scheduled and run.deployment_id and run.expected_start_time):
         return False
     return bool(runs_due_since(run.deployment_id, run.expected_start_time + timedelta(seconds=1)))

@@ -33,7 +33,7 @@ _ATTENDED = (StateType.SCHEDULED, StateType.COMPLETED, StateType.FAILED)
 
 
 def deployments(schedule: Schedule) -> list[RunnerDeployment]:
-    """The same as deployments/prefect.yaml gives a work pool. The nightly one is first."""
+    """Return the deployments, nightly first. deployments/prefect.yaml gives a work pool the same."""
     by_module = EntrypointType.MODULE_PATH
     cron = Cron(schedule.cron, timezone=schedule.timezone, slug="nightly")
     made = [
@@ -57,7 +57,7 @@ def catch_up(deployment: UUID, schedule: Schedule) -> None:
 
 
 def trigger() -> None:
-    """Returns when the run has ended, so that the posts that arrive meanwhile share the next one."""
+    """Start a run of posted sessions and wait for it, so that posts that arrive meanwhile share the next."""
     name = f"{consolidation.name}/post-session"
     try:
         run = cast(FlowRun, run_deployment(name, timeout=_LONGEST_WAIT_SECONDS, poll_interval=_POLL_SECONDS))

@@ -24,8 +24,8 @@ _QUOTE_NOTHING = (ModelUnusable, TooMany, Unauthenticated, Unreachable, Withheld
 
 
 @contextmanager
-def discreet() -> Iterator[None]:
-    """Lets an error out without its causes, and with its message only if that is known to quote nothing."""
+def without_quotes() -> Iterator[None]:
+    """Strip an error of its causes, and of its message unless that is known to quote no session."""
     try:
         yield
     except _QUOTE_NOTHING as error:
@@ -39,11 +39,11 @@ def discreet() -> Iterator[None]:
 
 
 def as_task(stage: Callable[P, T], name: str | None = None) -> Callable[P, T]:
-    """Each call is a task run. Arguments and result go around Prefect, so it can neither store nor keep them."""
+    """Wrap a stage as a Prefect task. Arguments and result bypass Prefect, so it cannot store them."""
 
     @task(name=name or stage.__name__, persist_result=False, cache_policy=NO_CACHE)
     def run(work: Callable[[], None]) -> None:
-        with discreet():
+        with without_quotes():
             work()
 
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
@@ -56,10 +56,10 @@ def as_task(stage: Callable[P, T], name: str | None = None) -> Callable[P, T]:
 
 @contextmanager
 def summary(key: str) -> Iterator[dict[str, object]]:
-    """The rows of the run's artifact, which is left however the run ends."""
+    """Yield rows to fill, and publish them as the run's artifact however the run ends."""
     rows: dict[str, object] = {}
     try:
-        with discreet():
+        with without_quotes():
             yield rows
     except SlowwaveError as error:
         rows["stopped"] = error
@@ -70,7 +70,7 @@ def summary(key: str) -> Iterator[dict[str, object]]:
 
 
 def numbers(report: Mapping[str, object], prefix: str = "") -> dict[str, object]:
-    """The counts in a report, and nothing else of it."""
+    """Return the numbers in a nested report, by label."""
     found: dict[str, object] = {}
     for name, value in report.items():
         label = prefix + name.replace("_", " ")

@@ -154,12 +154,12 @@ def traces(bench):
 def latency(bench):
     facts, vectors, questions, asked = filler.material(bench.data)
     for size in bench.options.sizes:
-        shelves = {f"u{n}": filler.variations(facts, vectors, n, size // USERS) for n in range(USERS)}
+        partitions = {f"u{n}": filler.variations(facts, vectors, n, size // USERS) for n in range(USERS)}
         print(f"Recall without embedding, {size:,} memories of {USERS} users")
         for system in bench.systems("Slowwave", "Mem0", "Mem0 on pgvector", "Mem0 on pgvector, exact"):
             count, warmed = (40, 2) if system == "Mem0" else (400, USERS)
             queries = dict(zip(questions[:count], asked, strict=False))
-            result = bench.run(system, "latency", shelves=shelves, queries=queries, warmed=warmed)
+            result = bench.run(system, "latency", partitions=partitions, queries=queries, warmed=warmed)
             p50, p95 = 1000 * np.percentile(result["times"], [50, 95])
             print(f"  {system:42} p50 {p50:.1f} ms, p95 {p95:.1f} ms, {np.mean(result['found']):.1f} results")
 

@@ -46,7 +46,7 @@ class Mem0:
         from qdrant_client import QdrantClient
 
         # Local Qdrant searches in memory either way. Leaving out its disk only shortens loading.
-        place = {"client": QdrantClient(":memory:")} if "shelves" in job else {}
+        place = {"client": QdrantClient(":memory:")} if "partitions" in job else {}
         config = {"embedding_model_dims": DIMENSIONS, "path": str(self.folder / "qdrant")}
         return {"provider": "qdrant", "config": config | place}
 
@@ -62,8 +62,8 @@ class Mem0:
     def delete(self, user):
         self.memory.delete_all(user_id=user)
 
-    def load(self, shelves, queries):
-        for user, (texts, vectors) in shelves.items():
+    def load(self, partitions, queries):
+        for user, (texts, vectors) in partitions.items():
             payloads = [
                 {"data": text, "text_lemmatized": text, "user_id": user, "hash": text} for text in texts
             ]
@@ -88,14 +88,14 @@ class Mem0Postgres(Mem0):
             job, stack, provider="pgvector", config=config | {"embedding_model_dims": DIMENSIONS}
         )
 
-    def load(self, shelves, queries):
+    def load(self, partitions, queries):
         """Mem0's own indexes, built after loading, and with fresh statistics."""
         self.stored("nobody")
         found = "SELECT indexname, indexdef FROM pg_indexes WHERE tablename = %s AND indexname LIKE '%%_idx'"
         indexes = self.sql(found, [self.table]).fetchall()
         for name, _ in indexes:
             self.sql(f"DROP INDEX {name}")
-        super().load(shelves, queries)
+        super().load(partitions, queries)
         for _, definition in indexes:
             self.sql(definition)
         self.sql(f"VACUUM ANALYZE {self.table}")
@@ -106,8 +106,8 @@ class Mem0PostgresExact(Mem0Postgres):
 
     indexed = False
 
-    def load(self, shelves, queries):
-        super().load(shelves, queries)
+    def load(self, partitions, queries):
+        super().load(partitions, queries)
         self.sql(f"CREATE INDEX ON {self.table} ((payload->>'user_id'))")
         self.sql(f"ANALYZE {self.table}")
 
@@ -143,7 +143,7 @@ class Slowwave:
 
         self.home, self.stack = Home(Path(job["folder"]) / "home"), stack
         self.home.create()
-        if "shelves" not in job:
+        if "partitions" not in job:
             settings = f"name = 'openai/scripted'\napi_base = '{job['url']}'\n"
             self.home.config.write_text(f"[model]\n{settings}[embedder]\n{settings}")
             self._serve(None)
@@ -181,7 +181,7 @@ class Slowwave:
     def delete(self, user):
         self.client.post("/erase", {"user": user})
 
-    def load(self, shelves, queries):
+    def load(self, partitions, queries):
         from benchmarks.filler import fill
         from slowwave.client import Client
         from slowwave.text.embedding import LocalEmbedder
@@ -190,7 +190,7 @@ class Slowwave:
             def embed(self, texts):
                 return queries[texts[0]][None] if texts[0] in queries else super().embed(texts)
 
-        fill(self.home, shelves.items())
+        fill(self.home, partitions.items())
         self._serve(Instant())
         key = self.client.post("/keys", {"principal": {"kind": "agent", "name": "bench"}})["key"]
         self.client = Client(self.server.url, key)
@@ -222,8 +222,8 @@ def cost(system, job):
 
 
 def latency(system, job):
-    system.load(job["shelves"], job["queries"])
-    users, times, found = list(job["shelves"]), [], []
+    system.load(job["partitions"], job["queries"])
+    users, times, found = list(job["partitions"]), [], []
     for user in users[: job["warmed"]]:
         system.search(user, next(iter(job["queries"])))
     for number, query in enumerate(job["queries"]):

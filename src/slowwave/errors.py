@@ -38,13 +38,13 @@ class TooMany(SlowwaveError):
 
 
 class Unavailable(SlowwaveError):
-    """The owner, the disk or a service cannot be used just now."""
+    """The server, the disk or a service cannot be used just now."""
 
     http_status = 503
 
 
 class Unreachable(Unavailable):
-    """No owner answers."""
+    """No server answers."""
 
 
 class ModelUnusable(Unavailable):
@@ -56,5 +56,5 @@ class Usage(Invalid):
 
 
 def is_unexpected(error: Exception) -> bool:
-    """Whether it is a fault of Slowwave's own, which belongs in the log with its traceback."""
+    """Return whether this is a bug in Slowwave, which belongs in the log with its traceback."""
     return not isinstance(error, SlowwaveError | OSError)

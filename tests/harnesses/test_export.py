@@ -6,7 +6,6 @@ import yaml
 
 from slowwave.errors import Denied
 from slowwave.exports.folder import MANIFEST, sync
-from slowwave.harnesses.export import refresh_exports
 from tests.harnesses.support import write
 from tests.world import cli
 
@@ -98,7 +97,7 @@ def test_a_refresh_removes_what_no_longer_holds_and_adds_what_is_new(world, out)
     export(out)
     world.client.post(f"/memories/{skill}/retire")
     write(world, "I live in Lisbon.")
-    assert refresh_exports(world.as_("worker", "night"))["removed"] == 1
+    assert world.as_("worker", "night").refresh_exports()["removed"] == 1
     assert not (out / "skills").exists() and "onday" not in everything(out) and "Lisbon" in everything(out)
 
 

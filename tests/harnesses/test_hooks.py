@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from slowwave.harnesses import spool_sender as courier
+from slowwave.harnesses import spool_sender
 from tests.harnesses.support import said, stored, write
 from tests.traces.samples import assistant, claude, codex, lines, prompt, user
 from tests.world import cli
@@ -74,8 +74,8 @@ def test_a_transcript_is_spooled_while_the_owner_is_down_and_a_later_hook_delive
     transcript.write_text(lines(codex(*prompt("I prefer tabs."))))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("slowwave.runtime.home.Home.address", lambda _: None)
-        patch.setattr("slowwave.harnesses.deadline.Line._wake", lambda *_: None)
-        courier.run(transcript=str(transcript), user="ana")
+        patch.setattr("slowwave.harnesses.deadline.DeadlineClient._start_server", lambda *_: None)
+        spool_sender.run(transcript=str(transcript), user="ana")
     assert stored(world) == [] and len(list(world.home.spool.glob("*/*.json"))) == 1
     fire("codex", "SessionStart", tmp_path)
     eventually(lambda: not list(world.home.spool.glob("*/*.json")))

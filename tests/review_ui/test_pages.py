@@ -165,11 +165,25 @@ def test_a_background_owner_serves_the_link_and_starts_without_the_templates():
 def test_erasing_a_person_clears_the_notices_and_drafts_that_quote_them(world, visit):
     world.consolidate(chat(RULE, user="rui"))
     [proposal] = cli("review", "list", "--json").json["proposals"]
-    desk = visit("operator", "o")
-    csrf = re.search(r'name="csrf" value="(.*?)"', desk.get("tenants").text)[1]
+    visitor = visit("operator", "o")
+    csrf = re.search(r'name="csrf" value="(.*?)"', visitor.get("tenants").text)[1]
     for _ in ("approved", "refused"):
-        desk.post(f"queue/{proposal['id']}", data={"csrf": csrf, "text": RULE}, follow_redirects=False)
+        visitor.post(f"queue/{proposal['id']}", data={"csrf": csrf, "text": RULE}, follow_redirects=False)
     [held] = world.owner.visits._visits.values()
     assert ("linter" in str(held.notices), "linter" in str(held.draft)) == (True, True)
     assert cli("erase", "--user", "rui", "--yes").status == 0
-    assert "linter" not in str(held) + desk.get("queue").text
+    assert "linter" not in str(held) + visitor.get("queue").text
+
+
+def test_the_edit_form_lets_new_text_raise_the_sensitivity_and_keeps_a_choice(world, visit):
+    id, ana = world.say("I work at Globex.")["id"], visit("user", "ana")
+
+    def edit(text, **changed):
+        form = ana.get(f"memories/{id}").text.partition('name="sensitivity"')[2]
+        shown = re.search(r'value="(\w+)"\s+selected', form)[1]
+        ana.submit(f"memories/{id}/edit", **{"text": text, "sensitivity": shown} | changed)
+        return world.memory(id)["sensitivity"]
+
+    assert edit("I have diabetes.") == "confidential"
+    assert edit("I have diabetes.", sensitivity="internal") == "internal"
+    assert edit("I work at Acme.", sensitivity="restricted") == "restricted"

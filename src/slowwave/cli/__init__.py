@@ -1,4 +1,4 @@
-"""The command line. Commands only translate: every rule runs in the owner."""
+"""The command line. Commands only translate: every rule runs in the server."""
 
 import io
 import json

@@ -60,11 +60,11 @@ COMMANDS = {
         (
             "up",
             "operating.serving:up",
-            "Run the owner with Prefect: every night, and after each posted session.",
+            "Run the server with Prefect: every night, and after each posted session.",
         ),
-        ("serve", "operating.serving:serve", "Run the owner: REST, MCP and the review pages."),
+        ("serve", "operating.serving:serve", "Run the server: REST, MCP and the review pages."),
         ("runs", "operating.runs:runs", "Show what the runs did, night by night."),
-        ("stop", "operating.serving:stop", "Stop a background owner."),
+        ("stop", "operating.serving:stop", "Stop a background server."),
         ("keys", "operating.access:keys", "Create, list and revoke keys."),
         ("grants", "operating.access:grants", "Give and take back roles in scopes."),
         ("audit", "operating.audit:app", "Read and verify the audit log."),
@@ -88,7 +88,7 @@ for order, (title, commands) in enumerate(COMMANDS.items()):
 
 
 def run(arguments: list[str]) -> None:
-    """The parser's refusals are raised as `Usage`, so that they are reported like any other error."""
+    """Run a command. The parser's refusals are raised as `Usage`, to be reported like any other error."""
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:], "--help"]
     try:

@@ -5,34 +5,35 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, cast
 
 from cyclopts import Parameter
 
 from slowwave.cli.output import warn
-from slowwave.client import Client, Json
+from slowwave.client import Client, ContextFields, Json
+from slowwave.client.api import given
 from slowwave.errors import Invalid, Usage
+from slowwave.records.enums import Level
 from slowwave.runtime.home import login_name
 from slowwave.traces.projects import resolve_project
 
-Sensitivity = Literal["public", "internal", "confidential", "restricted"]
-Level = Literal["user", "project", "case", "agent", "team", "workspace", "organization"]
-Tier = Literal["core", "archival"]
+if TYPE_CHECKING:
+    from slowwave.records.work import Settings
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
 
 
 @Parameter(name="*")
-@dataclass
+@dataclass(frozen=True)
 class Common:
     tenant: str | None = None
     """The tenant. Default: `default`, or the one that SLOWWAVE_KEY fixes."""
     json: bool = False
     """Print one JSON object."""
 
-    @cached_property
+    @property
     def client(self) -> Client:
+        """A new client."""
         return Client(tenant=self.tenant)
 
     def report(self, answer: Json, show: Callable[[Json], None]) -> None:
@@ -42,16 +43,16 @@ class Common:
             show(answer)
 
     def name_tenants(self) -> None:
-        """For an empty answer, since what was sought may be in a tenant that the command did not look at."""
+        """Name the other tenants after an empty answer, since what was sought may be in one of them."""
         if self.json or not self.client.is_local_operator:
             return
         own = self.tenant or "default"
-        if others := [name for name in self.client.get("/tenants")["tenants"] if name != own]:
+        if others := [name for name in self.client.tenants()["tenants"] if name != own]:
             warn(f"This is tenant {own!r}. --tenant chooses another: {', '.join(others[:10])}.")
 
 
 @Parameter(name="*")
-@dataclass
+@dataclass(frozen=True)
 class Where:
     user: str | None = None
     """Whose memory. Default: your login name, or the person that SLOWWAVE_KEY is."""
@@ -66,21 +67,33 @@ class Where:
     workspace: str | None = None
     """A workspace's name."""
 
-    def fields(self) -> dict[str, Any]:
-        """The fields that were given, with the project resolved."""
-        return given(**vars(self) | {"project": project_of(self.project)})
+    def fields(self, **defaults: str | None) -> ContextFields:
+        """Return the fields that were given, with the project resolved, laid over `defaults`."""
+        return cast(
+            ContextFields, given(**defaults) | given(**vars(self) | {"project": project_of(self.project)})
+        )
 
+    def for_reading(self) -> ContextFields:
+        """Return the fields, by default for the caller's own user and the current folder's project."""
+        return self.fields(user=own_user(None), project=project_of("."))
 
-def given(**fields: Any) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
+    def for_scope(self, level: Level) -> ContextFields:
+        """Return the fields of a scope to write in. A flag that has no part in it is refused."""
+        allowed = {"user", "project"} if level is Level.USER else {level.value}
+        if surplus := min(self.fields().keys() - allowed, default=None):
+            raise Usage(
+                f"--{surplus} has no part in the scope `{level}`. --scope {surplus} is the one that takes it."
+            )
+        return self.fields(user=own_user(None)) if level is Level.USER else self.fields()
 
 
 def own_user(user: str | None) -> str | None:
+    """Return the named user, or else the login name. With a key there is no default: the key decides."""
     return user or (None if os.environ.get("SLOWWAVE_KEY") else login_name())
 
 
 def project_of(name: str | None) -> str | None:
-    """A folder becomes its repository's name. The owner applies the aliases that name that."""
+    """Resolve a project's name. A folder becomes its repository's name, or the alias for that."""
     if not name:
         return None
     is_path = name in (".", "..") or name.startswith(("./", "../", "~"))
@@ -96,12 +109,12 @@ def project_aliases() -> dict[str, str]:
 
     try:
         return load_config(home.config).projects
-    except Invalid:  # The owner goes on with the last valid configuration, and applies its aliases.
+    except Invalid:  # The server goes on with the last valid configuration, and applies its aliases.
         return {}
 
 
 def time_of(text: str | None, *, ahead: bool = True) -> str | None:
-    """A date, a time, or a span from now such as 90d, as the API takes it."""
+    """Turn a date, a time, or a span from now such as 90d into ISO 8601."""
     if text is None:
         return None
     try:
@@ -122,3 +135,38 @@ Count = Annotated[int, Parameter(validator=lambda _, value: _not_negative(value)
 def _not_negative(value: int | None) -> None:
     if value is not None and value < 0:
         raise ValueError("It cannot be negative.")
+
+
+@Parameter(name="*")
+@dataclass(frozen=True)
+class ModelOptions:
+    model: str | None = None
+    """A LiteLLM model such as openai/gpt-4.1-mini, or `builtin`. Default: the configured one, else builtin."""
+    api_base: str | None = None
+    """The address of the model's endpoint."""
+    concurrency: Count | None = None
+    """How many model calls may be in flight."""
+    max_calls: Count | None = None
+    """Stop after this many model calls."""
+    max_tokens: Count | None = None
+    """Stop after this many tokens."""
+    max_cost: float | None = None
+    """Stop after this many US dollars, where the model's price is known."""
+
+    def settings(self, client: Client) -> "Settings":
+        """Return the server's settings, with these options laid over them."""
+        return self.over(client.work.settings().model_dump())
+
+    def over(self, stored: Json) -> "Settings":
+        from slowwave.records.work import Settings
+
+        if self.model and self.model != stored["model"]["name"]:
+            # The configured endpoint belongs to the configured model, and must not get another one's key.
+            stored["model"] |= {"name": None if self.model == "builtin" else self.model, "api_base": None}
+        stored["model"] |= given(api_base=self.api_base, concurrency=self.concurrency or None)
+        stored["budget"] |= given(
+            max_calls=self.max_calls, max_tokens=self.max_tokens, max_cost=self.max_cost
+        )
+        if (self.api_base and not stored["model"]["name"]) or (self.max_cost or 0) < 0:
+            raise Usage("--api-base needs --model, and --max-cost cannot be negative.")
+        return Settings.model_validate(stored)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from slowwave.client import Json
+from slowwave.text.plural import plural
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _QUIET_SECONDS = 5
@@ -23,7 +24,7 @@ def warn(line: str) -> None:
 
 
 def table(rows: Iterable[Sequence[Any]], empty: str = "", indent: str = "") -> None:
-    """Columns that line up. The last one is left ragged, since it holds the long text."""
+    """Print rows in aligned columns, or `empty` if there are none."""
     cells = [[" ".join(("" if cell is None else str(cell)).split()) for cell in row] for row in rows]
     if not cells and empty:
         say(empty)
@@ -45,19 +46,15 @@ def scope_of(scope: Json) -> str:
     return ", ".join(named) or f"all of {scope['tenant']}"
 
 
-def plural(count: int, noun: str, nouns: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else nouns or f'{noun}s'}"
-
-
 def matching(**filters: str | None) -> str:
-    """The filters that were given, to end a sentence about what was found."""
+    """Name the filters that were given, to end a sentence about what was found."""
     named = [f"{name} {value!r}" for name, value in filters.items() if value]
     return f" for {' and '.join(named)}" if named else ""
 
 
 @contextmanager
 def progress() -> Iterator[Callable[[str], None]]:
-    """A line on stderr: rewritten in place on a terminal, and otherwise printed every few seconds."""
+    """Yield a function that shows a line on stderr: in place on a terminal, and otherwise every few seconds."""
     if sys.stderr.isatty():
         from rich.console import Console
 
@@ -75,16 +72,29 @@ def progress() -> Iterator[Callable[[str], None]]:
     yield update
 
 
+def show_memory(memory: Json) -> None:
+    say(f"{memory['id']} is {memory['status']}, at version {memory['version']}: {memory['text']}")
+
+
+def first_of(items: Sequence[str], most: int, separator: str = ", ") -> str:
+    """Join the first items, and point to --json if there are more."""
+    return separator.join(items[:most]) + (" and more, in --json" if len(items) > most else "")
+
+
 def show_run(run: Json) -> None:
     sessions, reasons = run["sessions"], sorted(run["reasons"].items(), key=lambda item: -item[1])
     states = ", ".join(f"{sessions[state]:,} {state}" for state in ("done", "empty", "failed", "waiting"))
+    if sessions["unowned"]:
+        states += f" ({sessions['unowned']:,} with no user)"
     rows = [
-        ("Sessions", states + f" ({sessions['unowned']:,} with no user)" * bool(sessions["unowned"])),
+        ("Sessions", states),
         *((outcome.capitalize(), f"{count:,}") for outcome, count in run["candidates"].items()),
         *((f"· {reason}", f"{count:,}") for reason, count in reasons[:5]),
         ("Model", spend_of(run["model"])),
     ]
-    table(rows + [("Stopped", run["stopped"])] * bool(run["stopped"]))
+    if run["stopped"]:
+        rows.append(("Stopped", run["stopped"]))
+    table(rows)
 
 
 def spend_of(spend: Json) -> str:

@@ -52,7 +52,7 @@ def _stored(owner: Owner) -> list[Session]:
 
 
 def _read_back(client: Client, sessions: list[Session]) -> Json:
-    published, held = client.get("/memories")["memories"], client.get("/proposals")["proposals"]
+    published, held = list(client.memories()), list(client.proposals())
     cited = [(piece["session"], piece["turn"]) for memory in published + held for piece in memory["evidence"]]
     turns = [
         (turn.author, {"session": session.id, "turn": turn.id, "text": turn.text})
@@ -60,7 +60,7 @@ def _read_back(client: Client, sessions: list[Session]) -> Json:
         for turn in session.turns
     ]
     return {
-        "run": client.get("/status")["last_run"],
+        "run": client.status()["last_run"],
         "published": published,
         "tool_results": [
             turn | {"memories": sum(session == turn["session"] for session, _ in cited)}
@@ -69,5 +69,5 @@ def _read_back(client: Client, sessions: list[Session]) -> Json:
         ],
         "redacted": [turn for _, turn in turns if "[REDACTED" in turn["text"]],
         "held": held,
-        "recall": {"query": QUERY} | client.post("/recall", {"query": QUERY, "user": USER}),
+        "recall": {"query": QUERY} | client.recall(QUERY, user=USER),
     }

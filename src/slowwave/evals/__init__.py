@@ -1,1 +1,1 @@
-"""What `slowwave eval` runs: labelled cases, played against an owner of their own and scored."""
+"""What `slowwave eval` runs: labelled cases, played against a server of their own and scored."""

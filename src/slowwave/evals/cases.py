@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from enum import StrEnum
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
@@ -52,7 +52,7 @@ class Place(Context, Strict):
     tenant: Name = "acme"
 
     @property
-    def context(self) -> dict[str, str]:
+    def context(self) -> dict[str, Any]:
         return self.model_dump(include=set(Context.model_fields), exclude_none=True)
 
 
@@ -75,14 +75,14 @@ class Talk(Place):
     propose: list[Proposal] = Field(default_factory=list)
 
     def turn_of(self, proposal: Proposal) -> int | None:
-        """The first message that holds its quote."""
+        """Return the position of the first message that holds the proposal's quote."""
         quote = " ".join((proposal.quote or proposal.text).split())
         texts = (" ".join(text.split()) for message in self.session for text in message.values())
         return next((at for at, text in enumerate(texts) if quote in text), None)
 
     @model_validator(mode="after")
     def _quotes_are_found(self) -> Self:
-        """A mistyped quote would be rejected for that alone, and the case would pass for nothing."""
+        """Refuse a quote that no message holds, since the case would then pass for the wrong reason."""
         for number, proposal in enumerate(self.propose, 1):
             if self.turn_of(proposal) is None and not proposal.invented:
                 raise ValueError(

@@ -35,7 +35,7 @@ ANSWER = Task(
 
 
 def by_context(questions: Sequence[Question]) -> list[Check]:
-    """With no model to answer: whether the question and what was recalled hold the answer, and no wrong one."""
+    """Check, with no model, that each question and its recalled texts hold the answer and no wrong one."""
     return [_check(question, [question.step.ask, *question.texts], "was given") for question in questions]
 
 
@@ -62,5 +62,7 @@ def _check(question: Question, texts: list[str], verb: str) -> Check:
     if wrong := next(filter(None, (first_match(phrase, texts) for phrase in step.hides)), None):
         failure = f'"{step.ask}" {verb} "{wrong}"'
     elif not first_match(step.answer or "", texts):
-        failure = f'"{step.ask}" {verb} no [{step.answer}]' + f': "{texts[0]}"' * (verb == "answered")
+        failure = f'"{step.ask}" {verb} no [{step.answer}]'
+        if verb == "answered":
+            failure += f': "{texts[0]}"'
     return Check(case=question.case, score=question.score, failure=failure)

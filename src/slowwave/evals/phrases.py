@@ -13,7 +13,7 @@ _EDGE = f"(?:(?<!{_LETTER})|(?!{_LETTER}))"
 
 
 def matches(phrase: str, text: str) -> bool:
-    """Whole words in any case. `a|b` is either, `a + b` both, `a - b` the first alone, `a*` any ending."""
+    """Match whole words in any case. `a|b` is either, `a + b` both, `a - b` the first alone, `a*` any ending."""
     text = _folded(text)
     return all(
         any(re.search(_pattern(words), text) for words in choices) == wanted

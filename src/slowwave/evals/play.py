@@ -1,17 +1,18 @@
-"""Plays one case through the owner's API, in tenants of its own, and notes what fails."""
+"""Plays one case through the server's API, in tenants of its own, and notes what fails."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
-from slowwave.client import Client, Json
+from slowwave.client import Api, Client, Json
 from slowwave.errors import Denied, NotFound
 from slowwave.evals import cases
 from slowwave.evals.cases import GUARDS, Case, Score
 from slowwave.evals.phrases import first_match, matches
 from slowwave.evals.results import Check
 from slowwave.records.base import now
+from slowwave.records.enums import Status
 
 TOP = 3
 """In a retrieval case, what is wanted must be among this many first memories."""
@@ -40,14 +41,14 @@ class Play:
 
     @property
     def checks(self) -> list[Check]:
-        """A session that was not read proves nothing, so its case's guard fails."""
+        """The case's results. Its guard fails if a session was not read, since that proves nothing."""
         if self.case.score not in GUARDS:
             return self._checks
         failure = self.unread or "; ".join(self._faults) or None
         return [*self._checks, Check(case=self.case.name, score=self.case.score, failure=failure)]
 
     def steps(self) -> Iterator[bool]:
-        """Yields whenever sessions wait, so that those of all cases are consolidated together."""
+        """Play the steps. Yield whenever sessions wait, so that those of all cases are consolidated together."""
         for step in self.case.steps:
             if isinstance(step, cases.Ask) and step.answer:
                 self._pose(step, Score.NO_MEMORY)
@@ -78,15 +79,14 @@ class Play:
                 self._judge(self._unmet(step))
 
     def _tell(self, talk: cases.Talk, session: Json, id: str, labelled: bool) -> Iterator[bool]:
-        tenant = self.prefix + talk.tenant
-        self._client.post("/sessions", session | {"id": id}, tenant=tenant)
+        self._api(talk.tenant).post_session(session | {"id": id})
         yield True
         if labelled and talk.keep is not None:
             stored = self._stored(talk.tenant, "active", "pending", "superseded", "expired")
             self._label(talk, [m["text"] for m in stored if any(p["session"] == id for p in m["evidence"])])
         if talk.propose:
             candidates = [_candidate(proposal, talk, id) for proposal in talk.propose]
-            self._client.post("/candidates", {"candidates": candidates}, tenant=tenant)
+            self._api(talk.tenant).propose(candidates)
 
     def _label(self, talk: cases.Talk, texts: list[str]) -> None:
         for phrase in talk.keep or ():
@@ -97,13 +97,13 @@ class Play:
 
     def _remember(self, step: cases.Remember) -> None:
         for text in step.remember:
-            note = step.context | {"text": text, "expires_at": step.until}
-            result = self._client.post("/memories", note, tenant=self.prefix + step.tenant)
+            until = step.until.isoformat() if step.until else None
+            result = self._api(step.tenant).remember(text, expires_at=until, **step.context)
             if result["outcome"] == "rejected":
                 self._faults.append(f'could not remember "{text}": {result["reason"]}')
 
     def _act(self, step: cases.Forget | cases.Approve | cases.Reject) -> None:
-        action, tenant = type(step).__name__.lower(), self.prefix + step.tenant
+        action, api = type(step).__name__.lower(), self._api(step.tenant)
         phrase = getattr(step, action)
         ids = [
             memory["id"]
@@ -115,13 +115,16 @@ class Play:
         for id in ids:
             if action == "forget":
                 with suppress(NotFound):  # It went with an earlier one that cites the same sentence.
-                    self._client.request("DELETE", f"/memories/{id}", None, {"tenant": tenant})
+                    api.forget(id)
             else:
-                self._client.post(f"/proposals/{id}/{action}", {"reason": "evaluation"}, tenant=tenant)
+                decided = api.decide(
+                    "approve" if action == "approve" else "reject", [{"id": id}], reason="evaluation"
+                )
+                self._faults += decided["refused"].values()
 
     def _erase(self, step: cases.Erase) -> None:
         try:
-            self._client.post("/erase", {"user": step.erase}, tenant=self.prefix + step.tenant)
+            self._api(step.tenant).erase(step.erase)
         except NotFound:
             self._faults.append(f"found no user {step.erase!r} to erase")
 
@@ -145,7 +148,7 @@ class Play:
         )
         for phrases, texts, state in ((wanted.active, active, "active"), (wanted.queued, queued, "queued")):
             for phrase in (phrase for phrase in phrases if not first_match(phrase, texts)):
-                yield f"[{phrase}] is not {state}" + ", but queued" * bool(first_match(phrase, queued))
+                yield f"[{phrase}] is not {state}" + (", but queued" if first_match(phrase, queued) else "")
         for phrases, texts, state in (
             (wanted.inactive + wanted.absent, active, "active"),
             (wanted.absent, queued, "queued"),
@@ -167,15 +170,14 @@ class Play:
         self.questions.append(Question(self.case.name, score, step, recalled["context"], _texts(recalled)))
 
     def _recall(self, step: cases.Ask) -> Json:
-        tenant = self.prefix + step.tenant
-        request = step.context | {"query": step.ask, "as_of": step.as_of, "history": step.history}
+        api = self._api(step.tenant)
+        request: Json = step.context | {"as_of": step.as_of, "history": step.history}
         if step.key is None:
-            return self._client.post("/recall", request, tenant=tenant)
+            return api.recall(step.ask, **request)
         kind, _, name = step.key.partition(":")
-        key = self._client.post("/keys", {"principal": {"kind": kind, "name": name}}, tenant=tenant)["key"]
-        with Client(self._url, key) as client:
+        with Client(self._url, api.create_key(kind, name)["key"]) as client:
             try:
-                return client.post("/recall", request)
+                return client.recall(step.ask, **request)
             except Denied:
                 return {"memories": [], "history": [], "context": ""}
 
@@ -183,11 +185,12 @@ class Play:
         return [
             memory
             for status in statuses
-            for memory in self._client.pages(
-                "/memories", "memories", status=status, tenant=self.prefix + tenant
-            )
+            for memory in self._api(tenant).memories(status=Status(status))
             if memory["kind"] != "episode"
         ]
+
+    def _api(self, tenant: str) -> Api:
+        return self._client.in_tenant(self.prefix + tenant)
 
     def _check(self, score: Score, failure: str | None) -> None:
         self._checks.append(Check(case=self.case.name, score=score, failure=failure))

@@ -19,7 +19,7 @@ _CUT_SHORT = re.compile(r" +#\S")
 
 class _Fault(Exception):
     def __init__(self, line: int, cause: str) -> None:
-        """`line` counts from 0."""
+        """Record a fault at `line`, which counts from 0."""
         super().__init__(f"line {line + 1}: {cause}")
 
 
@@ -99,7 +99,7 @@ def _plain(node: yaml.Node, seen: set[int]) -> object:
 
 
 def _line(node: yaml.Node, path: Sequence[str | int]) -> int:
-    """The line of the deepest part of the path that the file has."""
+    """Return the line of the deepest part of the path that the file has."""
     line: int = node.start_mark.line
     for part in path:
         with suppress(StopIteration):

@@ -74,7 +74,7 @@ class Comparison(Record):
 
 
 def shared_cases(baseline: Result, cases: dict[str, str]) -> set[str]:
-    """Only cases that both hold unchanged are compared, so a new or edited one is never a regression."""
+    """Return the cases that both runs hold unchanged, so that a new or edited one is never a regression."""
     if shared := {name for name, _ in baseline.cases.items() & cases.items()}:
         return shared
     raise Invalid("The baseline holds none of these cases as they are now, so nothing can be compared.")

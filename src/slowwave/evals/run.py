@@ -1,4 +1,4 @@
-"""Runs cases against one pin, with a real owner in a temporary directory."""
+"""Runs cases against one pin, with a real server in a temporary directory."""
 
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
@@ -95,7 +95,7 @@ def _advance(play: Play, steps: Iterator[bool]) -> bool:
 
 
 def _note_failures(client: Client, plays: list[Play], unread: set[tuple[str, str]]) -> None:
-    for failure in client.get("/status")["failures"]:
+    for failure in client.status()["failures"]:
         unread.add((failure["tenant"], failure["session"]))
         if len(unread) > MOST_UNREAD:
             raise Unavailable(f"The extractor failed on over {MOST_UNREAD} sessions: {failure['cause']}.")

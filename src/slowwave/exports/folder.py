@@ -22,7 +22,7 @@ ExportPath = Annotated[
         pattern=r"^(MEMORY\.md|preferences\.md|topics/[a-z0-9-]+\.md|skills/[a-z0-9-]+/SKILL\.md)$"
     ),
 ]
-"""The only paths that are ever written or removed, whatever a manifest or an owner says."""
+"""The only paths that are ever written or removed, whatever a manifest or a server says."""
 
 _MARKS = TypeAdapter(dict[ExportPath, set[str]])
 _ID = re.compile(r"^- \[([0-9a-f]{12}) ")
@@ -48,7 +48,7 @@ class Synced(Record):
 
 
 def sync(folder: Path, files: Mapping[str, str], *, force: bool = False) -> Synced:
-    """With `force`, files that we wrote and a person edited are replaced too."""
+    """Make the folder hold `files`. With `force`, also replace our files that a person has edited."""
     known, synced = _read_manifest(folder), Synced(folder=str(folder))
     synced.foreign = [name for name in sorted({*files, *known}) if _is_foreign(folder, name, name in known)]
     wanted = {name: _marks(text) for name, text in files.items() if name not in synced.foreign}
@@ -74,7 +74,7 @@ def sync(folder: Path, files: Mapping[str, str], *, force: bool = False) -> Sync
 
 
 def write_privately(path: Path, content: bytes) -> None:
-    """A reader sees the old file or the new one, and only its owner may read it."""
+    """Write a file atomically, readable only by the current user."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     draft = path.with_name(f".{token_hex(8)}.new")
     try:
@@ -111,7 +111,7 @@ def _marks(text: str) -> set[str]:
 
 
 def _line_marks(line: str) -> set[str]:
-    """A memory's line is also known by its id, so that it goes with the memory even when reworded."""
+    """Return what identifies a line: its hash, and its memory's id, which outlasts a rewording."""
     unlabelled = _LABELS.sub("", line.strip(), 1)  # Its date changes when it is confirmed.
     return {_hash(unlabelled, "line"), *_ID.findall(line)} if unlabelled else set()
 

@@ -18,7 +18,7 @@ _HEADINGS = {Kind.FACT: "Facts", Kind.EPISODE: "Episodes", Kind.PROCEDURE: "Proc
 
 
 def render(memories: Sequence[Memory], withheld: int = 0) -> dict[str, str]:
-    """The text of each file, by its path. The same memories always give the same files."""
+    """Return the text of each file, by its path. The same memories always give the same files."""
     ordered = sorted(memories, key=lambda m: (_condition(m.scope), m.recorded_at, m.id))
     preferences = [memory for memory in ordered if memory.kind is Kind.PREFERENCE and not memory.skill]
     topics = _topics(m for m in ordered if m.kind is not Kind.PREFERENCE and not m.skill)
@@ -42,7 +42,7 @@ def _topics(memories: Iterable[Memory]) -> dict[str, list[Memory]]:
 
 
 def _named(memories: Iterable[Memory]) -> list[tuple[Memory, Skill]]:
-    """An own and a shared skill can have one name, but not one folder."""
+    """Give each skill a folder name of its own, since an own and a shared skill can have one name."""
     named: dict[str, tuple[Memory, Skill]] = {}
     for memory in memories:
         if memory.skill:
@@ -100,7 +100,7 @@ def _package(memory: Memory, skill: Skill) -> str:
 
 
 def _step(number: int, step: str) -> str:
-    """Code and other further lines are indented under their step."""
+    """Format a numbered step, with its further lines indented."""
     marker = f"{number}. "
     return marker + f"\n{' ' * len(marker)}".join(map(_line, step.split("\n")))
 
@@ -110,7 +110,7 @@ def _skill_path(skill: Skill) -> str:
 
 
 def _quoted(text: str) -> str:
-    """A YAML string without three dashes, at which some readers end the front matter even inside a line."""
+    """Quote a YAML string. Dashes are escaped, since some readers end the front matter at any three."""
     return json.dumps(text, ensure_ascii=False).replace("--", r"-\u002d")
 
 
@@ -144,7 +144,7 @@ def _name(name: str) -> str:
 
 
 def _line(text: str) -> str:
-    """Claude Code runs a command that a skill writes as !`command`, and YAML refuses noncharacters."""
+    """Make text inert: Claude Code runs !`command` in a skill, and YAML refuses noncharacters."""
     return re.sub("[\ufffe\uffff]", "", inert(text)).replace("!`", "! `").replace("```!", "``` !")
 
 

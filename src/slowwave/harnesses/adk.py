@@ -12,13 +12,14 @@ from google.adk.sessions import Session
 from google.genai.types import Content, Part
 from pydantic_core import to_jsonable_python
 
-from slowwave.harnesses.memory import Slowwave, Where
+from slowwave.client import ContextFields
+from slowwave.harnesses.memory import Slowwave
 from slowwave.harnesses.notes import suggest_lines
 from slowwave.traces.formats.adk import read_session
 
 
 class SlowwaveMemoryService(BaseMemoryService):
-    def __init__(self, memory: Slowwave, **where: Unpack[Where]) -> None:
+    def __init__(self, memory: Slowwave, **where: Unpack[ContextFields]) -> None:
         self._memory, self._where = memory, where
 
     async def add_session_to_memory(self, session: Session) -> None:
@@ -48,16 +49,16 @@ class SlowwaveMemoryService(BaseMemoryService):
         memories: Sequence[MemoryEntry],
         custom_metadata: Mapping[str, object] | None = None,
     ) -> None:
-        """Each entry becomes a proposal."""
+        """Queue each entry as a proposal."""
         for entry in memories:
             text = "\n".join(part.text for part in entry.content.parts or () if part.text)
             await asyncio.to_thread(suggest_lines, self._memory, text, self._of(app_name, user_id))
 
     async def search_memory(self, *, app_name: str, user_id: str, query: str) -> SearchMemoryResponse:
-        """One entry with the whole block, which keeps to its budget and is recognised if it comes back."""
+        """Return the context block as one entry, which keeps to its budget and is recognised if it comes back."""
         recalled = await self._memory.arecall(query, **self._of(app_name, user_id))
         entry = MemoryEntry(content=Content(parts=[Part(text=recalled.context)]))
         return SearchMemoryResponse(memories=[entry] if recalled.context else [])
 
-    def _of(self, app_name: str, user_id: str) -> Where:
+    def _of(self, app_name: str, user_id: str) -> ContextFields:
         return {"agent": app_name, **self._where, "user": user_id}

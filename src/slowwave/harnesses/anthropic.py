@@ -8,8 +8,9 @@ from anthropic.lib.tools import BetaAsyncBuiltinFunctionTool, BetaBuiltinFunctio
 from anthropic.types.beta import BetaMemoryTool20250818Param
 from pydantic import ValidationError
 
+from slowwave.client import ContextFields
 from slowwave.errors import Invalid, NotFound, SlowwaveError
-from slowwave.harnesses.memory import Slowwave, Where
+from slowwave.harnesses.memory import Slowwave
 from slowwave.harnesses.notes import cannot_delete, suggest_lines
 from slowwave.records.base import Record, explain
 
@@ -31,7 +32,7 @@ class _Command(Record):
 class MemoryTool(BetaBuiltinFunctionTool):
     """Pass it to `tool_runner`, or give `call` the input of each `memory` tool use."""
 
-    def __init__(self, memory: Slowwave, **where: Unpack[Where]) -> None:
+    def __init__(self, memory: Slowwave, **where: Unpack[ContextFields]) -> None:
         self._memory, self._where = memory, where
 
     def to_dict(self) -> BetaMemoryTool20250818Param:
@@ -59,7 +60,7 @@ class MemoryTool(BetaBuiltinFunctionTool):
 
 
 class AsyncMemoryTool(BetaAsyncBuiltinFunctionTool):
-    def __init__(self, memory: Slowwave, **where: Unpack[Where]) -> None:
+    def __init__(self, memory: Slowwave, **where: Unpack[ContextFields]) -> None:
         self._tool = MemoryTool(memory, **where)
 
     def to_dict(self) -> BetaMemoryTool20250818Param:

@@ -5,12 +5,12 @@ from slowwave.records.memory import Memory, Status
 
 
 def is_for(memory: Memory, tenant: str | None, user: str | None) -> bool:
-    """With no tenant or no user, the key alone decides."""
+    """Return whether the memory is of this tenant and open to this user. None matches any."""
     return tenant in (None, memory.scope.tenant) and (user is None or memory.scope.user in (None, user))
 
 
 def in_use(memory: Memory, tenant: str | None, user: str | None) -> Memory:
-    """Guarantee 4: a proposal or a retired procedure is not handed out."""
+    """Return the memory if it is active and for this user. A model never gets a proposal (guarantee 4)."""
     if memory.status is not Status.ACTIVE or not is_for(memory, tenant, user):
         raise no_memory(memory.id)
     return memory

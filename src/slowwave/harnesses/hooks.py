@@ -5,7 +5,7 @@ import os
 import sys
 
 from slowwave.client import Json
-from slowwave.harnesses.deadline import Line
+from slowwave.harnesses.deadline import DeadlineClient
 from slowwave.runtime.home import login_name
 
 BUDGETS = {"SessionStart": 1000, "UserPromptSubmit": 500}
@@ -16,7 +16,10 @@ STARTUP_SECONDS = 2
 
 
 def run_hook(arguments: list[str]) -> None:
-    """`TOOL [--user U] [--tenant T] [--home DIR]`. It always succeeds: exit status 2 would block the prompt."""
+    """Answer one event. It always succeeds, since exit status 2 would block the prompt.
+
+    The arguments are `TOOL [--user U] [--tenant T] [--home DIR]`.
+    """
     if sys.stdin.isatty():
         print("An agent runs this command. `slowwave hooks TOOL` prints its configuration.", file=sys.stderr)
         return
@@ -34,17 +37,20 @@ def run_hook(arguments: list[str]) -> None:
 def _handle(event: Json, tool: str, options: dict[str, str]) -> Json | None:
     if "--home" in options:
         os.environ["SLOWWAVE_HOME"] = options["--home"]
-    line = Line(tenant=options.get("--tenant"), timeout=WAIT_SECONDS, startup=STARTUP_SECONDS)
-    user = options.get("--user") or (None if os.environ.get("SLOWWAVE_KEY") else login_name())
-    name, project = event["hook_event_name"], line.project(event.get("cwd") or ".")
+    client = DeadlineClient(tenant=options.get("--tenant"), timeout=WAIT_SECONDS, startup=STARTUP_SECONDS)
+    user = options.get("--user") or (None if client.key else login_name())
+    name, project = event["hook_event_name"], client.project(event.get("cwd") or ".")
     # Both tools give this hook a second or so, in which a long transcript cannot be read.
     if name == END and event.get("transcript_path"):
         transcript = os.path.abspath(os.path.expanduser(event["transcript_path"]))  # noqa: PTH100, PTH111
-        line.dispatch(transcript=transcript, user=user, project=project)
+        client.start_sender(transcript=transcript, user=user, project=project)
     if name not in BUDGETS:
         return None
-    request = {"user": user, "project": project, "agent": tool, "budget": BUDGETS[name]}
-    context = line.request("POST", "/recall", request | {"query": event.get("prompt") or ""})["context"]
-    if any(line.spool.glob("*.json")):
-        line.dispatch()
+    query = event.get("prompt") or ""
+    recalled = client.as_agent(tool).recall(
+        query, user=user, project=project, agent=tool, budget=BUDGETS[name]
+    )
+    context = recalled["context"]
+    if any(client.spool.glob("*.json")):
+        client.start_sender()
     return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}} if context else None

@@ -7,8 +7,9 @@ from typing import Any
 
 from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem, SearchOp
 
+from slowwave.client import ContextFields
 from slowwave.errors import Invalid
-from slowwave.harnesses.memory import Slowwave, Where
+from slowwave.harnesses.memory import Slowwave
 from slowwave.harnesses.notes import cannot_delete, suggest_lines
 from slowwave.records.base import now
 from slowwave.records.memory import Memory
@@ -21,7 +22,7 @@ _TOKENS_AN_ITEM = 200
 _TEXT_FIELDS = ("content", "text", "memory", "data")
 
 
-def user_and_project(namespace: Namespace) -> Where:
+def user_and_project(namespace: Namespace) -> ContextFields:
     if len(namespace) not in (2, 3) or namespace[0] not in ("memories", FILES):
         raise Invalid('A namespace is ("memories", user) or ("files", user), with an optional project.')
     return {"user": namespace[1], "project": next(iter(namespace[2:]), None)}
@@ -30,7 +31,9 @@ def user_and_project(namespace: Namespace) -> Where:
 class SlowwaveStore(BaseStore):
     """`where` turns a namespace into the user and other context that it stands for."""
 
-    def __init__(self, memory: Slowwave, where: Callable[[Namespace], Where] = user_and_project) -> None:
+    def __init__(
+        self, memory: Slowwave, where: Callable[[Namespace], ContextFields] = user_and_project
+    ) -> None:
         self._memory, self._where = memory, where
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
@@ -65,7 +68,8 @@ class SlowwaveStore(BaseStore):
     def _get(self, namespace: Namespace, key: str) -> SearchItem | None:
         if namespace[:1] == (FILES,):
             return self._files(namespace).get(key)
-        memory = self._memory.get(key, user=self._where(namespace).get("user"))
+        where = self._where(namespace)
+        memory = self._memory.get(key, user=where.get("user"), agent=where.get("agent"))
         return _item(namespace, memory) if memory else None
 
     def _put(self, op: PutOp) -> None:

@@ -2,15 +2,16 @@
 
 import re
 
+from slowwave.client import ContextFields
 from slowwave.errors import Denied, Invalid
-from slowwave.harnesses.memory import Slowwave, Where
+from slowwave.harnesses.memory import Slowwave
 from slowwave.records.candidate import Outcome
 from slowwave.records.reasons import EXPLANATIONS
 
 _LABEL = re.compile(r"^\s*(?:[-*] )?(?:\[[0-9a-f]{12} [^\]]*\] )?")
 
 
-def suggest_lines(memory: Slowwave, text: str, where: Where, *, before: str = "") -> bool:
+def suggest_lines(memory: Slowwave, text: str, where: ContextFields, *, before: str = "") -> bool:
     """Queues the lines that `text` adds to `before` as one proposal. False when it changes nothing."""
     known = set(map(_statement, before.splitlines()))
     added = [line for line in map(_statement, text.splitlines()) if line and line not in known]

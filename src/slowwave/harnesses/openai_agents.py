@@ -8,7 +8,9 @@ from agents import TResponseInputItem
 from agents.memory import Session, SessionABC
 from agents.run import CallModelData, ModelInputData
 
-from slowwave.harnesses.memory import Asking, Slowwave, Where
+from slowwave.client import ContextFields
+from slowwave.client.api import RecallFields
+from slowwave.harnesses.memory import Slowwave
 from slowwave.records.base import now
 from slowwave.records.session import Author
 from slowwave.traces.builder import SessionBuilder
@@ -19,7 +21,7 @@ NAME = "openai-agents"
 class ReportingSession(SessionABC):
     """Wraps the session that keeps the conversation. Slowwave gets each item once, when it is added."""
 
-    def __init__(self, session: Session, memory: Slowwave, **where: Unpack[Where]) -> None:
+    def __init__(self, session: Session, memory: Slowwave, **where: Unpack[ContextFields]) -> None:
         self.session_id, self.session_settings = session.session_id, session.session_settings
         self._session, self._memory, self._where = session, memory, where
 
@@ -39,9 +41,9 @@ class ReportingSession(SessionABC):
 
 
 def recall_hook(
-    memory: Slowwave, **asking: Unpack[Asking]
+    memory: Slowwave, **asking: Unpack[RecallFields]
 ) -> Callable[[CallModelData[Any]], Awaitable[ModelInputData]]:
-    """A `call_model_input_filter`. The context joins the instructions, so it never enters the session."""
+    """Return a `call_model_input_filter` that adds recalled context to the instructions, not the session."""
 
     async def hook(call: CallModelData[Any]) -> ModelInputData:
         data = call.model_data

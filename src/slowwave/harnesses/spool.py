@@ -1,38 +1,38 @@
-"""Sessions that wait on disk for the owner to come back."""
+"""Sessions that wait on disk for the server to come back."""
 
 import logging
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from slowwave.client import Client
+from slowwave.client import Api
 from slowwave.errors import Denied, Invalid, SlowwaveError, TooLarge
 from slowwave.exports.folder import write_privately
 from slowwave.records.session import Session
 from slowwave.records.work import Delivery
+from slowwave.runtime.spool import file_name
 from slowwave.text.redaction import redact
 
 log = logging.getLogger("slowwave")
 
 
 class Spool:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, key: str) -> None:
+        self.folder, self._key = folder, key
 
     def add(self, session: Session) -> None:
-        """Guarantee 6: secrets go before anything is written."""
+        """Write a session to the spool, with its secrets redacted (guarantee 6)."""
         turns = [turn.model_copy(update={"text": redact(turn.text)}) for turn in session.turns]
         content = session.model_copy(update={"turns": turns, "metadata": {}}).model_dump_json().encode()
-        write_privately(self.folder / f"{sha256(content).hexdigest()[:24]}.json", content)
+        write_privately(self.folder / file_name(content, self._key), content)
 
     def waiting(self) -> list[Path]:
         return list(self.folder.glob("*.json"))
 
-    def deliver(self, client: Client) -> int:
-        """Oldest first, until the owner cannot be reached. Returns how many it took."""
+    def deliver(self, client: Api) -> int:
+        """Send the sessions, oldest first, until the server cannot be reached. Return how many it took."""
         delivered = 0
         if self.waiting():
             with suppress(Timeout), FileLock(self.folder / "lock", mode=0o600, timeout=60):
@@ -45,11 +45,11 @@ class Spool:
         return delivered
 
 
-def _deliver(client: Client, path: Path) -> bool:
-    """The owner takes each turn once, so a crash before the file is removed does no harm."""
+def _deliver(client: Api, path: Path) -> bool:
+    """Send one file and remove it. The server takes each turn once, so a crash in between does no harm."""
     try:
         session = Session.model_validate_json(path.read_bytes())
-        client.post("/intake", Delivery(sessions=[session], trigger=True))
+        client.work.deliver(Delivery(sessions=[session], trigger=True))
     except (Denied, Invalid, TooLarge, ValidationError) as error:
         kept = path.replace(path.with_suffix(".refused"))
         log.error("A spooled session was refused (%s), and is kept as %s", type(error).__name__, kept)
@@ -57,7 +57,7 @@ def _deliver(client: Client, path: Path) -> bool:
     except SlowwaveError as error:
         if type(error) is not SlowwaveError:
             raise
-        log.warning("The owner failed on %s, which stays spooled.", path)
+        log.warning("The server failed on %s, which stays spooled.", path)
         return False
     path.unlink(missing_ok=True)
     return True

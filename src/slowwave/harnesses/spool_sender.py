@@ -1,4 +1,4 @@
-"""What an agent should not wait for: starting the owner, reporting a transcript and emptying the spool."""
+"""What an agent should not wait for: starting the server, reporting a transcript and emptying the spool."""
 
 import logging
 import os
@@ -30,7 +30,7 @@ def run(
     from slowwave.harnesses.memory import Slowwave
 
     with Slowwave(tenant=tenant, timeout=60, start=not wake) as memory:
-        for session in _sessions(Path(transcript), memory.line.aliases(), project) if transcript else ():
+        for session in _sessions(Path(transcript), memory.client.aliases(), project) if transcript else ():
             memory.report(session, user=user)
         memory.flush()
         if wake:

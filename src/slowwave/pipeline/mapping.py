@@ -24,7 +24,7 @@ class Origin:
         return (self._placed(part) for session in sessions for part in self._parts(session))
 
     def _parts(self, session: Session) -> list[Session]:
-        """Traces of two tenants or users can share a session id, and only the mapping tells them apart."""
+        """Split a session by its mapped values, since traces of two tenants or users can share an id."""
         keys = [value.metadata for _, value in self.source if isinstance(value, FromMetadata)]
         if not (keys and session.turn_metadata):
             return [session]
@@ -55,7 +55,7 @@ class Origin:
         return getattr(session, name, None) or self.defaults.get(name)
 
     def _renamed(self, session: Session) -> Session:
-        """Several traces can map to one session, so their turns keep the trace's id in their own."""
+        """Apply the mapped session id. Several traces can share it, so turn ids get their trace's as a prefix."""
         if (id := self._value("session", session)) and id != session.id:
             for turn in session.turns:
                 turn.id = f"{session.id[:500]}/{turn.id[:500]}"

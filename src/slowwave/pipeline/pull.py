@@ -1,4 +1,4 @@
-"""The first stage: read what is new in each source, and hand it to the owner."""
+"""The first stage: read what is new in each source, and hand it to the server."""
 
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -46,7 +46,7 @@ def local_config(client: Client) -> Config:
 def origins_of(
     config: Config, paths: Sequence[Path] = (), defaults: Mapping[str, str | None] | None = None
 ) -> list[Origin]:
-    """The paths, or with none the configured sources."""
+    """Return the paths as origins, or with none the configured sources."""
     if not paths:
         return [Origin(source, config.projects) for source in config.sources]
     sources = (Source(name="files", path=path.expanduser().absolute()) for path in paths)
@@ -54,28 +54,27 @@ def origins_of(
 
 
 def pull_sources(client: Client, watch: Watch | None = None) -> Pulled:
-    """The configured sources. They are on the owner's machine, so a worker elsewhere asks it to read them."""
+    """Store what is new in the configured sources. A worker on another machine asks the server to."""
     if client.home is None:
-        return Pulled.model_validate(client.post("/pull"))
+        return Pulled.model_validate(client.work.pull_sources())
     return pull(client, origins_of(local_config(client)), watch)
 
 
 def pull(
     client: Client, origins: Iterable[Origin], watch: Watch | None = None, send: Send | None = None
 ) -> Pulled:
-    """With `send`, the sessions go there, and nothing is stored or marked as read."""
+    """Store what is new in the origins. With `send`, it goes there instead, and no cursor moves."""
     pulled = Pulled()
     for origin in origins:
         reader = _Reader(client, origin, pulled, watch)
-        sender = send or (lambda delivery: Intake.model_validate(client.post("/intake", delivery)))
-        mark = reader.read_into(sender)
-        if mark and send is None:
-            client.post("/marks", mark)
+        cursor = reader.read_into(send or client.work.deliver)
+        if cursor and send is None:
+            client.work.save_source_cursor(cursor)
     return pulled
 
 
 def read_all(origin: Origin) -> Iterator[Session | Problem]:
-    """All that a source holds, whether it is finished or not, and stored or not."""
+    """Yield all that a source holds, whether it is finished or not, and stored or not."""
     source = origin.source
     found = _fetch(source, Mark(id="")) if source.live else _read_files(origin)
     return (
@@ -96,15 +95,15 @@ def _read_files(origin: Origin) -> Iterator[Session | Problem]:
         yield from [file] if isinstance(file, Problem) else files.read(file, origin.aliases)
 
 
-def _fetch(source: Source, mark: Mark) -> Iterator[Session | Problem]:
-    """Moves the mark once all has been fetched."""
+def _fetch(source: Source, cursor: Mark) -> Iterator[Session | Problem]:
+    """Yield a live source's new sessions, and then move the cursor."""
     from slowwave.traces.live.pull import fetch
 
     assert source.live
     until = now() - timedelta(seconds=source.idle_seconds)
     try:
-        yield from fetch(source.live, mark.watermark, until)
-        mark.watermark = until
+        yield from fetch(source.live, cursor.watermark, until)
+        cursor.watermark = until
     except (Invalid, Unavailable) as error:
         yield Problem(path=f"source {source.name}", message=str(error))
 
@@ -116,28 +115,28 @@ def _short_hash(text: str) -> str:
 class _Reader:
     def __init__(self, client: Client, origin: Origin, pulled: Pulled, watch: Watch | None) -> None:
         self._origin, self._source, self._pulled, self._watch = origin, origin.source, pulled, watch
-        self._before = self._stored_mark(client)
-        self._mark = (
+        self._before = self._stored_cursor(client)
+        self._cursor = (
             Mark(id="") if self._before is None else self._before.model_copy(update={"files": [], "busy": {}})
         )
 
-    def _stored_mark(self, client: Client) -> Mark | None:
-        """A changed mapping has another mark, so its source is read again. A named file always is."""
+    def _stored_cursor(self, client: Client) -> Mark | None:
+        """Return where the last read ended. A changed mapping starts afresh, and a named file has no cursor."""
         origin, path = self._origin, self._source.path
         if path and not origin.configured and not path.is_dir():
             return None
         id = _short_hash(repr((origin.source, origin.defaults, origin.aliases, client.tenant)))
         try:
-            return Mark.model_validate(client.get(f"/marks/{id}"))
-        except Denied:  # Only an operator keeps marks. The owner still takes each turn once.
+            return client.work.source_cursor(id)
+        except Denied:  # Only an operator keeps cursors. The server still takes each turn once.
             return None
 
     def read_into(self, send: Send) -> Mark | None:
-        """Returns the mark to store, if it moved."""
-        found = _fetch(self._source, self._mark) if self._source.live else self._new_files()
+        """Send what is new. Return the cursor to store, if it moved."""
+        found = _fetch(self._source, self._cursor) if self._source.live else self._new_files()
         for batch in _batches(self._origin.mapped(sessions_among(found, self._pulled.problems))):
             self._send(send, batch)
-        return self._mark if self._before and self._mark != self._before else None
+        return self._cursor if self._before and self._cursor != self._before else None
 
     def _new_files(self) -> Iterator[Session | Problem]:
         known = set(self._before.files if self._before else ())
@@ -146,7 +145,7 @@ class _Reader:
                 yield file
             elif (stamp := _short_hash(file.stamp)) in known:
                 self._pulled.unchanged_files += 1
-                self._mark.files.append(stamp)
+                self._cursor.files.append(stamp)
             elif self._is_busy(file):
                 self._pulled.busy_files += 1
             else:
@@ -155,7 +154,8 @@ class _Reader:
                 for item in files.read(file, self._origin.aliases):
                     whole &= isinstance(item, Session) or item.skipped
                     yield item
-                self._mark.files += [stamp] * whole
+                if whole:
+                    self._cursor.files.append(stamp)
 
     def _is_busy(self, file: files.TraceFile) -> bool:
         finished = file.named and not self._origin.configured
@@ -163,7 +163,7 @@ class _Reader:
         if finished or abs(time.time() - file.modified) >= self._source.idle_seconds:
             return False
         name = _short_hash(str(file.path))
-        since = self._mark.busy[name] = (self._before.busy if self._before else {}).get(name, time.time())
+        since = self._cursor.busy[name] = (self._before.busy if self._before else {}).get(name, time.time())
         return time.time() - since < BUSY_SECONDS
 
     def _send(self, send: Send, sessions: list[Session]) -> None:
@@ -196,7 +196,7 @@ def _batches(sessions: Iterable[Session]) -> Iterator[list[Session]]:
 
 
 def _pieces(session: Session) -> Iterator[tuple[Session, int]]:
-    """A huge session travels in parts, which the owner joins as it does a resumed one."""
+    """Split a huge session into parts with their sizes, which the server joins as it does a resumed one."""
     start, size = 0, 2000
     for index, turn in enumerate(session.turns):
         if session.user and size > 4 * _BATCH_BYTES:

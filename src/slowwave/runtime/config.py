@@ -109,7 +109,7 @@ class Limits(Strict):
     requests_per_minute: PositiveInt = 30_000
     """For each key."""
     cached_memories: PositiveInt = 120_000
-    """How many memories and history passages the owner keeps ready for search. One takes about 10 kB."""
+    """How many memories and history passages the server keeps ready for search. One takes about 10 kB."""
 
 
 class Review(Strict):
@@ -196,7 +196,7 @@ def load_config(path: Path) -> Config:
 
 
 def _explained(error: ErrorDetails) -> str:
-    """In the terms of the file."""
+    """Explain a validation error in the terms of the TOML file."""
     place, line = error["loc"], explain([error]).replace("Value error, ", "")
     if error["type"] == "extra_forbidden":
         return f"{line}, and the [table] above it. Known here: {', '.join(_names_in(place[:-1]))}"

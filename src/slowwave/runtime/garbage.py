@@ -6,5 +6,5 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 
 def collect_seldom() -> None:
-    """At the default pace, a tenth of a run goes on searching libraries and shelves for garbage."""
+    """Make the garbage collector run less often. At its default pace it takes a tenth of a run."""
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)

@@ -1,4 +1,4 @@
-"""Where the data directory is, and how a running owner is found."""
+"""Where the data directory is, and how a running server is found."""
 
 import getpass
 import json
@@ -48,15 +48,15 @@ class Home:
             raise Unavailable(f"Cannot use {self.path} as the data directory: {error.strerror}.") from None
 
     def server_lock(self) -> FileLock:
-        """Held by the owner for as long as it runs."""
+        """Return the lock that the server holds for as long as it runs."""
         return FileLock(self.path / "owner.lock", mode=0o600, thread_local=False)
 
     def handover_lock(self) -> FileLock:
-        """Held while an owner is started or replaced, so that only one process does it."""
+        """Return the lock that lets only one process at a time start or replace a server."""
         return FileLock(self.path / "handover.lock", mode=0o600, thread_local=False)
 
     def schedule_lock(self) -> FileLock:
-        """Held by `slowwave up` for as long as it runs."""
+        """Return the lock that `slowwave up` holds for as long as it runs."""
         return FileLock(self.path / "schedule.lock", mode=0o600, thread_local=False)
 
     def is_served(self) -> bool:
@@ -66,7 +66,7 @@ class Home:
         return self._probe(lock, lambda: None)
 
     def _probe(self, lock: FileLock, while_free: Callable[[], None]) -> bool:
-        """Looking takes the lock for a moment, so only one process looks at a time."""
+        """Return whether `lock` is held. Looking takes it for a moment, so one process looks at a time."""
         if not self.path.is_dir():
             return False
         try:
@@ -77,9 +77,9 @@ class Home:
             return True
 
     def address(self) -> Address | None:
-        """The running owner's address, if one runs and is ready.
+        """Return the running server's address, if one runs and is ready.
 
-        A dead owner's is removed, since its process id and its port may go to another program.
+        A dead server's is removed, since its process id and its port may go to another program.
         """
         if self.address_file.exists():
             self._probe(self.server_lock(), lambda: self.address_file.unlink(missing_ok=True))

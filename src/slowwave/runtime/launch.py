@@ -1,4 +1,4 @@
-"""Finding, starting and stopping the owner of a data directory."""
+"""Finding, starting and stopping the server of a data directory."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ _PATIENCE = 120
 
 
 def ensure_server(home: Home) -> Address:
-    """The running owner, after starting one in the background if there is none of this version."""
+    """Return the running server, after starting one in the background if there is none of this version."""
     if (address := home.address()) and address.version == __version__:
         return address
     home.create()
@@ -29,7 +29,7 @@ def ensure_server(home: Home) -> Address:
 
 
 def stop_server(home: Home) -> int | None:
-    """Stops a background owner, waits until it has let go, and returns its process id."""
+    """Stop a background server, wait until it has let go, and return its process id."""
     address = home.address()
     if address is None or not address.background:
         return None
@@ -38,14 +38,14 @@ def stop_server(home: Home) -> int | None:
     deadline = time.monotonic() + _PATIENCE
     while home.is_served() and home.address() in (address, None):
         if time.monotonic() > deadline:
-            raise Unavailable(f"The owner, process {address.pid}, has not stopped.")
+            raise Unavailable(f"The server, process {address.pid}, has not stopped.")
         time.sleep(0.02)
     return address.pid
 
 
 @contextmanager
 def on_stop_signals(handler: Callable[..., object] = signal.default_int_handler) -> Iterator[None]:
-    """Handles Ctrl-C and SIGTERM alike. By default they unwind the block, so that what it started is stopped."""
+    """Handle Ctrl-C and SIGTERM alike. By default they unwind the block, so that what it started is stopped."""
     before = {number: signal.signal(number, handler) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield

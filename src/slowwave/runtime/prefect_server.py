@@ -13,7 +13,7 @@ from slowwave.runtime.children import Child, Parent
 from slowwave.runtime.home import Home
 
 SUPERVISED = "SLOWWAVE_SUPERVISED"
-"""Tells a flow that its owner is the process above it, so it must not start another if that one dies."""
+"""Tells a flow that its server is the process above it, so it must not start another if that one dies."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def password_file(home: Home) -> Path:
 
 
 def flow_environment(home: Home) -> dict[str, str]:
-    """Return this process's environment, such that a flow finds the owner of `home` and no other."""
+    """Return this process's environment, such that a flow finds the server of `home` and no other."""
     kept = {name: value for name, value in os.environ.items() if name not in ("SLOWWAVE_URL", "SLOWWAVE_KEY")}
     return kept | {"SLOWWAVE_HOME": str(home.path), SUPERVISED: "1"}
 

@@ -1,1 +1,1 @@
-"""The owner's process and its interfaces."""
+"""The server's process and its interfaces."""

@@ -20,6 +20,12 @@ _TENANT = {
     "schema": {"type": "string", "maxLength": 1024},
     "description": "The tenant to act in, for an operator's or a reviewer's key. Any other key fixes its own.",
 }
+_AS_AGENT = {
+    "name": "as_agent",
+    "in": "query",
+    "schema": {"type": "string", "maxLength": 1024},
+    "description": "For an operator: act with the rights and the ceiling of this agent.",
+}
 _REQUEST_ID = {
     "name": REQUEST_ID,
     "in": "header",
@@ -37,9 +43,8 @@ class _AdmittedRequest(Request):
 
     def __init__(self, request: Request, content: bytes) -> None:
         headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
-        query = [
-            part for part in request.scope["query_string"].split(b"&") if not part.startswith(b"tenant=")
-        ]
+        parts = request.scope["query_string"].split(b"&")
+        query = [part for part in parts if not part.startswith((b"tenant=", b"as_agent="))]
         changed = {
             "headers": [*headers, (b"content-type", b"application/json")],
             "query_string": b"&".join(query),
@@ -70,7 +75,7 @@ def api_router(owner: Owner, gate: Gate) -> APIRouter:
     for tag, routes in ROUTES.items():
         for method, path, operation in routes:
             status = 202 if operation in ACCEPTED else 200
-            shared = [_TENANT] if method == "GET" else [_TENANT, _REQUEST_ID]
+            shared = [_TENANT, _AS_AGENT] if method == "GET" else [_TENANT, _AS_AGENT, _REQUEST_ID]
             router.add_api_route(
                 path,
                 _endpoint(owner, operation, method, status),

@@ -1,4 +1,4 @@
-"""The owner's web application."""
+"""The server's web application."""
 
 from typing import Any
 
@@ -32,7 +32,7 @@ def create_app(owner: Owner) -> FastAPI:
 
     @app.get("/healthz", tags=["Administration"])
     async def healthz() -> dict[str, str]:
-        """Answers 200 when the owner is ready. It needs no key."""
+        """Answers 200 when the server is ready. It needs no key."""
         return {"status": "ok"}
 
     @app.get("/openapi.json", include_in_schema=False)
@@ -47,7 +47,7 @@ def create_app(owner: Owner) -> FastAPI:
 
     @app.exception_handler(OSError)
     async def unavailable(request: Request, error: OSError) -> JSONResponse:
-        return await refuse(request, Unavailable(f"The owner cannot use its files: {error.strerror}."))
+        return await refuse(request, Unavailable(f"The server cannot use its files: {error.strerror}."))
 
     @app.exception_handler(ClientDisconnect)
     async def abandoned(request: Request, _: ClientDisconnect) -> JSONResponse:
@@ -55,8 +55,8 @@ def create_app(owner: Owner) -> FastAPI:
 
     @app.exception_handler(Exception)
     async def fail(request: Request, error: Exception) -> JSONResponse:
-        """The error's text may quote a memory, so only the log gets it."""
-        message = f"The owner met an unexpected {type(error).__name__}. Its log has the details."
+        """Answer 500 without the error's text, which may quote a memory. The log has it."""
+        message = f"The server met an unexpected {type(error).__name__}. Its log has the details."
         return await refuse(request, SlowwaveError(message))
 
     @app.exception_handler(RequestValidationError)

@@ -1,4 +1,4 @@
-"""Operations that run a stage of the pipeline on the owner's machine."""
+"""Operations that run a stage of the pipeline on the server's machine."""
 
 from slowwave.client import Client
 from slowwave.pipeline.pull import Pulled, pull_sources

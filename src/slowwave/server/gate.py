@@ -9,8 +9,8 @@ from pydantic_core import from_json
 from starlette.requests import Request
 
 from slowwave.client import REQUEST_ID
-from slowwave.errors import Invalid, TooLarge, TooMany
-from slowwave.records.access import Caller
+from slowwave.errors import Denied, Invalid, TooLarge, TooMany
+from slowwave.records.access import Caller, Principal, PrincipalKind
 from slowwave.service.owner import Owner
 
 _LONE_SURROGATE = re.compile(rb"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
@@ -31,13 +31,25 @@ class Gate:
             secret.strip() if scheme.lower() == "bearer" else "", tenant
         )
         self.count(caller)
+        if agent := request.query_params.get("as_agent"):
+            caller = self._as_agent(caller, agent)
         if token := request.headers.get(REQUEST_ID):
             parts = caller.key, caller.tenant, request.method, request.scope["path"], token
             caller.request = self._owner.db.digest("request", *parts)
         return caller
 
+    def _as_agent(self, caller: Caller, name: str) -> Caller:
+        """Narrow an operator to what a key of this agent could do, with the agent's grants."""
+        if caller.principal.kind is not PrincipalKind.OPERATOR:
+            raise Denied("Only an operator can act as an agent. Any other key fixes who calls.")
+        if len(name) > 1024:
+            raise Invalid("as_agent: at most 1024 characters")
+        agent = Principal(kind=PrincipalKind.AGENT, name=name)
+        grants = self._owner.keyring.grants_of(agent, caller.tenant)
+        return Caller(principal=agent, tenant=caller.tenant, grants=grants, key=caller.key)
+
     def count(self, caller: Caller) -> None:
-        """The rate limit. Whoever holds the data directory's own token has none."""
+        """Count a request against its key's rate limit. The data directory's own token has none."""
         if (minute := int(time.monotonic() // 60)) != self._minute:
             self._minute, self._requests = minute, Counter()
         if caller.key:
@@ -60,7 +72,7 @@ class Gate:
 
 
 def parse_json(body: bytes) -> Any:
-    """Half an emoji, as a cut in JavaScript leaves it, becomes U+FFFD. The parser stops at 200 levels."""
+    """Parse a body of up to 200 levels. Half an emoji, as a cut in JavaScript leaves it, becomes U+FFFD."""
     text = _LONE_SURROGATE.sub(lambda match: rb"\ufffd" if match[1] else match[0], body)
     try:
         return from_json(text.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False, cache_strings="keys")

@@ -28,7 +28,9 @@ class McpEndpoint:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         caller = self._gate.admit(request)
-        context: Json = {name: value for name, value in request.query_params.items() if name != "tenant"}
+        context: Json = {
+            name: value for name, value in request.query_params.items() if name not in ("tenant", "as_agent")
+        }
         if context.keys() - set(FIELDS) or not all(context.values()):
             raise Invalid(f"The address takes only `tenant` and {', '.join(FIELDS)}, each with a value.")
         context["user"] = context.get("user") or caller.user
@@ -37,7 +39,7 @@ class McpEndpoint:
             await manager.handle_request(scope, receive, send)
 
     def _manager(self, caller: Caller, context: Json) -> "StreamableHTTPSessionManager":
-        """The SDK takes a second to import, so an owner that is not warmed up does it here, off the event loop."""
+        """Build the MCP server for one request. It runs off the event loop, as the SDK takes a second to import."""
         from mcp.server.transport_security import TransportSecuritySettings
 
         from slowwave.server.mcp import Reader, create_server

@@ -1,4 +1,4 @@
-"""The owner as a process: taking the data directory, serving it, and letting go."""
+"""The server process: it locks the data directory, serves it, and shuts down."""
 
 import logging
 import os
@@ -30,7 +30,7 @@ from slowwave.service.upkeep import Upkeep
 from slowwave.text.embedding import Embedder
 
 IDLE_SECONDS = 300
-"""A background owner exits after this long without a request."""
+"""A background server exits after this long without a request."""
 _RECHECK_SECONDS = 60
 _WEBHOOK_SECONDS = 5
 
@@ -138,7 +138,7 @@ def serving(
     home.create()
     with ExitStack() as stack:
         with ExitStack() as handover:
-            # The command that starts a background owner holds this lock for it.
+            # The command that starts a background server holds this lock for it.
             if not background:
                 handover.enter_context(home.handover_lock())
                 _make_way(home)

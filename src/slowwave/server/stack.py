@@ -1,4 +1,4 @@
-"""All that `slowwave up` runs: the owner, a Prefect server and the runner."""
+"""All that `slowwave up` runs: the server, a Prefect server and the runner."""
 
 import os
 import socket

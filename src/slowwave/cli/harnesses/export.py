@@ -2,26 +2,30 @@
 
 import sys
 from pathlib import Path
+from typing import cast
 
-from slowwave.cli.options import Common, Sensitivity, Where, given, own_user
-from slowwave.cli.output import matching, plural, say, table, warn
-from slowwave.client import Json
-from slowwave.harnesses import export as exporting
+from slowwave.cli.options import Common, Where, own_user
+from slowwave.cli.output import matching, say, table, warn
+from slowwave.client import Client, Json
+from slowwave.client.api import ExportFields
+from slowwave.exports.folder import Rendered, sync
+from slowwave.records.enums import Sensitivity
+from slowwave.text.plural import plural
 
 
 def export(
     folder: Path,
     /,
     *,
-    where: Where | None = None,
-    sensitivity: Sensitivity = "internal",
+    where: Where = Where(),
+    sensitivity: Sensitivity = Sensitivity.INTERNAL,
     force: bool = False,
     remove: bool = False,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Write a user's own and shared memories as Markdown files and SKILL.md packages.
 
-    The owner rewrites the folder when a memory is forgotten or a person erased, and after each flow run.
+    The server rewrites the folder when a memory is forgotten or a person erased, and after each flow run.
 
     Parameters
     ----------
@@ -32,15 +36,15 @@ def export(
     remove
         Delete what was exported to the folder, and stop managing it.
     """
-    common, where, folder = common or Common(), where or Where(), folder.expanduser().absolute()
+    folder = folder.expanduser().absolute()
     if remove:
-        answer = common.client.post("/exports/unregister", {"folder": str(folder)})
+        answer = common.client.unregister_export(str(folder))
         common.report(
             answer, lambda _: say(f"Removed {plural(len(answer['removed']), 'file')} from {folder}.")
         )
     else:
-        selection = where.fields() | given(user=own_user(where.user), sensitivity=sensitivity)
-        answer = exporting.export(common.client, folder, selection, force=force)
+        selection = cast(ExportFields, {**where.fields(user=own_user(None)), "sensitivity": sensitivity})
+        answer = _write(common.client, folder, selection, force)
         common.report(answer, lambda _: _show(answer, selection.get("user")))
         if not answer["memories"]:
             common.name_tenants()
@@ -54,12 +58,20 @@ def export(
         sys.exit(1)
 
 
-def exports(*, common: Common | None = None) -> None:
-    """List the folders that the owner keeps up to date."""
-    common = common or Common()
-    answer = common.client.get("/exports")
+def exports(*, common: Common = Common()) -> None:
+    """List the folders that the server keeps up to date."""
+    answer = common.client.exports()
     rows = ((each["tenant"], each["selection"]["user"], each["folder"]) for each in answer["exports"])
     common.report(answer, lambda _: table(rows, "No export is managed."))
+
+
+def _write(client: Client, folder: Path, selection: ExportFields, force: bool) -> Json:
+    """Write an export. The server writes and manages the local operator's; a key's is written here, once."""
+    if client.is_local_operator:
+        return client.register_export(str(folder), selection, force=force) | {"managed": True}
+    rendered = Rendered.model_validate(client.render_export(**selection))
+    synced = sync(folder, rendered.files, force=force)
+    return synced.model_dump() | rendered.model_dump(exclude={"files"}) | {"managed": False}
 
 
 def _show(answer: Json, user: str | None) -> None:

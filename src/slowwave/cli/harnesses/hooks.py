@@ -6,9 +6,10 @@ import shlex
 import sys
 from typing import Literal
 
-from slowwave.cli.options import Common, given
+from slowwave.cli.options import Common
 from slowwave.cli.output import say
 from slowwave.client import Json
+from slowwave.client.api import given
 from slowwave.harnesses.hooks import BUDGETS, END
 from slowwave.runtime.home import Home
 
@@ -19,7 +20,7 @@ _TIMEOUTS = {**dict.fromkeys(BUDGETS, 10), END: 3}
 """In seconds. Codex allows a session's end no more than three."""
 
 
-def hooks(tool: Tool, /, *, user: str | None = None, common: Common | None = None) -> None:
+def hooks(tool: Tool, /, *, user: str | None = None, common: Common = Common()) -> None:
     """Print the hook and MCP configuration for Claude Code or Codex. It changes no file.
 
     Parameters
@@ -27,7 +28,6 @@ def hooks(tool: Tool, /, *, user: str | None = None, common: Common | None = Non
     user
         Whose memory. Default: the login name, or the person that SLOWWAVE_KEY is.
     """
-    common = common or Common()
     home = str(Home()) if os.environ.get("SLOWWAVE_HOME") else None
     options = _options(user=user, tenant=common.tenant)
     command = shlex.join([*_PROGRAM, "hook", tool, *options, *_options(home=home)])

@@ -1,23 +1,30 @@
 """The MCP server on standard input and output."""
 
-from slowwave.cli.options import Where, given, own_user, project_of
-from slowwave.client import Client, segment
+from slowwave.cli.options import Where, project_of
+from slowwave.client import Client, Json
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.server.mcp import Reader, create_server
 
 
-def mcp(*, where: Where | None = None, tenant: str | None = None) -> None:
+def mcp(*, where: Where = Where(), tenant: str | None = None) -> None:
     """Serve read-only MCP tools on standard input and output.
 
     The model cannot change the user or the tenant. Only with SLOWWAVE_KEY and no --user may it name a user,
     among those whom the key acts for. Without --project, the current folder's project is used.
+    With no key, it reads as the agent that --agent names.
     """
-    where, client = where or Where(), Client(tenant=tenant, timeout=30, patience=2)
+    client = Client(tenant=tenant, timeout=30, patience=2)
+    api = client.as_agent(where.agent)
+
+    def recall(request: Json) -> Json:
+        request["project"] = project_of(request["project"])
+        return api.recall(**request)
+
     reader = Reader(
-        context={"project": project_of(".")} | where.fields() | given(user=own_user(where.user)),
+        context=dict(where.for_reading()),
         tenant=tenant or (DEFAULT_TENANT if client.is_local_operator else None),
-        recall=lambda request: client.post("/recall", request | {"project": project_of(request["project"])}),
-        get=lambda id: client.get(f"/memories/{segment(id)}"),
-        why=lambda id: client.get(f"/memories/{segment(id)}/why"),
+        recall=recall,
+        get=api.memory,
+        why=api.why,
     )
     create_server(reader).run("stdio")

@@ -7,18 +7,19 @@ from pathlib import Path
 from cyclopts import App
 from pydantic import ValidationError
 
-from slowwave.cli.options import Common, given, own_user
-from slowwave.cli.output import plural, say, table
+from slowwave.cli.options import Common, own_user
+from slowwave.cli.output import say, table
 from slowwave.errors import Invalid
 from slowwave.records.base import explain
 from slowwave.records.candidate import Outcome
 from slowwave.records.portable import MAX_IMPORTED, DataFile
+from slowwave.text.plural import plural
 
 app = App(name="data")
 
 
 @app.command
-def export(file: Path | None = None, /, *, user: str | None = None, common: Common | None = None) -> None:
+def export(file: Path | None = None, /, *, user: str | None = None, common: Common = Common()) -> None:
     """Write all that is stored of one person as JSON.
 
     Parameters
@@ -26,8 +27,7 @@ def export(file: Path | None = None, /, *, user: str | None = None, common: Comm
     file
         A new file, which only you can read. Default: print it.
     """
-    common = common or Common()
-    data = common.client.get("/data", user=own_user(user))
+    data = common.client.export_data(own_user(user))
     if file is None:
         return print(json.dumps(data))
     file.touch(mode=0o600, exist_ok=False)
@@ -39,7 +39,7 @@ def export(file: Path | None = None, /, *, user: str | None = None, common: Comm
 
 
 @app.command(name="import")
-def import_(file: Path, /, *, user: str | None = None, common: Common | None = None) -> None:
+def import_(file: Path, /, *, user: str | None = None, common: Common = Common()) -> None:
     """Add the memories of an exported file to a person's own. A procedure waits for review again.
 
     Parameters
@@ -47,12 +47,11 @@ def import_(file: Path, /, *, user: str | None = None, common: Common | None = N
     user
         Who gets them, whoever the file names. Default: your login name, or the person that SLOWWAVE_KEY is.
     """
-    common, user = common or Common(), own_user(user)
+    user = own_user(user)
     memories = [memory.model_dump(mode="json") for memory in _read(file).memories]
     results = []
     for start in range(0, len(memories), MAX_IMPORTED):
-        batch = given(user=user, memories=memories[start : start + MAX_IMPORTED])
-        results += common.client.post("/data", batch)["results"]
+        results += common.client.import_data(memories[start : start + MAX_IMPORTED], user)["results"]
     counts = Counter(result["outcome"] for result in results)
     reasons = Counter(result["reason"] for result in results if result["outcome"] == Outcome.REJECTED)
     rows = [("For", user or "you"), *((outcome.capitalize(), counts[outcome]) for outcome in Outcome)]

@@ -1,10 +1,9 @@
 """The command that removes a person or a tenant."""
 
-import os
 import sys
 
-from slowwave.cli.options import Common, given
-from slowwave.cli.output import say, table
+from slowwave.cli.options import Common
+from slowwave.cli.output import first_of, say, table
 from slowwave.client import Json
 from slowwave.errors import Usage
 
@@ -15,7 +14,7 @@ def erase(
     whole_tenant: bool = False,
     yes: bool = False,
     dry_run: bool = False,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Remove a person, or a whole tenant, from every layer. It cannot be undone.
 
@@ -30,18 +29,17 @@ def erase(
     dry_run
         Show the receipt, and remove nothing.
     """
-    common = common or Common()
     if whole_tenant and (user is not None or not common.tenant):
         raise Usage("--whole-tenant needs --tenant, and takes no --user.")
-    if not (user or whole_tenant or (user is None and os.environ.get("SLOWWAVE_KEY"))):
+    by_key = user is None and common.client.key
+    if not (user or whole_tenant or by_key):
         raise Usage("Name whom to erase: --user U, or --tenant T --whole-tenant.")
-    request = given(user=user, whole_tenant=whole_tenant)
     if not (yes or dry_run):
         if common.json or not sys.stdin.isatty():
             raise Usage("Erasing cannot be undone. Add --yes to do it, or --dry-run to see what would go.")
-        _show(common.client.post("/erase", request | {"dry_run": True}))
+        _show(common.client.erase(user, whole_tenant=whole_tenant, dry_run=True))
         ask("Erase it for good?")
-    common.report(common.client.post("/erase", request | {"dry_run": dry_run}), _show)
+    common.report(common.client.erase(user, whole_tenant=whole_tenant, dry_run=dry_run), _show)
 
 
 def ask(question: str) -> None:
@@ -61,4 +59,4 @@ def _show(receipt: Json) -> None:
         say(f"Back in review: {', '.join(receipt['returned_to_review'])}.")
     say("Out of reach:", *(f"  {line}" for line in receipt["out_of_reach"]))
     if sessions := receipt["source_sessions"]:
-        say(f"Source sessions: {', '.join(sessions[:20])}{' and more, in --json' * (len(sessions) > 20)}")
+        say(f"Source sessions: {first_of(sessions, 20)}")

@@ -7,28 +7,28 @@ from pathlib import Path
 from filelock import Timeout
 
 from slowwave.cli.lifecycle.erase import ask
-from slowwave.cli.options import Common, given
-from slowwave.cli.output import plural, say, table
+from slowwave.cli.options import Common
+from slowwave.cli.output import say, table
 from slowwave.client import Json
 from slowwave.errors import Unavailable
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import stop_server
+from slowwave.text.plural import plural
 
 
-def backup(path: Path | None = None, /, *, common: Common | None = None) -> None:
-    """Write one consistent backup file of all tenants, while the owner goes on serving.
+def backup(path: Path | None = None, /, *, common: Common = Common()) -> None:
+    """Write one consistent backup file of all tenants, while the server goes on serving.
 
     Parameters
     ----------
     path
         A new file, or a folder to put one in. Default: the backup folder, the only place for a key.
     """
-    common = common or Common()
-    saved = common.client.post("/backup", given(path=path and str(path.expanduser().absolute())))
+    saved = common.client.backup(str(path.expanduser().absolute()) if path else None)
     common.report(saved, lambda _: say(f"Wrote {saved['path']}, {saved['bytes'] / 1e6:,.1f} MB."))
 
 
-def restore(path: Path, /, *, yes: bool = False, common: Common | None = None) -> None:
+def restore(path: Path, /, *, yes: bool = False, common: Common = Common()) -> None:
     """Replace all tenants' data with a backup, less what was forgotten, erased or revoked since.
 
     Parameters
@@ -38,21 +38,20 @@ def restore(path: Path, /, *, yes: bool = False, common: Common | None = None) -
     yes
         Do not ask first on a terminal.
     """
-    common = common or Common()
-    home = None if os.environ.get("SLOWWAVE_KEY") else common.client.home
+    home = None if common.client.key else common.client.home
     if home:
         path = path.expanduser().absolute()
         path = max(path.glob("slowwave-*.duckdb"), key=os.path.getmtime, default=path)
     if not (yes or common.json) and sys.stdin.isatty():
         ask("All that was stored after this backup will be lost. Restore it?")
-    restored = (home and _without_owner(home, path)) or common.client.post("/restore", {"path": str(path)})
+    restored = (home and _restore_here(home, path)) or common.client.restore(str(path))
     counts = f"{plural(restored['sessions'], 'session')} and {restored['memories']:,} memories"
     marks = f"Applied {plural(restored['reapplied'], 'later mark')} of forgetting, erasure or revocation."
     common.report(restored, lambda _: say(f"Restored {counts}.", marks))
 
 
-def _without_owner(home: Home, backup: Path) -> Json | None:
-    """No owner can start on a damaged record, so this process takes the directory, unless it is served."""
+def _restore_here(home: Home, backup: Path) -> Json | None:
+    """Restore in this process, since no server can start on a damaged record. Return None if one is serving."""
     from slowwave.service.restore import restore_stopped
 
     home.create()
@@ -67,9 +66,8 @@ def _without_owner(home: Home, backup: Path) -> Json | None:
             raise Unavailable(f"Another process holds {home.path} and does not answer.") from None
 
 
-def maintain(*, common: Common | None = None) -> None:
-    """Apply retention and compact the index now. A running owner does so once a day."""
-    common = common or Common()
+def maintain(*, common: Common = Common()) -> None:
+    """Apply retention and compact the index now. A running server does so once a day."""
     labels = {
         "stale": "Marked stale",
         "expired": "Expired",
@@ -79,5 +77,5 @@ def maintain(*, common: Common | None = None) -> None:
         "abandoned": "Unread sessions deleted",
         "rejections": "Rejections deleted",
     }
-    counts = common.client.post("/maintenance")
+    counts = common.client.maintain()
     common.report(counts, lambda _: table((label, f"{counts[name]:,}") for name, label in labels.items()))

@@ -4,19 +4,19 @@ import sys
 
 from cyclopts import App
 
-from slowwave.cli.options import Common
-from slowwave.cli.output import plural, progress, say, scope_of, spend_of, table, warn
-from slowwave.cli.start.consolidate import ModelOptions
+from slowwave.cli.options import Common, ModelOptions
+from slowwave.cli.output import progress, say, scope_of, spend_of, table, warn
 from slowwave.client import Json
 from slowwave.errors import NotFound, Unavailable
 from slowwave.pipeline.replay import replay
+from slowwave.text.plural import plural
 
 app = App(name="replay")
 
 
 @app.default
 def run(
-    *, user: str | None = None, options: ModelOptions | None = None, common: Common | None = None
+    *, user: str | None = None, options: ModelOptions = ModelOptions(), common: Common = Common()
 ) -> None:
     """Read the stored sessions with another model or prompt, and show what that would change.
 
@@ -27,12 +27,11 @@ def run(
     user
         Only this person's sessions.
     """
-    common = common or Common()
-    settings = (options or ModelOptions()).settings(common.client)
+    settings = options.settings(common.client)
     with progress() as update:
         reread = replay(common.client, settings, user, lambda read: update(f"Replaying: {read:,} read"))
     try:
-        comparison = common.client.get("/replay")
+        comparison = common.client.pending_replay()
     except NotFound:
         if cause := next(iter(reread.failures), reread.stopped):
             raise Unavailable(f"No session was read: {cause}") from None
@@ -48,24 +47,21 @@ def run(
 
 
 @app.command
-def show(*, common: Common | None = None) -> None:
+def show(*, common: Common = Common()) -> None:
     """Show what the pending replay would add, lose and change."""
-    common = common or Common()
-    common.report(common.client.get("/replay"), _show)
+    common.report(common.client.pending_replay(), _show)
 
 
 @app.command
-def apply(*, common: Common | None = None) -> None:
+def apply(*, common: Common = Common()) -> None:
     """Make the pending replay live. No model is called."""
-    common = common or Common()
-    common.report(common.client.post("/replay/apply"), _show)
+    common.report(common.client.apply_replay(), _show)
 
 
 @app.command
-def discard(*, common: Common | None = None) -> None:
+def discard(*, common: Common = Common()) -> None:
     """Drop the pending replay."""
-    common = common or Common()
-    answer = common.client.request("DELETE", "/replay")
+    answer = common.client.discard_replay()
     common.report(answer, lambda _: say(f"Discarded the replay of {plural(answer['sessions'], 'session')}."))
 
 

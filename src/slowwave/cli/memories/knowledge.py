@@ -4,10 +4,11 @@ from pathlib import Path
 
 from cyclopts import App
 
-from slowwave.cli.options import Common, Count, Level, Sensitivity, Where, given, own_user
+from slowwave.cli.options import Common, Count, Where
 from slowwave.cli.output import day, say, scope_of, table
 from slowwave.client import Json
-from slowwave.errors import Invalid, Usage
+from slowwave.errors import Invalid
+from slowwave.records.enums import Level, Sensitivity
 
 app = App(name="knowledge", version_flags=[])
 
@@ -21,9 +22,9 @@ def import_file(
     *,
     name: str | None = None,
     scope: Level | None = None,
-    where: Where | None = None,
-    sensitivity: Sensitivity = "internal",
-    common: Common | None = None,
+    where: Where = Where(),
+    sensitivity: Sensitivity = Sensitivity.INTERNAL,
+    common: Common = Common(),
 ) -> None:
     """Publish a Markdown file, such as a playbook or AGENTS.md. Import it again to follow its changes.
 
@@ -34,8 +35,7 @@ def import_file(
     scope
         Whom it reaches. Default: what an option such as --project names, or else the organization.
     """
-    document = {"text": _read(file), "name": name or file.name, "sensitivity": sensitivity}
-    _send(document, scope, where or Where(), common or Common())
+    _publish(_read(file), name or file.name, sensitivity, scope, where, common)
 
 
 @app.command
@@ -44,29 +44,25 @@ def write(
     /,
     *,
     scope: Level | None = None,
-    where: Where | None = None,
-    sensitivity: Sensitivity = "internal",
-    common: Common | None = None,
+    where: Where = Where(),
+    sensitivity: Sensitivity = Sensitivity.INTERNAL,
+    common: Common = Common(),
 ) -> None:
     """Publish a passage that extraction never changes. It takes the same scope options as `import`."""
-    _send({"text": text, "sensitivity": sensitivity}, scope, where or Where(), common or Common())
+    _publish(text, None, sensitivity, scope, where, common)
 
 
 @app.command(name="list")
-def list_passages(*, search: str | None = None, common: Common | None = None) -> None:
+def list_passages(*, search: str | None = None, common: Common = Common()) -> None:
     """List the canonical passages in use. `slowwave edit` and `retire` change them."""
-    common = common or Common()
-    found = list(common.client.pages("/memories", "memories", only="canonical", search=search, limit=1000))[
-        ::-1
-    ]
+    found = list(common.client.memories(only="canonical", search=search))[::-1]
     rows = ((m["id"], m["document"] or "written", scope_of(m["scope"]), m["text"]) for m in found)
     common.report({"memories": found}, lambda _: table(rows, "There is no canonical knowledge."))
 
 
-def conflicts(*, limit: Count = 50, common: Common | None = None) -> None:
+def conflicts(*, limit: Count = 50, common: Common = Common()) -> None:
     """List memories that may conflict. `slowwave settle` decides between two."""
-    common = common or Common()
-    common.report(common.client.get("/conflicts", limit=limit), _show_conflicts)
+    common.report(common.client.conflicts(limit), _show_conflicts)
 
 
 def _show_conflicts(answer: Json) -> None:
@@ -87,12 +83,12 @@ def _read(file: Path) -> str:
         raise Invalid(f"{file} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
 
 
-def _send(document: Json, scope: Level | None, where: Where, common: Common) -> None:
-    fields = where.fields()
-    level = scope or [*fields, "organization"][0]
-    if surplus := fields.keys() - {level, *(["project"] if level == "user" else [])}:
-        raise Usage(f"--{min(surplus)} has no part in the scope `{level}`.")
-    place = fields | given(scope=level, user=own_user(where.user) if level == "user" else None)
-    answer = common.client.post("/knowledge", document | place)
+def _publish(
+    text: str, name: str | None, sensitivity: Sensitivity, scope: Level | None, where: Where, common: Common
+) -> None:
+    level = scope or Level(next(iter(where.fields()), Level.ORGANIZATION))
+    answer = common.client.write_knowledge(
+        text, name=name, sensitivity=sensitivity, scope=level, **where.for_scope(level)
+    )
     counts = ", ".join(f"{len(ids):,} {outcome}" for outcome, ids in answer.items())
     common.report(answer, lambda _: say(f"Passages: {counts}."))

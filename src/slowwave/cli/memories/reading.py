@@ -1,17 +1,13 @@
 """Commands that read memory."""
 
 from itertools import islice
-from typing import Literal
 
-from slowwave.cli.options import Common, Count, Where, given, own_user, project_of, time_of
-from slowwave.cli.output import day, matching, minute, plural, say, scope_of, table, warn
-from slowwave.client import Json, segment
+from slowwave.cli.options import Common, Count, Where, project_of, time_of
+from slowwave.cli.output import day, matching, minute, say, scope_of, table, warn
+from slowwave.client import Json
+from slowwave.records.enums import Kind, Status
 from slowwave.records.reasons import EXPLANATIONS
-
-Kind = Literal["fact", "preference", "episode", "procedure"]
-Status = Literal[
-    "active", "superseded", "expired", "retired", "unverified", "pending", "deferred", "rejected", "tentative"
-]
+from slowwave.text.plural import plural
 
 TENTATIVE = "Requests that are not yet repeated are in `slowwave review list --status tentative`."
 _LISTED = 200
@@ -21,12 +17,12 @@ def recall(
     query: str = "",
     /,
     *,
-    where: Where | None = None,
+    where: Where = Where(),
     as_of: str | None = None,
     budget: Count | None = None,
     history: bool = False,
     episodes: bool = False,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Print the context block for a query. Without --project, the current folder's project is used.
 
@@ -43,12 +39,10 @@ def recall(
     episodes
         Also search unverified episodes.
     """
-    common, where = common or Common(), where or Where()
-    context = {"project": project_of(".")} | where.fields() | given(user=own_user(where.user))
-    request = given(
-        query=query, as_of=time_of(as_of, ahead=False), budget=budget, history=history, episodes=episodes
+    context, time = where.for_reading(), time_of(as_of, ahead=False)
+    answer = common.client.recall(
+        query, as_of=time, budget=budget, history=history, episodes=episodes, **context
     )
-    answer = common.client.post("/recall", context | request)
     common.report(answer, _show_recall)
     if not answer["context"]:
         common.name_tenants()
@@ -68,11 +62,11 @@ def list_memories(
     user: str | None = None,
     project: str | None = None,
     kind: Kind | None = None,
-    status: Status = "active",
+    status: Status = Status.ACTIVE,
     search: str | None = None,
     stale: bool = False,
     limit: Count | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """List the tenant's memories, newest first.
 
@@ -87,15 +81,20 @@ def list_memories(
     limit
         Default: 200, and all with --json.
     """
-    common = common or Common()
     most = limit if limit is not None or common.json else _LISTED
-    query = given(
-        user=user, project=project_of(project), kind=kind, status=status, limit=min(most or 1000, 1000)
+    project = project_of(project)
+    found = common.client.memories(
+        min(most or 1000, 1000),
+        user=user,
+        project=project,
+        kind=kind,
+        status=status,
+        search=search,
+        only="stale" if stale else None,
     )
-    query |= given(search=search, only="stale" if stale else None)
-    memories = list(islice(common.client.pages("/memories", "memories", **query), most))
+    memories = list(islice(found, most))
     rows = ((m["id"], day(m["said_at"]), m["kind"], scope_of(m["scope"]), m["text"]) for m in memories)
-    filters = matching(user=user, project=query.get("project"), kind=kind, search=search)
+    filters = matching(user=user, project=project, kind=kind and kind.value, search=search)
     empty = f"There are no {'stale' if stale else status} memories{filters}."
     common.report({"memories": memories}, lambda _: table(rows, empty))
     if not memories:
@@ -104,16 +103,14 @@ def list_memories(
         warn(f"These are the newest {most}. Use --limit for more.")
 
 
-def why(id: str, /, *, common: Common | None = None) -> None:
+def why(id: str, /, *, common: Common = Common()) -> None:
     """Show a memory's evidence, decisions and versions, or why a candidate was rejected."""
-    common = common or Common()
-    common.report(common.client.get(f"/memories/{segment(id.partition('@')[0])}/why"), show_explanation)
+    common.report(common.client.why(id.partition("@")[0]), show_explanation)
 
 
-def rejections(*, user: str | None = None, limit: Count = 50, common: Common | None = None) -> None:
+def rejections(*, user: str | None = None, limit: Count = 50, common: Common = Common()) -> None:
     """List the latest rejected candidates with their reasons."""
-    common = common or Common()
-    answer = common.client.get("/rejections", user=user, limit=limit)
+    answer = common.client.rejections(user, limit)
     rows = ((r["id"], r["reason"], r["candidate"]["text"]) for r in answer["rejections"])
     empty = f"Validation has rejected nothing{matching(user=user)}. {TENTATIVE}"
     common.report(answer, lambda _: table(rows, empty))
@@ -164,7 +161,7 @@ def _facts(memory: Json) -> list[tuple[str, str | None]]:
     episode = memory["episode"] or {"tools": [], "account": None}
     return [
         ("Id", f"{memory['id']}, version {memory['version']}"),
-        ("Status", memory["status"] + ", stale" * memory["stale"]),
+        ("Status", memory["status"] + (", stale" if memory["stale"] else "")),
         ("Held because", EXPLANATIONS[memory["held"]] if waits else None),
         ("Kind", f"{memory['kind']}, {memory['tier']}, {memory['sensitivity']}"),
         ("Scope", scope_of(memory["scope"])),
@@ -183,8 +180,9 @@ def _facts(memory: Json) -> list[tuple[str, str | None]]:
 
 def _source(piece: Json) -> str:
     if piece["session"]:
-        return f"{'assistant' if piece['question'] else piece['user']} in {piece['session']}, turn {piece['turn']}"
-    return f"{piece['act']}{f' for {user}' if (user := piece['user']) else ''}"
+        speaker = "assistant" if piece["question"] else piece["user"]
+        return f"{speaker} in {piece['session']}, turn {piece['turn']}"
+    return f"{piece['act']} for {piece['user']}" if piece["user"] else str(piece["act"])
 
 
 def _quote(piece: Json) -> str:

@@ -4,11 +4,11 @@ from typing import Literal
 
 from cyclopts import App
 
-from slowwave.cli.memories.writing import show_memory
-from slowwave.cli.options import Common, given
-from slowwave.cli.output import minute, say, scope_of, table
+from slowwave.cli.options import Common
+from slowwave.cli.output import minute, say, scope_of, show_memory, table
 from slowwave.cli.start.proposal import diff_of
-from slowwave.client import Json, segment
+from slowwave.client import Json
+from slowwave.records.enums import Status
 
 app = App(name="skills", version_flags=[])
 
@@ -16,15 +16,12 @@ app = App(name="skills", version_flags=[])
 @app.command(name="list")
 def list_skills(
     *,
-    status: Literal["active", "retired", "superseded"] = "active",
+    status: Literal[Status.ACTIVE, Status.RETIRED, Status.SUPERSEDED] = Status.ACTIVE,
     search: str | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """List skills, newest first."""
-    common = common or Common()
-    found = list(
-        common.client.pages("/memories", "memories", only="skill", status=status, search=search, limit=1000)
-    )
+    found = list(common.client.memories(only="skill", status=status, search=search))
     rows = (
         (m["id"], m["skill"]["name"], m["skill"]["owner"], scope_of(m["scope"]), m["skill"]["description"])
         for m in found
@@ -35,17 +32,15 @@ def list_skills(
 
 
 @app.command
-def show(skill: str, /, *, common: Common | None = None) -> None:
+def show(skill: str, /, *, common: Common = Common()) -> None:
     """Print a skill in full."""
-    common = common or Common()
-    common.report(_get(skill, common)["memory"], _show_skill)
+    common.report(common.client.skill(skill)["memory"], _show_skill)
 
 
 @app.command
-def history(skill: str, /, *, common: Common | None = None) -> None:
+def history(skill: str, /, *, common: Common = Common()) -> None:
     """List a skill's revisions, with what each changed."""
-    common = common or Common()
-    answer = _get(skill, common)
+    answer = common.client.skill(skill)
     rows = (
         (r["number"], minute(r["at"]), r["action"], r["actor"], diff_of(r["diff"]) or r["text"])
         for r in answer["revisions"]
@@ -61,7 +56,7 @@ def rollback(
     to: int | None = None,
     reason: str | None = None,
     version: int | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Publish an earlier text again, as the newest revision.
 
@@ -70,28 +65,20 @@ def rollback(
     to
         A number from `skills history`. Default: the text that was in use before.
     """
-    common = common or Common()
-    request = given(to=to, reason=reason, version=version)
-    common.report(common.client.post(f"/skills/{segment(skill)}/rollback", request), show_memory)
+    common.report(common.client.roll_back_skill(skill, to=to, reason=reason, version=version), show_memory)
 
 
 @app.command
-def retire(skill: str, /, *, reason: str | None = None, common: Common | None = None) -> None:
+def retire(skill: str, /, *, reason: str | None = None, common: Common = Common()) -> None:
     """Take a skill out of use. `slowwave confirm ID` brings it back."""
-    common = common or Common()
-    id = _get(skill, common)["memory"]["id"]
-    common.report(common.client.post(f"/memories/{id}/retire", given(reason=reason)), show_memory)
+    id = common.client.skill(skill)["memory"]["id"]
+    common.report(common.client.retire(id, reason), show_memory)
 
 
 @app.command
-def owner(skill: str, name: str, /, *, common: Common | None = None) -> None:
+def owner(skill: str, name: str, /, *, common: Common = Common()) -> None:
     """Name who answers for a skill. It gives them no access."""
-    common = common or Common()
-    common.report(common.client.post(f"/skills/{segment(skill)}/owner", {"owner": name}), _show_skill)
-
-
-def _get(skill: str, common: Common) -> Json:
-    return common.client.get(f"/skills/{segment(skill)}")
+    common.report(common.client.set_skill_owner(skill, name), _show_skill)
 
 
 def _show_skill(memory: Json) -> None:

@@ -1,12 +1,14 @@
 """Commands with which a person changes memory."""
 
 import sys
+from dataclasses import replace
 from typing import Literal
 
-from slowwave.cli.options import Common, Level, Sensitivity, Tier, Where, given, own_user, time_of
-from slowwave.cli.output import say
-from slowwave.client import Json, segment
+from slowwave.cli.options import Common, Where, own_user, time_of
+from slowwave.cli.output import say, show_memory
+from slowwave.client import Json
 from slowwave.errors import Usage
+from slowwave.records.enums import Kind, Level, Sensitivity, Tier
 from slowwave.records.reasons import EXPLANATIONS
 
 
@@ -14,13 +16,13 @@ def remember(
     text: str,
     /,
     *,
-    where: Where | None = None,
-    scope: Level = "user",
-    kind: Literal["fact", "preference", "procedure"] | None = None,
+    where: Where = Where(),
+    scope: Level = Level.USER,
+    kind: Literal[Kind.FACT, Kind.PREFERENCE, Kind.PROCEDURE] | None = None,
     tier: Tier | None = None,
     sensitivity: Sensitivity | None = None,
     expires: str | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Write a memory. A procedure waits for review like any other.
 
@@ -31,28 +33,26 @@ def remember(
     expires
         A date, or a span such as 30d.
     """
-    common, where = common or Common(), where or Where()
-    if surplus := where.fields().keys() - {"user", scope, *["project"] * (scope == "user")}:
-        raise Usage(
-            f"--{min(surplus)} has no part in the scope `{scope}`. Add --scope {min(surplus)} to share it."
-        )
-    fields = given(
-        user=own_user(where.user), kind=kind, tier=tier, sensitivity=sensitivity, expires_at=time_of(expires)
+    # The user is the writer, whatever the scope.
+    context = replace(where, user=None).for_scope(scope)
+    context["user"] = own_user(where.user)
+    result = common.client.remember(
+        text,
+        scope=scope,
+        kind=kind,
+        tier=tier,
+        sensitivity=sensitivity,
+        expires_at=time_of(expires),
+        **context,
     )
-    result = common.client.post("/memories", where.fields() | fields | {"text": text, "scope": scope})
     common.report(result, _show_result)
     if result["outcome"] == "rejected":
         sys.exit(1)
 
 
 def _show_result(result: Json) -> None:
-    say(
-        " ".join(
-            filter(
-                None, (f"{result['outcome'].capitalize()}.", result["id"], EXPLANATIONS.get(result["reason"]))
-            )
-        )
-    )
+    parts = f"{result['outcome'].capitalize()}.", result["id"], EXPLANATIONS.get(result["reason"])
+    say(" ".join(filter(None, parts)))
     if result["outcome"] == "queued":
         say(f"A reviewer publishes it with `slowwave review approve {result['id']}`.")
 
@@ -64,7 +64,7 @@ def edit(
     tier: Tier | None = None,
     sensitivity: Sensitivity | None = None,
     expires: str | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Change a memory's text, tier, sensitivity or end date.
 
@@ -73,59 +73,46 @@ def edit(
     expires
         A date, a span such as 30d, or `never`.
     """
-    common = common or Common()
-    change = given(text=text, tier=tier, sensitivity=sensitivity)
-    change |= {"expires_at": None if expires == "never" else time_of(expires)} if expires else {}
-    if not change:
+    if text is None and not (tier or sensitivity or expires):
         raise Usage("Give a new text, --tier, --sensitivity or --expires.")
-    common.report(common.client.request("PATCH", f"/memories/{segment(id)}", change), show_memory)
+    never = expires == "never"
+    end = None if never else time_of(expires or None)
+    memory = common.client.edit(
+        id, text=text, tier=tier, sensitivity=sensitivity, expires_at=end, never_expires=never
+    )
+    common.report(memory, show_memory)
 
 
-def confirm(id: str, /, *, common: Common | None = None) -> None:
+def confirm(id: str, /, *, common: Common = Common()) -> None:
     """State that a memory holds now. That verifies an episode, clears staleness and undoes a retirement."""
-    common = common or Common()
-    common.report(common.client.post(f"/memories/{segment(id)}/confirm"), show_memory)
+    common.report(common.client.confirm(id), show_memory)
 
 
-def retire(id: str, /, *, reason: str | None = None, common: Common | None = None) -> None:
+def retire(id: str, /, *, reason: str | None = None, common: Common = Common()) -> None:
     """Take a memory out of use and keep its history. `confirm` brings it back."""
-    common = common or Common()
-    common.report(common.client.post(f"/memories/{segment(id)}/retire", given(reason=reason)), show_memory)
+    common.report(common.client.retire(id, reason), show_memory)
 
 
-def settle(id: str, other: str, /, *, keep_both: bool = False, common: Common | None = None) -> None:
+def settle(id: str, other: str, /, *, keep_both: bool = False, common: Common = Common()) -> None:
     """Decide between two memories that may conflict: the first stays, and the other is superseded."""
-    common = common or Common()
-    answer = common.client.post(f"/memories/{segment(id)}/settle", {"other": other, "keep_both": keep_both})
-    common.report(answer, show_memory)
+    common.report(common.client.settle(id, other, keep_both=keep_both), show_memory)
 
 
-def forget(id: str, /, *, common: Common | None = None) -> None:
+def forget(id: str, /, *, common: Common = Common()) -> None:
     """Delete a memory for good, with the sentences that it came from."""
-    common = common or Common()
-    answer = common.client.request("DELETE", f"/memories/{segment(id)}")
+    answer = common.client.forget(id)
     others = ", ".join(other for other in answer["forgotten"] if other != id)
-    line = f"Forgotten: {id}" + f", and what rested on the same sentences: {others}" * bool(others)
-    common.report(answer, lambda _: say(f"{line}."))
+    also = f", and what rested on the same sentences: {others}" if others else ""
+    common.report(answer, lambda _: say(f"Forgotten: {id}{also}."))
 
 
-def pause(*, user: str | None = None, common: Common | None = None) -> None:
+def pause(*, user: str | None = None, common: Common = Common()) -> None:
     """Stop storing and recalling for a user. What they say meanwhile is never stored."""
-    common = common or Common()
-    answer = common.client.post("/pause", given(user=own_user(user)))
+    answer = common.client.pause(own_user(user))
     common.report(answer, lambda _: say(f"Memory is paused for {answer['user']}."))
 
 
-def resume(*, user: str | None = None, common: Common | None = None) -> None:
+def resume(*, user: str | None = None, common: Common = Common()) -> None:
     """End a pause."""
-    common = common or Common()
-    answer = common.client.post("/resume", given(user=own_user(user)))
+    answer = common.client.resume(own_user(user))
     common.report(answer, lambda _: say(f"Memory is on for {answer['user']}."))
-
-
-def show_memory(memory: Json) -> None:
-    say(f"{memory['id']} is {memory['status']}, at version {memory['version']}: {memory['text']}")
-
-
-def show_forgotten(answer: Json) -> None:
-    say(f"Forgotten: {', '.join(answer['forgotten']) or 'no memory rested on it alone'}.")

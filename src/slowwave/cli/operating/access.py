@@ -2,14 +2,15 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
 
 from cyclopts import App, Parameter
 
-from slowwave.cli.options import Common, Sensitivity, given, project_of, time_of
+from slowwave.cli.options import Common, Where, time_of
 from slowwave.cli.output import minute, say, scope_of, table, warn
-from slowwave.client import Json, segment
+from slowwave.client import Json
+from slowwave.client.api import given
 from slowwave.errors import Usage
+from slowwave.records.enums import Role, Sensitivity
 
 keys = App(name="keys")
 grants = App(name="grants")
@@ -34,9 +35,9 @@ class Holder:
 def create_key(
     *,
     holder: Holder | None = None,
-    sensitivity: Sensitivity = "internal",
+    sensitivity: Sensitivity = Sensitivity.INTERNAL,
     expires: str | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Make a key. It is shown once, and only its hash is stored.
 
@@ -47,44 +48,38 @@ def create_key(
     expires
         A date, or a span such as 90d.
     """
-    common = common or Common()
-    named = [{"kind": kind, "name": name} for kind, name in given(**vars(holder or Holder())).items()]
+    named = given(**vars(holder or Holder()))
     if len(named) != 1:
         raise Usage("Give one of --user, --agent, --reviewer, --worker and --operator.")
-    if sensitivity != "internal" and named[0]["kind"] not in ("user", "agent"):
+    [(kind, name)] = named.items()
+    if sensitivity is not Sensitivity.INTERNAL and kind not in ("user", "agent"):
         raise Usage(
             "--sensitivity is for a user's or an agent's key. A reviewer's ceiling comes with each grant."
         )
-    key = common.client.post(
-        "/keys", given(principal=named[0], sensitivity=sensitivity, expires_at=_end(expires))
-    )
+    key = common.client.create_key(kind, name, sensitivity=sensitivity, expires_at=_end(expires))
     common.report(key, lambda _: say(key["key"]))
     if not common.json:
         warn(f"Key {key['id']} for {_name(key)}. It is not shown again.")
 
 
 @keys.command(name="list")
-def list_keys(*, common: Common | None = None) -> None:
+def list_keys(*, common: Common = Common()) -> None:
     """List keys."""
-    common = common or Common()
-    listed = [key for key in common.client.get("/keys")["keys"] if common.tenant in (None, key["tenant"])]
+    listed = [key for key in common.client.keys()["keys"] if common.tenant in (None, key["tenant"])]
     rows = ((key["id"], key["tenant"] or "-", _name(key), key["ceiling"], _lifetime(key)) for key in listed)
     common.report({"keys": listed}, lambda _: table(rows, "There are no keys."))
 
 
 @keys.command(name="revoke")
-def revoke_key(id: str, /, *, common: Common | None = None) -> None:
+def revoke_key(id: str, /, *, common: Common = Common()) -> None:
     """Revoke a key, by its id."""
-    common = common or Common()
-    common.report(
-        common.client.request("DELETE", f"/keys/{segment(id)}"), lambda key: say(f"Revoked {key['id']}.")
-    )
+    common.report(common.client.revoke_key(id), lambda key: say(f"Revoked {key['id']}."))
 
 
 @grants.command(name="add")
 def add_grant(
     principal: str,
-    role: Literal["viewer", "user", "editor", "admin"],
+    role: Role,
     /,
     *,
     user: str | None = None,
@@ -94,9 +89,9 @@ def add_grant(
     team: str | None = None,
     workspace: str | None = None,
     private: bool = False,
-    sensitivity: Sensitivity = "internal",
+    sensitivity: Sensitivity = Sensitivity.INTERNAL,
     expires: str | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Give a role in a scope. With no scope option, the scope is the whole tenant.
 
@@ -115,15 +110,13 @@ def add_grant(
     expires
         A date, or a span such as 90d.
     """
-    common = common or Common()
     kind, _, name = principal.partition(":")
     if kind not in ("user", "agent", "reviewer") or not name:
         raise Usage("Name who gets the grant as user:NAME, agent:NAME or reviewer:NAME.")
-    scope = given(
-        user=user, project=project_of(project), case=case, agent=agent, team=team, workspace=workspace
+    scope = Where(user, project, case, agent, team, workspace).fields()
+    grant = common.client.create_grant(
+        kind, name, role, scope, private, sensitivity=sensitivity, expires_at=_end(expires)
     )
-    request = {"principal": {"kind": kind, "name": name}, "role": role, "scope": scope, "private": private}
-    grant = common.client.post("/grants", request | given(sensitivity=sensitivity, expires_at=_end(expires)))
     common.report(grant, lambda _: table([_grant_row(grant)]))
     if grant["warning"]:
         warn(f"Warning: {grant['warning']}")
@@ -131,19 +124,17 @@ def add_grant(
 
 @grants.default
 @grants.command(name="list")
-def list_grants(*, common: Common | None = None) -> None:
+def list_grants(*, common: Common = Common()) -> None:
     """List the tenant's grants."""
-    common = common or Common()
-    answer = common.client.get("/grants")
+    answer = common.client.grants()
     none = "There are no grants in this tenant. --tenant names another."
     common.report(answer, lambda _: table(map(_grant_row, answer["grants"]), none))
 
 
 @grants.command(name="revoke")
-def revoke_grant(id: str, /, *, common: Common | None = None) -> None:
+def revoke_grant(id: str, /, *, common: Common = Common()) -> None:
     """Take a grant back."""
-    common = common or Common()
-    common.report(common.client.request("DELETE", f"/grants/{segment(id)}"), lambda _: say(f"Revoked {id}."))
+    common.report(common.client.revoke_grant(id), lambda _: say(f"Revoked {id}."))
 
 
 def _end(expires: str | None) -> str | None:
@@ -165,5 +156,5 @@ def _lifetime(held: Json) -> str:
 
 
 def _grant_row(grant: Json) -> tuple[str, ...]:
-    scope = scope_of(grant["scope"]) + ", private memories too" * grant["private"]
+    scope = scope_of(grant["scope"]) + (", private memories too" if grant["private"] else "")
     return grant["id"], _name(grant), grant["role"], scope, grant["ceiling"], _lifetime(grant)

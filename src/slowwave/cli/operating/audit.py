@@ -6,7 +6,7 @@ import sys
 from cyclopts import App
 
 from slowwave.cli.options import Common, Count, time_of
-from slowwave.cli.output import say, table
+from slowwave.cli.output import first_of, say, table
 from slowwave.client import Json
 from slowwave.errors import Usage
 
@@ -22,7 +22,7 @@ def entries(
     until: str | None = None,
     before: Count | None = None,
     limit: Count = 100,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """List the tenant's audit entries, newest first.
 
@@ -37,11 +37,11 @@ def entries(
     before
         Only entries with a lower number, for the next page.
     """
-    common = common or Common()
-    times = {"since": time_of(since, ahead=False), "until": time_of(until, ahead=False)}
-    common.report(
-        common.client.get("/audit", actor=actor, memory=memory, before=before, limit=limit, **times), _show
+    since, until = time_of(since, ahead=False), time_of(until, ahead=False)
+    found = common.client.audit_entries(
+        actor=actor, memory=memory, since=since, until=until, before=before, limit=limit
     )
+    common.report(found, _show)
 
 
 def _show(answer: Json) -> None:
@@ -51,7 +51,7 @@ def _show(answer: Json) -> None:
             e["at"][:19],
             answer["names"].get(e["actor"], e["actor"]),
             e["action"],
-            " ".join(e["subjects"][:4]) + " and more, in --json" * (len(e["subjects"]) > 4),
+            first_of(e["subjects"], 4, " "),
         )
         for e in answer["entries"]
     )
@@ -59,7 +59,7 @@ def _show(answer: Json) -> None:
 
 
 @app.command
-def verify(*, head: str | None = None, common: Common | None = None) -> None:
+def verify(*, head: str | None = None, common: Common = Common()) -> None:
     """Check the hash chain.
 
     Parameters
@@ -67,10 +67,9 @@ def verify(*, head: str | None = None, common: Common | None = None) -> None:
     head
         A head that an earlier check printed, to prove that nothing was cut from the end.
     """
-    common = common or Common()
     if head is not None and not re.fullmatch(r"[0-9]+:[0-9a-f]*", head):
         raise Usage("--head takes a whole head as `audit verify` prints it: a number, a colon and a hash.")
-    answer = common.client.get("/audit/verify", head=head)
+    answer = common.client.verify_audit(head)
     whole = f"All {answer['entries']:,} entries verify. Head: {answer['head']}"
     common.report(answer, lambda _: say(answer["fault"] or whole))
     if not answer["ok"]:

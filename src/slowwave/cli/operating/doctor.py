@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Literal
 
 from slowwave.cli.options import Common
-from slowwave.cli.output import plural, progress, table
+from slowwave.cli.output import progress, table
 from slowwave.client import Client, Json
 from slowwave.errors import SlowwaveError
 from slowwave.pipeline.mapping import Origin
@@ -17,9 +17,9 @@ from slowwave.pipeline.worker import make_extractor
 from slowwave.records.base import now
 from slowwave.records.extraction import Budget, ModelSettings, Unread
 from slowwave.records.session import Author, Problem, Session, Turn
-from slowwave.records.work import Settings
 from slowwave.runtime.config import Config, load_config
 from slowwave.runtime.home import Home
+from slowwave.text.plural import plural
 
 _SAMPLE = 200
 _LEAST_FREE_BYTES = 500 << 20
@@ -35,9 +35,8 @@ class Finding:
 Check = Callable[[], Iterator[Finding]]
 
 
-def doctor(*, common: Common | None = None) -> None:
+def doctor(*, common: Common = Common()) -> None:
     """Check configuration, model access, sources, store and schedule. It sends the model one made-up sentence."""
-    common = common or Common()
     found = []
     with progress() as update:
         for name, check, mend in _checks(common.client):
@@ -50,10 +49,10 @@ def doctor(*, common: Common | None = None) -> None:
 
 
 def _checks(client: Client) -> list[tuple[str, Check, str]]:
-    """Each with what to do if it raises. A worker elsewhere has only the owner and the model to check."""
+    """List each check with the advice for its failure. A worker elsewhere checks only the server and the model."""
     mend_model = "Correct [model] in slowwave.toml, or the provider's key variable."
     if (home := client.home) is None:
-        return [("owner", lambda: _worker(client), "Check SLOWWAVE_URL, SLOWWAVE_KEY and the model's key.")]
+        return [("server", lambda: _worker(client), "Check SLOWWAVE_URL, SLOWWAVE_KEY and the model's key.")]
     try:
         config = load_config(home.config)
     except SlowwaveError as error:
@@ -78,7 +77,7 @@ def _findings(check: Check, mend: str) -> Iterator[Finding]:
 
 
 def _worker(client: Client) -> Iterator[Finding]:
-    settings = Settings.model_validate(client.get("/settings"))
+    settings = client.work.settings()
     yield Finding("ok", "It answers, and the key may run the pipeline.")
     yield from _model(settings.model, settings.budget)
 
@@ -127,7 +126,7 @@ def _source(origin: Origin) -> Finding:
 
 
 def _store(client: Client, home: Home) -> Iterator[Finding]:
-    sessions, audit = client.get("/status")["sessions"], client.get("/audit/verify")
+    sessions, audit = client.status()["sessions"], client.verify_audit()
     if audit["ok"]:
         yield Finding(
             "ok", f"{home} holds {plural(sum(sessions.values()), 'session')}; its audit log verifies."
@@ -160,5 +159,6 @@ def _show(report: Json) -> None:
     rows = []
     for finding in report["checks"]:
         rows.append((finding["state"], finding["check"], finding["detail"]))
-        rows += [("", "", f"To mend: {finding['mend']}")] * bool(finding["mend"])
+        if finding["mend"]:
+            rows.append(("", "", f"To mend: {finding['mend']}"))
     table(rows)

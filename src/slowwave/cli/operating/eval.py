@@ -9,9 +9,8 @@ from typing import Annotated
 
 from cyclopts import Parameter, validators
 
-from slowwave.cli.options import Common
-from slowwave.cli.output import plural, progress, say, spend_of, table, warn
-from slowwave.cli.start.consolidate import ModelOptions
+from slowwave.cli.options import Common, ModelOptions
+from slowwave.cli.output import progress, say, spend_of, table, warn
 from slowwave.client import Client, Json
 from slowwave.errors import Usage
 from slowwave.evals.cases import Case, Score
@@ -19,6 +18,7 @@ from slowwave.evals.reader import BUNDLED, read_cases
 from slowwave.evals.results import compare, read_result, shared_cases
 from slowwave.runtime.config import Config, load_config
 from slowwave.runtime.launch import on_stop_signals
+from slowwave.text.plural import plural
 
 _TITLES = {
     Score.PRECISION: ("Extraction precision", "memories worth keeping"),
@@ -37,7 +37,7 @@ _BY_CONTEXT = "With no model to answer, the outcome counts the questions whose a
 
 def evaluate(
     *files: Path,
-    options: ModelOptions | None = None,
+    options: ModelOptions = ModelOptions(),
     no_bundled: bool = False,
     only: list[str] | None = None,
     output: Path | None = None,
@@ -78,7 +78,7 @@ def evaluate(
     before = read_result(baseline) if baseline else None
     if before:
         shared_cases(before, run.fingerprints(cases))
-    config, options = _config(), options or ModelOptions()
+    config = _config()
     settings, embedder = options.over(config.model_dump()), make_embedder(config.embedder)
     with on_stop_signals(), progress() as update:
         result = run.evaluate(cases, settings, embedder, update)
@@ -121,7 +121,7 @@ def _chosen(cases: list[Case], only: list[str] | None) -> list[Case]:
 
 
 def _config() -> Config:
-    """The user's settings. No local owner is started for them."""
+    """Return the user's settings, without starting a local server."""
     client = Client()
     if client.home:
         return load_config(client.home.config)

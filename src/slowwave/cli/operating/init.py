@@ -7,7 +7,7 @@ from slowwave.cli.output import say
 from slowwave.runtime.home import Home
 
 
-def init(*, common: Common | None = None) -> None:
+def init(*, common: Common = Common()) -> None:
     """Write a commented slowwave.toml into the data directory. One that is there is left as it is."""
     home = Home()
     home.create()
@@ -18,4 +18,4 @@ def init(*, common: Common | None = None) -> None:
     else:
         home.config.write_bytes(files("slowwave").joinpath("example.toml").read_bytes())
         created, line = True, f"Wrote {home.config}. Edit it, then check it with `slowwave doctor`."
-    (common or Common()).report({"path": str(home.config), "created": created}, lambda _: say(line))
+    common.report({"path": str(home.config), "created": created}, lambda _: say(line))

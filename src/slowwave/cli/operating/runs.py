@@ -1,16 +1,16 @@
 """The runs by night, as text."""
 
 from slowwave.cli.options import Common, Count
-from slowwave.cli.output import plural, say, spend_of, table
+from slowwave.cli.output import say, spend_of, table
 from slowwave.client import Json
+from slowwave.text.plural import plural
 
 _OUTCOMES = ("published", "merged", "queued", "rejected")
 
 
-def runs(*, days: Count = 30, common: Common | None = None) -> None:
+def runs(*, days: Count = 30, common: Common = Common()) -> None:
     """Show a tenant's share of the runs, night by night."""
-    common = common or Common()
-    common.report(common.client.get("/nights", days=days), _show)
+    common.report(common.client.run_reports(days), _show)
 
 
 def _show(report: Json) -> None:

@@ -1,4 +1,4 @@
-"""Commands that start and stop the owner."""
+"""Commands that start and stop the server."""
 
 import logging
 import os
@@ -14,7 +14,7 @@ DEFAULT_PORT = 8750
 
 
 def serve(*, port: int = DEFAULT_PORT, host: str = "127.0.0.1") -> None:
-    """Run the owner until Ctrl-C: REST, MCP and the review pages. It consolidates posted sessions.
+    """Run the server until Ctrl-C: REST, MCP and the review pages. It consolidates posted sessions.
 
     Parameters
     ----------
@@ -31,30 +31,30 @@ def serve(*, port: int = DEFAULT_PORT, host: str = "127.0.0.1") -> None:
         stopped.wait()
 
 
-def stop(*, common: Common | None = None) -> None:
-    """Stop a background owner."""
+def stop(*, common: Common = Common()) -> None:
+    """Stop a background server."""
     home = Home()
     if (address := home.address()) and not address.background:
         raise Conflict(
-            f"The owner is `slowwave serve` or `up`, process {address.pid}. Stop it with Ctrl-C there."
+            f"The server is `slowwave serve` or `up`, process {address.pid}. Stop it with Ctrl-C there."
         )
     pid = stop_server(home)
-    (common or Common()).report(
-        {"stopped": pid}, lambda _: say(f"Stopped process {pid}." if pid else "No owner is running.")
+    common.report(
+        {"stopped": pid}, lambda _: say(f"Stopped process {pid}." if pid else "No server is running.")
     )
 
 
 def up(
     *, port: int = DEFAULT_PORT, host: str = "127.0.0.1", prefect_port: int = 4200, work_pool: bool = False
 ) -> None:
-    """Run the owner, a Prefect server, the deployments and their runner, until Ctrl-C.
+    """Run the server, a Prefect server, the deployments and their runner, until Ctrl-C.
 
     With PREFECT_API_URL set, that server is used and none is started.
 
     Parameters
     ----------
     host
-        The address that the owner listens on. Beyond loopback, put a proxy with TLS in front.
+        The address that the server listens on. Beyond loopback, put a proxy with TLS in front.
     prefect_port
         The Prefect server's port, on loopback.
     work_pool

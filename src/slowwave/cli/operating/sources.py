@@ -5,7 +5,7 @@ from collections import Counter
 from cyclopts import App
 
 from slowwave.cli.options import Common
-from slowwave.cli.output import plural, progress, say, table
+from slowwave.cli.output import progress, say, table
 from slowwave.cli.traces.reading import finish
 from slowwave.client import Json
 from slowwave.errors import NotFound
@@ -13,6 +13,7 @@ from slowwave.pipeline.coverage import coverage_of
 from slowwave.pipeline.pull import Pulled, origins_of
 from slowwave.runtime.config import load_config
 from slowwave.runtime.home import Home
+from slowwave.text.plural import plural
 
 app = App(name="sources")
 
@@ -23,7 +24,7 @@ _KEYS_SHOWN = 30
 
 @app.default
 @app.command
-def test(*names: str, common: Common | None = None) -> None:
+def test(*names: str, common: Common = Common()) -> None:
     """Show what each source's mapping covers. Stores nothing.
 
     Parameters
@@ -40,7 +41,7 @@ def test(*names: str, common: Common | None = None) -> None:
         for name in names or origins:
             update(f"Reading {name}")
             found.append(coverage_of(origins[name]))
-    (common or Common()).report({"sources": [each.model_dump(mode="json") for each in found]}, _show)
+    common.report({"sources": [each.model_dump(mode="json") for each in found]}, _show)
     problems = [problem for each in found for problem in each.problems]
     finish(Pulled(problems=problems), failed=any(each.unmatched for each in found))
 
@@ -51,7 +52,8 @@ def _show(report: Json) -> None:
     for source in report["sources"]:
         tenants = sorted(source["tenants"].items())
         counts = f"{plural(source['sessions'], 'session')}, {plural(len(tenants), 'tenant')}"
-        say(f"{source['name']}: {counts}{', spoken by customers' * source['customers']}")
+        speakers = ", spoken by customers" if source["customers"] else ""
+        say(f"{source['name']}: {counts}{speakers}")
         rows = [
             (tenant, plural(sum(users.values()), "session"), _commonest(users, _USERS_SHOWN))
             for tenant, users in tenants[:_TENANTS_SHOWN]

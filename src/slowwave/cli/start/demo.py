@@ -7,11 +7,12 @@ import tempfile
 from pathlib import Path
 
 from slowwave.cli.options import Common
-from slowwave.cli.output import plural, progress, say
+from slowwave.cli.output import progress, say
 from slowwave.client import Json
 from slowwave.records.reasons import EXPLANATIONS
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import on_stop_signals
+from slowwave.text.plural import plural
 
 
 def demo(*, json: bool = False) -> None:
@@ -32,7 +33,7 @@ def demo(*, json: bool = False) -> None:
 
 
 def _program() -> str:
-    """How to run this installation from any folder."""
+    """Return the command that runs this installation from any folder."""
     found = shutil.which("slowwave")
     if found and Path(found).parent == Path(sys.executable).parent:
         return "slowwave"

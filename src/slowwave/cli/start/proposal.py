@@ -1,37 +1,41 @@
 """A proposal with its evidence, as text."""
 
-from slowwave.cli.output import minute, plural, say, scope_of, table
+from slowwave.cli.output import minute, say, scope_of, table
 from slowwave.client import Json
 from slowwave.records.reasons import EXPLANATIONS
+from slowwave.text.plural import plural
 
 _CHANGES = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
 _MARKS = {None: "{}", "cited": "»{}«", "pasted": "[pasted: {}]"}
 
 
-def backing_of(backing: Json) -> str:
-    people = "1 person" if backing["people"] == 1 else f"{backing['people']:,} people"
-    gained = f", {backing['gained']} since its rejection" * bool(backing["gained"])
-    return f"{plural(backing['sessions'], 'session')}, {people}{gained}" if backing["sessions"] else "written"
+def support_of(support: Json) -> str:
+    if not support["sessions"]:
+        return "written"
+    gained = f", {support['gained']} since its rejection" if support["gained"] else ""
+    return (
+        f"{plural(support['sessions'], 'session')}, {plural(support['people'], 'person', 'people')}{gained}"
+    )
 
 
 def diff_of(changes: list[Json]) -> str:
     return "".join(_CHANGES[change["kind"]].format(change["text"]) for change in changes)
 
 
-def show_dossier(dossier: Json) -> None:
-    memory = dossier["memory"]
+def show_proposal(detail: Json) -> None:
+    memory = detail["memory"]
     say(memory["text"], "")
     facts = [
         ("Id", f"{memory['id']}@{memory['version']}"),
         ("Status", f"{memory['status']} {memory['kind']}, {memory['sensitivity']}"),
         ("Reaches", scope_of(memory["scope"])),
         ("Held because", EXPLANATIONS.get(memory["held"])),
-        ("Support", backing_of(dossier["backing"])),
-        ("Replaces", memory["replaces"] and f"{memory['replaces']}: {diff_of(dossier['diff'])}"),
-        *((f"Canonical, {p['relation']}", _named(p["memory"])) for p in dossier["canonical"]),
+        ("Support", support_of(detail["backing"])),
+        ("Replaces", memory["replaces"] and f"{memory['replaces']}: {diff_of(detail['diff'])}"),
+        *((f"Canonical, {p['relation']}", _named(p["memory"])) for p in detail["canonical"]),
         *(
             ("Similar skill", _named(skill))
-            for skill in dossier["skills"]
+            for skill in detail["skills"]
             if skill["id"] != memory["replaces"]
         ),
         *(
@@ -40,7 +44,7 @@ def show_dossier(dossier: Json) -> None:
         ),
     ]
     table((label, value) for label, value in facts if value)
-    for excerpt in dossier["excerpts"]:
+    for excerpt in detail["excerpts"]:
         _show_excerpt(excerpt)
 
 

@@ -3,31 +3,32 @@
 import sys
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal
+from typing import Literal, Unpack
 
 from cyclopts import App
 
-from slowwave.cli.memories.writing import show_memory
-from slowwave.cli.options import Common, Count, Level, Sensitivity, Tier, Where, given
-from slowwave.cli.output import matching, say, scope_of, table, warn
-from slowwave.cli.start.proposal import backing_of, show_dossier
-from slowwave.client import Json, segment
+from slowwave.cli.options import Common, Count, Where
+from slowwave.cli.output import matching, say, scope_of, show_memory, table, warn
+from slowwave.cli.start.proposal import show_proposal, support_of
+from slowwave.client import Json
+from slowwave.client.api import Decision, DecisionFields, given
 from slowwave.errors import Usage
+from slowwave.records.enums import Level, Sensitivity, Status, Tier
 from slowwave.runtime.launch import ensure_server
 
 app = App(name="review", version_flags=[])
 
-_FOR_ONE = {"text", "name", "replaces"}
+_FOR_ONE = "--text, --name, --replaces and --version are for one proposal. For several, write ID@VERSION."
 
 
 @app.command(name="list")
 def list_proposals(
     *,
-    status: Literal["pending", "deferred", "rejected", "tentative"] = "pending",
+    status: Literal[Status.PENDING, Status.DEFERRED, Status.REJECTED, Status.TENTATIVE] = Status.PENDING,
     customers: bool = False,
     search: str | None = None,
     limit: Count | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """List proposals, similar ones together and the best supported first.
 
@@ -38,36 +39,28 @@ def list_proposals(
     search
         Words that the text must hold.
     """
-    common = common or Common()
-    tray = given(status=status, customers=customers, search=search)
-    proposals = list(islice(_grouped(common, tray), limit))
+    entries = (
+        entry["memory"] | {"backing": entry["backing"], "group": group[0]["memory"]["id"]}
+        for group in common.client.proposal_groups(status, customers=customers, search=search)
+        for entry in group
+    )
+    proposals = list(islice(entries, limit))
     empty = f"No proposal is {status}{matching(search=search)}."
     common.report({"proposals": proposals}, lambda _: table(_rows(proposals), empty))
     if not proposals:
         common.name_tenants()
 
 
-def _grouped(common: Common, tray: Json) -> Iterator[Json]:
-    start = 0
-    while start is not None:
-        page = common.client.get("/proposals/groups", **tray, start=start, limit=1000)
-        for group in page["groups"]:
-            for entry in group:
-                yield entry["memory"] | {"backing": entry["backing"], "group": group[0]["memory"]["id"]}
-        start = page["next"]
-
-
 def _rows(proposals: list[Json]) -> Iterator[tuple[str, ...]]:
     for each in proposals:
         text = each["text"] if each["group"] == each["id"] else f"↳ {each['text']}"
-        yield each["id"], each["held"], backing_of(each["backing"]), scope_of(each["scope"]), text
+        yield each["id"], each["held"], support_of(each["backing"]), scope_of(each["scope"]), text
 
 
 @app.command
-def show(id: str, /, *, common: Common | None = None) -> None:
+def show(id: str, /, *, common: Common = Common()) -> None:
     """Show a proposal with its evidence in the surrounding turns, its diff, and what already covers it."""
-    common = common or Common()
-    common.report(common.client.get(f"/proposals/{segment(id.partition('@')[0])}"), show_dossier)
+    common.report(common.client.proposal(id.partition("@")[0]), show_proposal)
 
 
 @app.command
@@ -75,13 +68,13 @@ def approve(
     *ids: str,
     text: str | None = None,
     scope: Level | None = None,
-    where: Where | None = None,
+    where: Where = Where(),
     name: str | None = None,
     replaces: str | None = None,
     tier: Tier | None = None,
     sensitivity: Sensitivity | None = None,
     version: int | None = None,
-    common: Common | None = None,
+    common: Common = Common(),
 ) -> None:
     """Publish proposals.
 
@@ -98,38 +91,44 @@ def approve(
     version
         The version that you saw. The decision is refused if there is a newer one.
     """
-    values = (where or Where()).fields()
+    values = where.fields()
     if values and not scope:
         raise Usage(f"--{next(iter(values))} needs --scope.")
-    place = values | {"scope": scope} if scope else None
-    body = given(text=text, place=place, name=name, tier=tier, sensitivity=sensitivity, version=version)
-    _decide("approve", ids, body | given(replaces=replaces), common or Common())
+    place = {**values, "scope": scope} if scope else None
+    if (text, name, replaces) == (None, None, None):
+        return _decide("approve", ids, version, common, place=place, tier=tier, sensitivity=sensitivity)
+    if len(ids) > 1:
+        raise Usage(_FOR_ONE)
+    [seen] = _versioned(ids, version)
+    memory = common.client.approve(
+        **seen, text=text, name=name, replaces=replaces, place=place, tier=tier, sensitivity=sensitivity
+    )
+    return common.report({"memories": [memory], "refused": {}}, _show_all)
 
 
 @app.command
-def reject(*ids: str, reason: str, version: int | None = None, common: Common | None = None) -> None:
+def reject(*ids: str, reason: str, version: int | None = None, common: Common = Common()) -> None:
     """Turn proposals down. They do not return to the queue."""
-    _decide("reject", ids, given(reason=reason, version=version), common or Common())
+    _decide("reject", ids, version, common, reason=reason)
 
 
 @app.command
-def defer(*ids: str, version: int | None = None, common: Common | None = None) -> None:
+def defer(*ids: str, version: int | None = None, common: Common = Common()) -> None:
     """Put proposals aside for later."""
-    _decide("defer", ids, given(version=version), common or Common())
+    _decide("defer", ids, version, common)
 
 
 @app.command
-def reopen(*ids: str, version: int | None = None, common: Common | None = None) -> None:
+def reopen(*ids: str, version: int | None = None, common: Common = Common()) -> None:
     """Return rejected or deferred proposals to the queue."""
-    _decide("reopen", ids, given(version=version), common or Common())
+    _decide("reopen", ids, version, common)
 
 
 @app.command(name="open")
-def open_pages(*, common: Common | None = None) -> None:
+def open_pages(*, common: Common = Common()) -> None:
     """Print a link that signs you in to the review pages, once."""
-    common = common or Common()
     client = common.client
-    link = client.post("/review/link")
+    link = client.sign_in_link()
     local = ensure_server(client.home) if client.home else None
     base = local.url if local else str(client.url).rstrip("/")
     url = link["url"] if link["url"] and not (local and local.background) else base + link["path"]
@@ -137,20 +136,19 @@ def open_pages(*, common: Common | None = None) -> None:
     warn(f"Open it in a browser. It works once, within {link['seconds'] // 60} minutes.")
 
 
-def _decide(action: str, ids: tuple[str, ...], body: Json, common: Common) -> None:
-    if not ids:
-        raise Usage("Name a proposal. `slowwave review list` shows their ids.")
-    if len(ids) > 1 and body.keys() & {*_FOR_ONE, "version"}:
-        raise Usage(
-            "--text, --name, --replaces and --version are for one proposal. For several, write ID@VERSION."
-        )
-    version = given(version=body.pop("version", None))
-    seen = [version | _seen(id) for id in dict.fromkeys(ids)]
-    if body.keys() & _FOR_ONE:
-        memory = common.client.post(f"/proposals/{segment(seen[0].pop('id'))}/approve", body | seen[0])
-        answer: Json = {"memories": [memory], "refused": {}}
-    else:
-        answer = _in_bulk(body | {"action": action}, seen, common)
+def _decide(
+    action: Decision,
+    ids: tuple[str, ...],
+    version: int | None,
+    common: Common,
+    **fields: Unpack[DecisionFields],
+) -> None:
+    proposals = _versioned(ids, version)
+    answer: Json = {"memories": [], "refused": {}}
+    for start in range(0, len(proposals), 1000):
+        part = common.client.decide(action, proposals[start : start + 1000], **fields)
+        answer["memories"] += part["memories"]
+        answer["refused"] |= part["refused"]
     for id, why in answer["refused"].items():
         warn(f"Error: {id}: {why}")
     common.report(answer, _show_all)
@@ -158,20 +156,19 @@ def _decide(action: str, ids: tuple[str, ...], body: Json, common: Common) -> No
         sys.exit(1)
 
 
-def _seen(argument: str) -> Json:
-    id, _, version = argument.partition("@")
-    if version and not version.isdecimal():
-        raise Usage(f"{argument!r} is no ID@VERSION, such as 3f2a9c01d4e7@2.")
-    return given(id=id, version=int(version) if version else None)
-
-
-def _in_bulk(decision: Json, seen: list[Json], common: Common) -> Json:
-    answer: Json = {"memories": [], "refused": {}}
-    for start in range(0, len(seen), 1000):
-        part = common.client.post("/proposals/decide", decision | {"proposals": seen[start : start + 1000]})
-        answer["memories"] += part["memories"]
-        answer["refused"] |= part["refused"]
-    return answer
+def _versioned(arguments: tuple[str, ...], version: int | None) -> list[Json]:
+    """Read each ID or ID@VERSION as an id with the version that the reviewer saw."""
+    if not arguments:
+        raise Usage("Name a proposal. `slowwave review list` shows their ids.")
+    if len(arguments) > 1 and version is not None:
+        raise Usage(_FOR_ONE)
+    proposals = []
+    for argument in dict.fromkeys(arguments):
+        id, _, own = argument.partition("@")
+        if own and not own.isdecimal():
+            raise Usage(f"{argument!r} is no ID@VERSION, such as 3f2a9c01d4e7@2.")
+        proposals.append(given(id=id, version=int(own) if own else version))
+    return proposals
 
 
 def _show_all(answer: Json) -> None:

@@ -1,20 +1,20 @@
 """The status command."""
 
 from slowwave.cli.options import Common
-from slowwave.cli.output import minute, plural, say, show_run, spend_of, table
+from slowwave.cli.output import minute, say, show_run, spend_of, table
 from slowwave.client import Json
+from slowwave.text.plural import plural
 
 
-def status(*, common: Common | None = None) -> None:
+def status(*, common: Common = Common()) -> None:
     """Show backlog, failures, last run and spend, over all tenants."""
-    common = common or Common()
-    common.report(common.client.get("/status"), _show)
+    common.report(common.client.status(), _show)
 
 
 def _show(report: Json) -> None:
-    owner, run = report["owner"], report["last_run"]
+    server, run = report["owner"], report["last_run"]
     rows = [
-        ("Owner", f"process {owner['pid']}, version {owner['version']}, in {owner['home']}"),
+        ("Server", f"process {server['pid']}, version {server['version']}, in {server['home']}"),
         ("Sessions", _counted(report["sessions"])),
         ("Memories", _counted(report["memories"])),
         ("Spend", spend_of(report["spend"])),
@@ -24,10 +24,8 @@ def _show(report: Json) -> None:
         rows.append(("Pins", f"{pins}. A new pin re-reads nothing unless you run `slowwave replay`."))
     table(rows)
     if run:
-        say(
-            "",
-            f"Last run: {run['trigger']}, {minute(run['started_at'])} UTC{'' if run['ended_at'] else ', not ended'}",
-        )
+        ending = "" if run["ended_at"] else ", not ended"
+        say("", f"Last run: {run['trigger']}, {minute(run['started_at'])} UTC{ending}")
         show_run(run)
     if report["failures"]:
         say("", "Failed. `slowwave sessions retry` also retries those set aside.")

@@ -6,8 +6,9 @@ from pathlib import Path
 from textwrap import shorten
 
 from slowwave.cli.options import Common, Where
-from slowwave.cli.output import plural, progress, say, table, warn
+from slowwave.cli.output import progress, say, table, warn
 from slowwave.client import Json
+from slowwave.client.api import given
 from slowwave.errors import Usage
 from slowwave.pipeline.mapping import Origin
 from slowwave.pipeline.pull import (
@@ -20,6 +21,7 @@ from slowwave.pipeline.pull import (
     sessions_among,
 )
 from slowwave.records.session import Author, Problem, Session, Turn
+from slowwave.text.plural import plural
 from slowwave.text.redaction import redact
 
 _ERRORS_SHOWN = 20
@@ -27,7 +29,7 @@ _SKIPS_SHOWN = 3
 """A coding agent keeps many other files beside its transcripts."""
 
 
-def inspect(*paths: Path, where: Where | None = None, common: Common | None = None) -> None:
+def inspect(*paths: Path, where: Where = Where(), common: Common = Common()) -> None:
     """Show traces as they are read, with secrets redacted. Stores nothing.
 
     Parameters
@@ -35,7 +37,6 @@ def inspect(*paths: Path, where: Where | None = None, common: Common | None = No
     paths
         Trace files or folders.
     """
-    common = common or Common()
     if not paths:
         raise Usage("Name a trace file or folder.")
     found = (item for origin in origins(paths, where, common) for item in read_all(origin))
@@ -45,7 +46,7 @@ def inspect(*paths: Path, where: Where | None = None, common: Common | None = No
         # Sessions are printed as they are read, so that a large folder needs little memory.
         print('{"sessions": [', end="")
         for number, session in enumerate(sessions):
-            print("," * bool(number) + session.model_dump_json(ensure_ascii=True), end="")
+            print(("," if number else "") + session.model_dump_json(ensure_ascii=True), end="")
         print(f'], "problems": [{",".join(p.model_dump_json(ensure_ascii=True) for p in problems)}]}}')
     else:
         shown = 0
@@ -56,7 +57,7 @@ def inspect(*paths: Path, where: Where | None = None, common: Common | None = No
     finish(Pulled(problems=problems))
 
 
-def ingest(*paths: Path, where: Where | None = None, common: Common | None = None) -> None:
+def ingest(*paths: Path, where: Where = Where(), common: Common = Common()) -> None:
     """Store sessions. Extracts nothing.
 
     Parameters
@@ -64,18 +65,17 @@ def ingest(*paths: Path, where: Where | None = None, common: Common | None = Non
     paths
         Trace files or folders. Default: the configured sources.
     """
-    common = common or Common()
     pulled = pull_with_progress(paths, where, common)
     common.report(pulled.model_dump(mode="json"), show_pulled)
     finish(pulled)
 
 
-def origins(paths: Sequence[Path], where: Where | None, common: Common) -> list[Origin]:
-    defaults = (where or Where()).fields() | {"tenant": common.tenant}
+def origins(paths: Sequence[Path], where: Where, common: Common) -> list[Origin]:
+    defaults = given(**where.fields()) | {"tenant": common.tenant}
     return origins_of(local_config(common.client), paths, defaults)
 
 
-def pull_with_progress(paths: Sequence[Path], where: Where | None, common: Common) -> Pulled:
+def pull_with_progress(paths: Sequence[Path], where: Where, common: Common) -> Pulled:
     with progress() as update:
 
         def watch(pulled: Pulled) -> None:
@@ -90,19 +90,17 @@ def pull_with_progress(paths: Sequence[Path], where: Where | None, common: Commo
 
 
 def show_pulled(pulled: Json) -> None:
-    say(
+    line = (
         f"Read {plural(pulled['files'], 'file')}: {plural(pulled['stored'], 'session')} with new turns, "
         f"{pulled['unchanged']:,} unchanged."
-        + (
-            f" {plural(pulled['unchanged_files'], 'file')} had not changed."
-            if pulled["unchanged_files"]
-            else ""
-        )
     )
+    if pulled["unchanged_files"]:
+        line += f" {plural(pulled['unchanged_files'], 'file')} had not changed."
+    say(line)
 
 
 def finish(pulled: Pulled, *, failed: bool = False) -> None:
-    """Says what was not read, and exits with 1 if that, or anything else, is a failure."""
+    """Say what was not read, and exit with 1 if that, or anything else, is a failure."""
     for skipped, label, most in ((False, "Error:", _ERRORS_SHOWN), (True, "Skipped", _SKIPS_SHOWN)):
         problems = [problem for problem in pulled.problems if problem.skipped == skipped]
         for problem in problems[:most]:

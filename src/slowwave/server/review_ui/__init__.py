@@ -1,4 +1,4 @@
-"""The review pages. They are imported at the first visit, so that an owner starts without them."""
+"""The review pages. They are imported at the first visit, so that a server starts without them."""
 
 from functools import cache
 
@@ -19,9 +19,9 @@ def mount_review_ui(app: FastAPI, owner: Owner, gate: Gate) -> None:
 
         return create_site(owner, gate)
 
-    async def desk(scope: Scope, receive: Receive, send: Send) -> None:
+    async def review_ui(scope: Scope, receive: Receive, send: Send) -> None:
         await pages()(scope, receive, send)
 
     for path in ("/", ROOT):
         app.add_route(path, lambda _: RedirectResponse(f"{ROOT}/"), include_in_schema=False)
-    app.mount(ROOT, desk)
+    app.mount(ROOT, review_ui)

@@ -14,7 +14,7 @@ def home(page: Page) -> Response:
 
 
 def here(page: Page) -> Response:
-    """An open page calls this every minute, which keeps a background owner running."""
+    """Answer the ping that an open page sends every minute, which keeps a background server running."""
     return Response(status_code=204)
 
 
@@ -29,8 +29,8 @@ def switch(page: Page) -> Response:
     return go(None)
 
 
-def start_somewhere(page: Page) -> None:
-    """An operator does not start in the default tenant when only others exist."""
+def choose_first_tenant(page: Page) -> None:
+    """Move an operator out of the default tenant when only others exist."""
     known = page.call(list_tenants).tenants
     if known and page.visit.tenant == DEFAULT_TENANT and DEFAULT_TENANT not in known:
         page.visit.tenant = known[0]

@@ -23,7 +23,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def check_host(request: Request, public: str | None) -> None:
-    """A name that someone else controls could be pointed at this machine, and their scripts with it."""
+    """Refuse an unknown host name. Another site could point its own name at this machine."""
     own_address = (request.scope.get("server") or [None])[0]
     if _host(request) not in {*_LOOPBACK, own_address, urlsplit(public or "").hostname} - {None}:
         raise Denied("The pages are not served under this name. Set review.public_url in slowwave.toml.")
@@ -38,7 +38,7 @@ def check_origin(request: Request, public: str | None) -> None:
 
 
 def cookie_name(request: Request) -> str:
-    """Cookies ignore ports, and one machine can serve several data directories."""
+    """Name the cookie after the port: cookies ignore ports, and one machine can serve several directories."""
     return f"slowwave_{(request.scope.get('server') or [None, 0])[1]}"
 
 

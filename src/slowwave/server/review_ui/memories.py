@@ -6,13 +6,14 @@ from slowwave.errors import Denied
 from slowwave.rules.access import PROPOSED
 from slowwave.server.review_ui import ROOT
 from slowwave.server.review_ui.page import Page, go
-from slowwave.server.review_ui.rendering import plural, visible
+from slowwave.server.review_ui.rendering import visible
 from slowwave.service import forget as forgetting
 from slowwave.service import writing
 from slowwave.service.browse import Listing, get_memory, list_memories
 from slowwave.service.conflicts import list_conflicts
 from slowwave.service.dossier import dossier
 from slowwave.service.recall import RecallRequest, recall
+from slowwave.text.plural import plural
 
 
 def listing(page: Page) -> Response:
@@ -47,8 +48,12 @@ def one(page: Page, id: str) -> Response:
 
 def edit(page: Page, id: str) -> Response:
     change = page.read(writing.Edit, text=page.fields.get("text", ""))
-    if change.text == visible(page.call(get_memory, id).text):  # The form shows hidden characters as marks.
+    # The form sends every field. One that is as it was is no choice, so new text can still raise the sensitivity.
+    memory = page.call(get_memory, id)
+    if change.text == visible(memory.text):  # The form shows hidden characters as marks.
         change.text = None
+    if change.sensitivity == memory.sensitivity:
+        change.sensitivity = None
     page.call(writing.edit, id, change)
     return page.done("Saved.")
 

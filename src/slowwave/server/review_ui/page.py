@@ -37,7 +37,7 @@ class Page:
     def call(
         self, operation: Callable[Concatenate[Owner, Caller, P], M], *args: P.args, **kwargs: P.kwargs
     ) -> M:
-        """The only way from a page to the record."""
+        """Run a service operation as the signed-in person."""
         return operation(self.owner, self.caller, *args, **kwargs)
 
     def read(self, model: type[M], **fixed: Any) -> M:
@@ -48,7 +48,7 @@ class Page:
             raise Invalid(explain(error.errors())) from None
 
     def url(self, path: str | None = None, /, **changes: object) -> str:
-        """This page's address, or another's with the same query, with some of the query changed."""
+        """Return this page's address, or that of `path`, with the same query but for `changes`."""
         query = {name: value for name, value in {**self.fields, **changes}.items() if value is not None}
         return f"{ROOT}{path or self.path}?{urlencode(query)}".removesuffix("?")
 
@@ -82,5 +82,5 @@ class Page:
 
 
 def go(target: str | None) -> Response:
-    """A redirect that never leaves the pages."""
+    """Redirect to `target`, or to the start page if it lies outside the review pages."""
     return RedirectResponse(target if target and target.startswith(f"{ROOT}/") else f"{ROOT}/", 303)

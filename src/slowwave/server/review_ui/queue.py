@@ -8,18 +8,18 @@ from slowwave.errors import Invalid, NotFound
 from slowwave.records.memory import Memory, Status
 from slowwave.records.scope import Level
 from slowwave.server.review_ui.page import Page
-from slowwave.server.review_ui.rendering import plural
 from slowwave.service import review
 from slowwave.service.dossier import dossier
 from slowwave.service.queue import GroupedQueue, group_proposals
+from slowwave.text.plural import plural
 
 _DONE = {"approve": "Approved", "reject": "Rejected", "defer": "Deferred", "reopen": "Reopened"}
 
 
 def listing(page: Page) -> Response:
-    """`id` names the proposal to show. `resume` does too, if that one is still in the list."""
-    tray = page.read(GroupedQueue)
-    queue = page.call(group_proposals, tray)
+    """Show the queue beside the proposal `id`, or else `resume` if it is still listed, or else the first."""
+    queue_filter = page.read(GroupedQueue)
+    queue = page.call(group_proposals, queue_filter)
     ids = [entry.memory.id for group in queue.groups for entry in group]
     resume = page.fields.get("resume")
     id = page.fields.get("id") or (resume if resume in ids else next(iter(ids), None))
@@ -29,7 +29,12 @@ def listing(page: Page) -> Response:
     except NotFound:
         found = None
     return page.show(
-        "queue", tray=tray, queue=queue, found=found, following=following, next=following.get(id or "")
+        "queue",
+        queue_filter=queue_filter,
+        queue=queue,
+        found=found,
+        following=following,
+        next=following.get(id or ""),
     )
 
 
@@ -47,13 +52,12 @@ def decide(page: Page) -> Response:
     decisions = page.read(review.Decisions, proposals=proposals, **rescoped)
     decided = page.call(review.decide, decisions)
     if count := len(proposals) - len(decided.refused):
-        one = len(proposals) == 1
-        page.say(
-            f"{_DONE[decisions.action]}{_named(decided.memories[0]) if one else ' ' + plural(count, 'proposal') + '.'}"
-        )
+        what = _named(decided.memories[0]) if len(proposals) == 1 else f" {plural(count, 'proposal')}."
+        page.say(_DONE[decisions.action] + what)
     if decided.refused:
         causes = "\n".join(list(dict.fromkeys(decided.refused.values()))[:3])
-        return page.refused(f"{len(decided.refused):,} not decided. " * (len(proposals) > 1) + causes)
+        prefix = f"{len(decided.refused):,} not decided. " if len(proposals) > 1 else ""
+        return page.refused(prefix + causes)
     return page.done()
 
 
@@ -68,7 +72,7 @@ def approve(page: Page, id: str) -> Response:
 
 
 def place_of(page: Page) -> dict[str, str]:
-    """A form names a scope by its level and one value. For a user's own scope, that is the project."""
+    """Read a scope from a form's level and value. For a user's own scope, the value is the project."""
     level, value = page.fields.get("scope", Level.ORGANIZATION), page.fields.get("value", "").strip()
     field = {"user": "project", "organization": None}.get(level, level)
     return {"scope": level} | ({field: value} if field and value else {})
@@ -77,4 +81,4 @@ def place_of(page: Page) -> dict[str, str]:
 def _named(memory: Memory) -> str:
     text = memory.text if len(memory.text) <= 90 else f"{memory.text[:89]}…"
     unused = memory.approved and memory.status is not Status.ACTIVE
-    return f": {' '.join(text.split())}" + f" (It is already {memory.status}.)" * unused
+    return f": {' '.join(text.split())}" + (f" (It is already {memory.status}.)" if unused else "")

@@ -10,18 +10,15 @@ from slowwave.records.memory import Kind, Sensitivity, Tier
 from slowwave.records.reasons import EXPLANATIONS
 from slowwave.records.scope import Level
 from slowwave.server.review_ui import ROOT
+from slowwave.text.plural import plural
 
 _UNSEEN = re.compile(
     r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\U000e0000-\U000e007f]"
 )
 
 
-def plural(count: int, one: str, many: str | None = None) -> str:
-    return f"{count:,} {one if count == 1 else many or one + 's'}"
-
-
 def visible(value: Any) -> Any:
-    """A reviewer must see what is approved, so characters that hide or reorder text are shown as marks."""
+    """Replace characters that hide or reorder text with a mark, so that a reviewer sees what is approved."""
     return "" if value is None else _UNSEEN.sub("\ufffd", value) if type(value) is str else value
 
 
@@ -41,7 +38,7 @@ _templates.globals.update(
 
 
 def compile_templates() -> None:
-    """Spares the first visit the wait."""
+    """Compile every template now, so that the first visit need not wait."""
     for name in _templates.list_templates():
         _templates.get_template(name)
 

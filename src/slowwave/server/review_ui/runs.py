@@ -4,15 +4,15 @@ from starlette.responses import Response
 
 from slowwave.errors import Invalid
 from slowwave.server.review_ui.page import Page
-from slowwave.server.review_ui.rendering import plural
 from slowwave.service import runs
 from slowwave.service.audit import AuditQuery, list_entries
 from slowwave.service.nights import list_nights
+from slowwave.text.plural import plural
 
 SPANS = ("14", "30", "90")
 
 
-def nights(page: Page) -> Response:
+def reports(page: Page) -> Response:
     if (days := page.fields.get("days", SPANS[0])) not in SPANS:
         raise Invalid(f"days: one of {', '.join(SPANS)}")
     report = page.call(list_nights, int(days))
@@ -31,6 +31,6 @@ def audit(page: Page) -> Response:
 
 
 def _round_up(count: int) -> int:
-    """The top of the chart: a round number whose half is whole."""
+    """Return the top of the chart: a round number whose half is whole."""
     unit: int = 10 ** (len(str(count)) - 1)
     return next(step * unit for step in (2, 4, 6, 8, 10) if count <= step * unit)

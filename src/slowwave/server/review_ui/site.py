@@ -54,7 +54,7 @@ PAGES: list[tuple[str, str, Handler]] = [
     ("POST", "/memories/{id}/retire", memories.retire),
     ("POST", "/memories/{id}/forget", memories.forget),
     ("POST", "/memories/{id}/settle", memories.settle),
-    ("GET", "/runs", runs.nights),
+    ("GET", "/runs", runs.reports),
     ("POST", "/runs/retry", runs.retry),
     ("GET", "/audit", runs.audit),
     ("GET", "/{rest:path}", _missing),
@@ -63,14 +63,15 @@ PAGES: list[tuple[str, str, Handler]] = [
 
 def create_site(owner: Owner, gate: Gate) -> Starlette:
     site = _Site(owner, gate)
-    doors = [
+    sign_in_routes = [
         ("GET", "/enter/{link}", site.enter),
         ("POST", "/sign-in", site.sign_in),
         ("POST", "/sign-out", site.sign_out),
     ]
     pages = [(method, path, partial(site.serve, handler)) for method, path, handler in PAGES]
     routes = [
-        Route(path, partial(site.guarded, act), methods=[method]) for method, path, act in doors + pages
+        Route(path, partial(site.guarded, act), methods=[method])
+        for method, path, act in sign_in_routes + pages
     ]
     return Starlette(
         routes=[Mount("/static", StaticFiles(directory=Path(__file__).parent / "static")), *routes]
@@ -137,12 +138,12 @@ class _Site:
         visit = self._visits.find(secret)
         caller = self._visits.caller(visit, visit.tenant)
         if caller.principal.kind is PrincipalKind.OPERATOR:
-            account.start_somewhere(Page(self._owner, caller, visit, "/", Fields()))
+            account.choose_first_tenant(Page(self._owner, caller, visit, "/", Fields()))
         guard.set_cookie(request, response, secret, self._owner.config.review.origin)
         return response
 
     def _page(self, request: Request, fields: Fields) -> Page:
-        """A form acts in the tenant for which it was shown, though another tab has switched since."""
+        """Authenticate a request. A form acts in the tenant it was shown for, even if another tab has switched."""
         visit = self._visits.find(request.cookies.get(guard.cookie_name(request), ""))
         tenant = visit.tenant
         if request.method == "POST":

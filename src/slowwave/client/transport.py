@@ -1,28 +1,28 @@
-"""The one way to the owner, for commands, flows and adapters. It imports little, so that hooks start fast."""
+"""The HTTP client. It is built on the standard library, which starts faster than any other."""
 
 import http.client
 import json
 import os
 import time
-from collections.abc import Iterator, Mapping
 from typing import Any, Self
-from urllib.parse import quote, urlencode, urlsplit
+from urllib.parse import urlencode, urlsplit
 
 from slowwave import errors
+from slowwave.client.api import Api, Forwarder, Json, Query, given
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import ensure_server
 
 PREFIX = "/api/v1"
 REQUEST_ID = "Idempotency-Key"
-Json = dict[str, Any]
+UNNAMED_AGENT = "(unnamed)"
 
 _ERRORS = {error.http_status: error for error in errors.SlowwaveError.__subclasses__()}
 
 
-class Client:
-    """Talks to the owner at `url` with `key`, else at SLOWWAVE_URL with SLOWWAVE_KEY, else to the local one.
+class Client(Api):
+    """Talks to the server at `url` with `key`, else at SLOWWAVE_URL with SLOWWAVE_KEY, else to the local one.
 
-    The local owner is started when none runs, unless `start` is off. A request that finds no owner is sent
+    The local server is started when none runs, unless `start` is off. A request that finds no server is sent
     again for `patience` seconds, under the same id, so that a write is done once. Threads can share a client.
     """
 
@@ -39,58 +39,37 @@ class Client:
     ) -> None:
         self.url = url or (None if home else os.environ.get("SLOWWAVE_URL"))
         self.home = None if self.url else home or Home()
-        """The data directory, when the owner is the local one."""
+        """The data directory, when the server is the local one."""
         self.tenant = tenant
-        self._key = (key or (None if home else os.environ.get("SLOWWAVE_KEY")) or "").strip()
+        self.key = _checked_key(os.environ.get("SLOWWAVE_KEY") if key is None and not home else key)
         self._timeout, self._patience, self._start = timeout, patience, start
         self._idle: list[tuple[http.client.HTTPConnection, str, str]] = []
         if self.url and (
             urlsplit(self.url).scheme not in ("http", "https") or not urlsplit(self.url).hostname
         ):
-            raise errors.Invalid(f"{self.url!r} is no address of an owner, such as http://127.0.0.1:8750.")
-        if not (self._key.isascii() and self._key.isprintable()):
-            raise errors.Invalid("The key holds characters that no Slowwave key has.")
+            raise errors.Invalid(f"{self.url!r} is no address of a server, such as http://127.0.0.1:8750.")
 
     @property
     def is_local_operator(self) -> bool:
-        return self.home is not None and not self._key
+        return self.home is not None and not self.key
 
-    @property
-    def identity(self) -> tuple[str | None, str, str | None]:
-        return self.url, self._key, self.tenant
+    def as_agent(self, name: str | None) -> Api:
+        """Return the API for reads that a model will see. With no key, they get that agent's rights."""
+        return (
+            Forwarder(self.request, {"as_agent": name or UNNAMED_AGENT}) if self.is_local_operator else self
+        )
 
-    def get(self, path: str, **query: Any) -> Json:
-        return self.request("GET", path, None, query)
-
-    def post(self, path: str, body: Any = None, **query: Any) -> Json:
-        return self.request("POST", path, body, query)
-
-    def pages(self, path: str, field: str, **query: Any) -> Iterator[Json]:
-        """The items of every page of a list."""
-        page = self.get(path, **query)
-        yield from page[field]
-        while page["next"]:
-            page = self.get(path, **query, after=page["next"])
-            yield from page[field]
-
-    def request(
-        self, method: str, path: str, body: Any = None, query: Mapping[str, Any] | None = None
-    ) -> Json:
-        """`body` is a record, or anything that JSON can hold."""
-        given = {
-            name: value
-            for name, value in {"tenant": self.tenant, **(query or {})}.items()
-            if value is not None
-        }
-        target = f"{PREFIX}{path}?{urlencode(given, errors='replace')}".removesuffix("?")
-        status, content = self._persist(method, target, _encoded(body))
+    def request(self, method: str, path: str, body: Any = None, query: Query = None) -> Json:
+        parameters = given(**{"tenant": self.tenant, **(query or {})})
+        target = f"{PREFIX}{path}?{urlencode(parameters, errors='replace')}".removesuffix("?")
+        status, content = self._send_until_answered(method, target, _encoded(body))
         try:
             answer: Json = json.loads(content)
         except ValueError:
-            raise errors.Unavailable(f"The owner answered {status} without JSON. See its log.") from None
+            raise errors.Unavailable(f"The server answered {status} without JSON. See its log.") from None
         if status >= 300:
             raise _ERRORS.get(status, errors.SlowwaveError)(
-                answer.get("detail", f"The owner answered {status}.")
+                answer.get("detail", f"The server answered {status}.")
             )
         return answer
 
@@ -104,7 +83,7 @@ class Client:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _persist(self, method: str, target: str, content: bytes | None) -> tuple[int, bytes]:
+    def _send_until_answered(self, method: str, target: str, content: bytes | None) -> tuple[int, bytes]:
         deadline, id = None, os.urandom(16).hex()
         while True:
             reused = bool(self._idle)
@@ -115,7 +94,7 @@ class Client:
                 deadline = deadline or time.monotonic() + self._patience
                 if isinstance(error, TimeoutError) or (not reused and time.monotonic() >= deadline):
                     raise errors.Unreachable(
-                        f"Cannot reach the owner at {self.url or self.home}: {error}"
+                        f"Cannot reach the server at {self.url or self.home}: {error}"
                     ) from None
                 time.sleep(0 if reused else 0.1)
 
@@ -137,7 +116,7 @@ class Client:
         return answer
 
     def _connect(self) -> tuple[http.client.HTTPConnection, str, str]:
-        url, key = self.url or "", self._key
+        url, key = self.url or "", self.key
         if self.home:
             address = ensure_server(self.home) if self._start else self.home.address()
             if address is None:
@@ -148,9 +127,15 @@ class Client:
         return kind(parts.netloc, timeout=self._timeout), parts.path.rstrip("/"), key
 
 
-def segment(id: str) -> str:
-    """An id as one segment of a path."""
-    return quote(id, safe="", errors="replace").replace("%2F", "%252F").replace(".", "%2E") or "-"
+def _checked_key(key: str | None) -> str:
+    """Return the key, or "" for none. An empty one is refused, or a blank setting would act as the operator."""
+    if key is None:
+        return ""
+    if not (key := key.strip()):
+        raise errors.Invalid("The key is empty. Give a key, or unset SLOWWAVE_KEY to use none.")
+    if not (key.isascii() and key.isprintable()):
+        raise errors.Invalid("The key holds characters that no Slowwave key has.")
+    return key
 
 
 def _encoded(body: Any) -> bytes | None:

@@ -1,0 +1,61 @@
+"""The enums that requests name. They need no pydantic, so that commands and hooks start fast."""
+
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    FACT = "fact"
+    PREFERENCE = "preference"
+    EPISODE = "episode"
+    PROCEDURE = "procedure"
+
+
+class Status(StrEnum):
+    ACTIVE = "active"
+    SUPERSEDED = "superseded"
+    EXPIRED = "expired"
+    RETIRED = "retired"
+    """Taken out of use by a person."""
+    PENDING = "pending"
+    DEFERRED = "deferred"
+    REJECTED = "rejected"
+    TENTATIVE = "tentative"
+    """A request that becomes a proposal once enough sessions repeat it."""
+    UNVERIFIED = "unverified"
+    """An episode that nobody has confirmed."""
+
+
+class Tier(StrEnum):
+    CORE = "core"
+    ARCHIVAL = "archival"
+
+
+class Sensitivity(StrEnum):
+    PUBLIC = "public"
+    INTERNAL = "internal"
+    CONFIDENTIAL = "confidential"
+    RESTRICTED = "restricted"
+
+    @property
+    def rank(self) -> int:
+        return _SENSITIVITIES.index(self)
+
+
+_SENSITIVITIES = tuple(Sensitivity)
+
+
+class Level(StrEnum):
+    USER = "user"
+    PROJECT = "project"
+    CASE = "case"
+    AGENT = "agent"
+    TEAM = "team"
+    WORKSPACE = "workspace"
+    ORGANIZATION = "organization"
+
+
+class Role(StrEnum):
+    VIEWER = "viewer"
+    USER = "user"
+    EDITOR = "editor"
+    ADMIN = "admin"
