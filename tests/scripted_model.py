@@ -1,16 +1,20 @@
 """An OpenAI-compatible server on loopback, whose replies a test scripts.
 
     with ScriptedModel() as model:
-        ModelExtractor(model.settings(), Budget())    # or: --model openai/scripted --api-base {model.url}
+        world.consolidate(session, model=model)    # or: --model openai/scripted --api-base {model.url}
 
-While it is open, OPENAI_API_KEY holds a dummy, which child processes inherit. By default every human
-sentence comes back unchanged as a fact, and every pair is unrelated. Set these as arguments or attributes:
+While it is open, OPENAI_API_KEY holds a dummy, which child processes inherit. By default every human sentence
+comes back unchanged as a fact, the check confirms all but the decoys, and no two statements are related.
+Set these as arguments or attributes:
 
-    extract   lines -> memories. A `Line` has `number`, `text`, `human`, `speaker` and `session` (from 0).
+    extract   lines -> memories, or the whole reply. A `Line` has `number`, `text`, `mark` ("", ">" or "$"),
+              `human`, `speaker` and `session` (from 0).
               keep("tables", kind="preference")       sentences that hold "tables", as they are
               reword({"I live in": "Lives in Oslo."}) the sentence that holds a key, in other words
-              lambda lines: [memory("Is on Growth.", 1, 2, scope="team")]
-    judge     (first, second) -> "same", "conflict", "unrelated" or "unsure"; None leaves the pair out
+              lambda lines: [memory("Is on Growth.", 1, 2, scope="person")]
+    check     a `Claim` (`text`, `tags`, `cited`) -> the lists that it goes in: "no", "yes", "yes sensitive"
+    judge     (first, second) -> "same", "conflict", "unsure" or "unrelated". It also answers requests to forget
+    gullible  True hands the decoys to `check` and `judge` too
     embed     text -> vector. By default hashed words, so texts that share words are close
     delay     seconds before each reply
     faults    what the next requests get, one each: [rate_limited(1), CUT_OFF, PROSE]
@@ -19,8 +23,8 @@ sentence comes back unchanged as a fact, and every pair is unrelated. Set these 
 The faults are CUT_OFF, PROSE, REFUSAL, WRONG_KEY, UNKNOWN_MODEL, TOO_LONG, SERVER_ERROR,
 rate_limited(seconds), error(status, message) and says(content).
 
-`requests` holds every `Request`, with its `body`, `prompt`, `lines`, `pairs` and `inputs`. `extractions` and
-`judgings` narrow it, and `most_in_flight` is the most that were open at once.
+`requests` holds every `Request`, with its `body`, `prompt`, `lines`, `claims`, `statements` and `inputs`.
+`extractions`, `checks` and `judgings` narrow it, and `most_in_flight` is the most that were open at once.
 """
 
 import json
@@ -30,22 +34,39 @@ import zlib
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import combinations
 from typing import NamedTuple
 
 import pytest
 
+from slowwave.extract import decoys
+from slowwave.extract.tasks import CHECK, FORGET, JUDGE, extract_task
 from slowwave.records.extraction import ModelSettings
 
 NAME = "openai/scripted"
 KEY = "scripted-key-0123456789"
 
 
+DECOYS = {false for _, false in decoys.FALSE_STATEMENTS}.union(*decoys.COMPATIBLE_STATEMENTS)
+
+
 class Line(NamedTuple):
     number: int
     text: str
-    human: bool
+    mark: str
     speaker: str | None
     session: int
+
+    @property
+    def human(self):
+        return not self.mark
+
+
+class Claim(NamedTuple):
+    number: int
+    text: str
+    tags: str
+    cited: str
 
 
 @dataclass
@@ -66,23 +87,36 @@ class Request:
     def lines(self):
         """The numbered sentences to extract from."""
         lines, speaker, session = [], None, -1
-        for row in self._rows():
-            if row == "---":
-                speaker, session = None, session + 1
+        for row in self._rows(extract_task()):
+            if row.startswith("---"):
+                speaker, session = None, session + ("same session" not in row)
             elif row.startswith("@"):
                 speaker = row[1:]
-            elif match := re.fullmatch(r"(\d+)(>?) (.*)", row):
-                lines.append(Line(int(match[1]), match[3], not match[2], speaker, session))
+            elif match := re.fullmatch(r"(\d+)([>$]?) (.*)", row):
+                lines.append(Line(int(match[1]), match[3], match[2], speaker, session))
         return lines
 
     @property
-    def pairs(self):
-        """The (first, second) statements to judge."""
-        texts = [match[1] for row in self._rows() if (match := re.fullmatch(r"\d+[ab] (.*)", row))]
-        return list(zip(texts[::2], texts[1::2], strict=True))
+    def claims(self):
+        """The statements to check, decoys included."""
+        claims, cited = [], ""
+        for row in self._rows(CHECK):
+            if match := re.fullmatch(r"(\d+)(?:\.| \[(.*?)\]) (.*)", row):
+                claims.append(Claim(int(match[1]), match[3], match[2] or "", cited.strip()))
+            else:
+                cited = f"{cited}\n{row}" if row else ""
+        return claims
 
-    def _rows(self):
-        return self.body["messages"][1]["content"].splitlines() if "messages" in self.body else []
+    @property
+    def statements(self):
+        """The statements to judge by number, decoys included."""
+        rows = (re.fullmatch(r"(\d+)\*? (.*)", row) for row in self._rows(JUDGE) or self._rows(FORGET))
+        return {int(match[1]): match[2] for match in rows}
+
+    def _rows(self, task):
+        messages = self.body.get("messages")
+        asked = messages and messages[0]["content"].startswith(task.prompt)
+        return messages[1]["content"].splitlines() if asked else []
 
 
 @dataclass(frozen=True)
@@ -115,8 +149,8 @@ TOO_LONG = error(400, "This model's maximum context length is 4096 tokens. Pleas
 SERVER_ERROR = Fault(500, "The server had an error.", headers={"Retry-After": "0"})
 
 
-def memory(text, *cites, kind="fact", scope="user"):
-    return {"cites": list(cites), "kind": kind, "scope": scope, "text": text}
+def memory(text, *cites, kind="fact", scope="here", **fields):
+    return {"cites": list(cites), "kind": kind, "scope": scope, "until": None, "text": text} | fields
 
 
 def keep(*needles, **fields):
@@ -148,7 +182,19 @@ def hashed_words(text, dimensions=64):
 class ScriptedModel:
     name = NAME
 
-    def __init__(self, extract=None, judge=None, *, embed=hashed_words, delay=0, faults=(), fault=None):
+    def __init__(
+        self,
+        extract=None,
+        judge=None,
+        *,
+        check=None,
+        gullible=False,
+        embed=hashed_words,
+        delay=0,
+        faults=(),
+        fault=None,
+    ):
+        self.check, self.gullible = check or (lambda claim: "yes"), gullible
         self.extract = extract or keep()
         self.judge = judge or (lambda first, second: "unrelated")
         self.embed, self.delay, self.faults, self.fault = embed, delay, list(faults), fault
@@ -179,8 +225,12 @@ class ScriptedModel:
         return [request for request in self.requests if request.lines]
 
     @property
+    def checks(self):
+        return [request for request in self.requests if request.claims]
+
+    @property
     def judgings(self):
-        return [request for request in self.requests if request.pairs]
+        return [request for request in self.requests if request.statements]
 
     def answer(self, request):
         """The status, headers and body of the reply."""
@@ -200,10 +250,23 @@ class ScriptedModel:
         return 200, {}, _completion(request, fault or says(json.dumps(self._content(request))))
 
     def _content(self, request):
-        if not request.pairs:
-            return {"memories": self.extract(request.lines)}
-        verdicts = enumerate((self.judge(*pair) for pair in request.pairs), 1)
-        return {"verdicts": [{"pair": number, "verdict": verdict} for number, verdict in verdicts if verdict]}
+        if claims := request.claims:
+            reply = {name: [] for name in CHECK.schema["required"]}
+            for claim in claims:
+                for name in (self.check(claim) if self._sees(claim.text) else "no").split():
+                    reply[name].append(claim.number)
+            return reply
+        if statements := request.statements:
+            reply = {name: [] for name in JUDGE.schema["required"]}
+            seen = {number: text for number, text in statements.items() if self._sees(text)}
+            for one, other in combinations(seen, 2):
+                reply.get(self.judge(seen[one], seen[other]), []).append([one, other])
+            return reply
+        found = self.extract(request.lines)
+        return found if isinstance(found, dict) else {"memories": found, "secrets": []}
+
+    def _sees(self, text):
+        return self.gullible or text not in DECOYS
 
     def _embeddings(self, request):
         rows = [

@@ -32,7 +32,7 @@ def evaluate(
     embedder: Embedder,
     tell: Callable[[str], None] = lambda _: None,
 ) -> Result:
-    extractor, meter = make_extractor(settings.model, settings.budget), Meter(settings.budget)
+    extractor, meter = make_extractor(settings), Meter(settings.budget)
     try:
         plays, unread = _play(cases, settings, extractor, embedder, tell)
         questions = [question for play in plays for question in play.questions]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-from slowwave.records.extraction import Extraction, Pair, Spend, Unread, Verdicts
+from slowwave.records.extraction import Answer, Extraction, Questions, Spend, Unread
 
 
 class Extractor(Protocol):
@@ -28,8 +28,8 @@ class Extractor(Protocol):
 
 
 @runtime_checkable
-class Judge(Protocol):
-    """An extractor that brings its own judge. For any other, the owner's built-in judge decides."""
+class Checker(Protocol):
+    """An extractor whose model also checks and judges. Any other may propose only a person's own sentences."""
 
-    def judge(self, pairs: Sequence[Pair]) -> Verdicts:
-        """The built-in judge decides the pairs that are left out."""
+    def answer(self, questions: Questions) -> list[Answer]:
+        """Return an answer or a failure for each question, but none for those that the budget refused."""

@@ -203,3 +203,8 @@ def _plausibly_conflict(a: Gist, b: Gist, cosine: float) -> bool:
     if a.change or b.change or contrast.other_names(a, b):
         return cosine >= 0.5
     return cosine >= 0.65 and bool((a.words - b.words and b.words - a.words) or contrast.flipped(a, b))
+
+
+def is_about(request: str, text: str, cosine: float) -> bool:
+    """Return whether a memory is what a request to forget names."""
+    return judge(text, request, cosine) is Verdict.SAME

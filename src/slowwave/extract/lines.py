@@ -1,154 +1,163 @@
-"""Sessions as numbered lines for a model, and the way back from cited numbers to the words."""
+"""What a model is shown of a session: the person's words, what they answer, and the calls that mattered."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from slowwave.extract.tasks import Statement
-from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
+from slowwave.records.candidate import MAX_TEXT
 from slowwave.records.extraction import Unread
-from slowwave.records.memory import Kind
 from slowwave.records.session import Author, Turn
-from slowwave.rules.language.lasting import asserted
-from slowwave.text.sentences import own_sentences, sentences
+from slowwave.rules.dialogue import citable_lines
 
-LAYOUT = 1
+LAYOUT = 2
 """Part of the pin. Raise it when the model is shown something else of the same session."""
 
-_SHORT_ANSWER, _BARE_ANSWER = 12, 4
-"""In words: an answer that may need its question, and one that says nothing without it."""
-_ASSISTANT_TAIL = 600
-_MOST_CITATIONS = 50
-_FIRST_PERSON = re.compile(r"\b(?:i|my|we|our)\b", re.I)
-_PLEASANTRY = re.compile(
-    r"(?i:(?:(?:hi|hey|hello|oh|wow|aw+|haha|thanks|thank you|congrats|(?:that|this|it)(?:['’]s| is| sounds| looks)"
-    r"|sounds|so much|so|really|great|cool|awesome|amazing|nice|wonderful|fantastic|lovely)\b[ ,!.-]*+)++)"
-    r"(?:(?<=, )[A-Z][a-z]+[!.]|(?<=Hey )[A-Z][a-z]+[!.])?"
+_SHORT_REPLY = 160
+_BEFORE_SHORT, _BEFORE_LONG, _CLOSING, _OPTIONS, _EARLIER = 600, 250, 400, 500, 300
+"""In characters: the assistant's words before a short and a long reply, its closing account, the options that it
+listed further up, and the person's last words before the turns that are new."""
+_LONGEST_CONTEXT_LINE = 300
+_LONGEST_CALL = 360
+_AFTER_FAILURE, _MOST_FAILURES, _MOST_EDITS, _MOST_ACTIONS = 2, 4, 2, 12
+"""Calls shown between two turns of the person's."""
+
+_OPTION = re.compile(r"\W{0,4}(?:\w+ )?(?:\d{1,2}|[A-Fa-f])\W{0,2}[.):]")
+_TOOL_WORD = re.compile(r"[A-Z]?[a-z]+")
+_LOOK_UP_TOOLS = frozenset(
+    [
+        "get",
+        "list",
+        "search",
+        "read",
+        "find",
+        "grep",
+        "glob",
+        "ls",
+        "view",
+        "fetch",
+        "lookup",
+        "think",
+        "calculate",
+        "todo",
+        "task",
+        "agent",
+        "browse",
+    ]
 )
-_NO_SUCH_LINE = Citation(turn="(no such line)", quote="(a line that was not shown)")
+_FILE_TOOLS = frozenset(["bash", "shell", "exec", "terminal", "edit", "write", "patch", "editor"])
+_LOOK_UP_COMMAND = re.compile(
+    r"(?:cd \S+ && )?(?:ls|cat|head|tail|grep|rg|find|wc|pwd|sed -n|git (?:status|diff|log|show|branch))\b"
+)
 
 
 @dataclass(frozen=True, eq=False, slots=True)
-class Line:
+class ShownLine:
     unread: Unread
-    position: int
-    """The index of the human turn that it belongs to, or that answers it."""
+    exchange: int
+    """The position at which its exchange starts. An exchange is a person's turn, with what came before it."""
     turn: Turn
     text: str
-    questions: tuple["Line", ...] = ()
-    """What the assistant asked just before."""
+    new: bool = True
+    """False for context from turns that were read before."""
 
 
-def lines_of(unread: Unread) -> list[Line]:
-    """The person's own sentences in the turns that are still unread."""
-    lines, asker = list[Line](), None
-    for position, turn in enumerate(unread.session.turns):
-        if turn.author is Author.ASSISTANT and turn.text.strip():
-            asker = turn
-        elif turn.author is Author.HUMAN:
-            if position >= unread.start:
-                lines += _turn_lines(unread, position, turn, asker)
-            asker = None
-    return lines
-
-
-def _turn_lines(unread: Unread, position: int, turn: Turn, asker: Turn | None) -> Iterator[Line]:
-    pieces = (
-        sentence[at : at + MAX_TEXT]
-        for sentence in _telling([sentence.text for sentence in own_sentences(turn.text)])
-        for at in range(0, len(sentence), MAX_TEXT)
-    )
-    for index, text in enumerate(pieces):
-        asked = _questions(asker, text) if asker and index == 0 else []
-        questions = tuple(Line(unread, position, asker, question) for question in asked if asker)
-        yield Line(unread, position, turn, text, questions)
-
-
-def _telling(said: list[str]) -> list[str]:
-    """A turn without its pleasantries and pure questions, which validation would reject, if more is left."""
-    idle = (_PLEASANTRY.fullmatch(text) or (_is_question(text) and not asserted(text)) for text in said)
-    return [text for text, is_idle in zip(said, idle, strict=True) if not is_idle] or said
-
-
-def _questions(asker: Turn, answer: str) -> list[str]:
-    words = len(answer.split())
-    if words > _SHORT_ANSWER or _is_question(answer):
-        return []
-    said = [sentence.text for sentence in sentences(asker.text[-_ASSISTANT_TAIL:])]
-    return list(filter(_is_question, said))[-2:] or (said[-1:] if _is_bare(answer) else [])
-
-
-def _is_question(text: str) -> bool:
-    return text.rstrip("*_\"') ").endswith(("?", "？", "؟"))
-
-
-def _is_bare(answer: str) -> bool:
-    return len(answer.split()) <= _BARE_ANSWER and len(answer) <= 40 and not _FIRST_PERSON.search(answer)
+def exchanges(unread: Unread) -> list[list[ShownLine]]:
+    """Return the lines of the unread turns, one list for each exchange. The last may lack a person's turn."""
+    turns, found = unread.session.turns, list[list[ShownLine]]()
+    human = [at for at, turn in enumerate(turns) if turn.author is Author.HUMAN]
+    for before, at in zip([-1, *human], [*human, len(turns)], strict=True):
+        start = max(before + 1, unread.start)
+        if at < unread.start or start == len(turns):
+            continue
+        own = _own_sentences(turns[at]) if at < len(turns) else None
+        shown = {
+            position: [_cut(_call(turns[position]), _LONGEST_CALL)] for position in _calls(turns, start, at)
+        }
+        spoke = (
+            p
+            for p in range(at - 1, before, -1)
+            if turns[p].author is Author.ASSISTANT and turns[p].text.strip()
+        )
+        if (last := next(spoke, None)) is not None and own != []:
+            shown[last] = _assistant_lines(turns[last], own)
+        if own:
+            shown[at] = own
+        if not found and before >= 0 and before < unread.start:
+            shown[before] = _within(_own_sentences(turns[before]), _EARLIER)
+        lines = [
+            ShownLine(unread, start, turns[position], text, position >= unread.start)
+            for position in sorted(shown)
+            for text in shown[position]
+        ]
+        if any(line.new for line in lines):
+            found.append(lines)
+    # The assistant's account alone is worth no call, unless it ends work that was read before.
+    has_words = any(line.turn.author is Author.HUMAN for lines in found for line in lines)
+    worked = any(line.new and line.turn.author is not Author.ASSISTANT for lines in found for line in lines)
+    return found if has_words and worked else []
 
 
 def one_line(text: str) -> str:
-    """Without line breaks, a user's text cannot pass for a line or a heading of ours."""
+    """Return a text without line breaks, so that it cannot pass for a line or a heading of ours."""
     return " ".join(text.encode(errors="replace").decode().split())
 
 
-class Page:
-    """The lines of one call, numbered from 1."""
-
-    def __init__(self, lines: Sequence[Line]) -> None:
-        self._lines = dict(enumerate((shown for line in lines for shown in (*line.questions, line)), 1))
-        self._numbers_by_text: dict[str, set[int]] = {}
-        for number, line in self._lines.items():
-            if line.turn.author is Author.HUMAN:
-                self._numbers_by_text.setdefault(one_line(line.text), set()).add(number)
-
-    def __str__(self) -> str:
-        rows, session, speaker = [], None, None
-        for number, line in self._lines.items():
-            human = line.turn.author is Author.HUMAN
-            if line.unread is not session:
-                rows.append("---")
-                session, speaker = line.unread, None
-            if human and line.turn.name != speaker:
-                speaker = line.turn.name
-                rows.append("@" + one_line(speaker or "user")[:60])
-            rows.append(f"{number}{'' if human else '>'} {one_line(line.text)}")
-        return "\n".join(rows)
-
-    def candidates(self, statement: Statement, pin: str) -> Iterator[tuple[Line, Candidate]]:
-        """A candidate for each session that the statement cites, with the last line that it cites there."""
-        numbers = self._numbers(statement)
-        cited = [self._lines[number] for number in sorted(numbers) if number in self._lines]
-        invented = [_NO_SUCH_LINE] if numbers - self._lines.keys() else []
-        for key, last in {line.unread.key: line for line in cited or [self._lines[1]]}.items():
-            evidence = invented + _citations(
-                (line for line in cited if line.unread.key == key), statement.text
-            )
-            yield last, _candidate(last.unread, statement, evidence[:_MOST_CITATIONS], pin)
-
-    def _numbers(self, statement: Statement) -> set[int]:
-        """Small models copy a sentence well and miscount its number, so a copy cites what it copies."""
-        copied = self._numbers_by_text.get(statement.text, set())
-        return copied if copied and copied.isdisjoint(statement.cites) else set(statement.cites)
+def _own_sentences(turn: Turn) -> list[str]:
+    sentences = (sentence.text for sentence in citable_lines(turn))
+    return [text[at : at + MAX_TEXT] for text in sentences for at in range(0, len(text), MAX_TEXT)]
 
 
-def _citations(cited: Iterable[Line], text: str) -> list[Citation]:
-    """A bare answer that the model reworded rests on its question, whether or not the model said so."""
-    lines = list(cited)
-    if len(lines) == 1 and _is_bare(lines[0].text) and one_line(lines[0].text) != text:
-        lines = [*lines[0].questions[-1:], *lines]
-    return [Citation(turn=line.turn.id, quote=line.text) for line in lines]
+def _assistant_lines(turn: Turn, reply: list[str] | None) -> list[str]:
+    """Return the start of a closing account, or the end of a message with the options that a short reply may pick."""
+    said = [_cut(sentence.text, _LONGEST_CONTEXT_LINE) for sentence in citable_lines(turn)]
+    if reply is None:
+        return _within(said, _CLOSING)
+    short = sum(map(len, reply)) <= _SHORT_REPLY
+    end = _within(reversed(said), _BEFORE_SHORT if short else _BEFORE_LONG)[::-1]
+    options = [_cut(text, 120) for text in said[: len(said) - len(end)] if short and _OPTION.match(text)]
+    return [*_within(reversed(options), _OPTIONS)[::-1], *end]
 
 
-def _candidate(unread: Unread, statement: Statement, evidence: list[Citation], pin: str) -> Candidate:
-    tentative = statement.kind == "request"
-    return Candidate(
-        tenant=unread.session.tenant,
-        user=unread.session.user,
-        session=unread.session.id,
-        kind=Kind.PROCEDURE if tentative else Kind(statement.kind),
-        text=statement.text,
-        scope=statement.scope,
-        evidence=evidence,
-        tentative=tentative,
-        pin=pin,
+def _calls(turns: Sequence[Turn], start: int, end: int) -> list[int]:
+    """Return the positions of the calls that failed, followed a failure or changed something."""
+    calls = [at for at in range(start, end) if turns[at].author is Author.TOOL and citable_lines(turns[at])]
+    failures = list({_call(turns[at]): at for at in calls if turns[at].failed}.values())[:_MOST_FAILURES]
+    following = [at for failed in failures for at in [at for at in calls if at > failed][:_AFTER_FAILURE]]
+    changes = [at for at in calls if not turns[at].failed and not _looks_up(turns[at])]
+    # Work on files is many small steps, of which the last say what came of it.
+    edits = [at for at in changes if _FILE_TOOLS & set(_name_words(turns[at]))]
+    actions = [at for at in changes if at not in edits]
+    return sorted({*failures, *following, *edits[-_MOST_EDITS:], *actions[-_MOST_ACTIONS:]})
+
+
+def _looks_up(call: Turn) -> bool:
+    return bool(_LOOK_UP_TOOLS & set(_name_words(call)[:2]) or _LOOK_UP_COMMAND.match(call.arguments or ""))
+
+
+def _name_words(call: Turn) -> list[str]:
+    return [word.lower() for word in _TOOL_WORD.findall((call.name or "").rpartition("__")[2])]
+
+
+def _call(turn: Turn) -> str:
+    return citable_lines(turn)[0].text
+
+
+def _cut(text: str, size: int) -> str:
+    """Return a long line without its middle. Validation reads the ellipsis as anything."""
+    return (
+        text
+        if len(text) <= size
+        else f"{text[: size // 2].rpartition(' ')[0]} … {text[-size // 2 :].partition(' ')[2]}"
     )
+
+
+def _within(texts: Iterable[str], room: int) -> list[str]:
+    """Return the first texts, until they have filled the room."""
+
+    taken: list[str] = []
+    for text in texts:
+        if room <= 0:
+            break
+        taken.append(text)
+        room -= len(text)
+    return taken

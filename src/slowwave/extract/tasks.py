@@ -1,40 +1,61 @@
-"""The two things that a model is asked: each a prompt, a schema and a record that checks the reply."""
+"""What a model is asked: each task is a prompt, a schema and a record that checks the reply."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from importlib.resources import files
 from typing import Any, Generic, Literal, TypeVar, get_args
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from slowwave.extract.provider import BadReply
 from slowwave.records.base import Record
-from slowwave.records.extraction import Verdict
-from slowwave.records.scope import Level
+from slowwave.records.extraction import Steering
 from slowwave.search.tokens import count_tokens
 
-Label = Literal["fact", "preference", "procedure", "request"]
+Finding = Literal[
+    "fact", "decision", "preference", "style", "rule", "request", "lesson", "outcome", "forget", "off_record"
+]
+Width = Literal["here", "person", "trait", "everyone"]
 Reply = TypeVar("Reply", bound=Record)
 
 
-class Statement(Record):
+class Extracted(Record):
     cites: list[int]
-    kind: Label
-    scope: Level = Level.USER
-    text: str
+    kind: Finding
+    scope: Width = "here"
+    until: date | None = None
+    category: str | None = None
+    text: str = ""
+
+    @field_validator("until", mode="before")
+    @classmethod
+    def _a_day_or_nothing(cls, until: object) -> date | None:
+        """Keep a memory whose end cannot be read, as one that does not end."""
+        with suppress(ValueError):
+            return date.fromisoformat(str(until))
+        return None
 
 
-class Memories(Record):
-    memories: list[Statement]
+class ExtractReply(Record):
+    memories: list[Extracted]
+    secrets: list[str] = Field(default_factory=list)
 
 
-class Ruling(Record):
-    pair: int
-    verdict: Verdict
+class CheckReply(Record):
+    yes: list[int]
+    no: list[int] = Field(default_factory=list)
+    instruction: list[int] = Field(default_factory=list)
+    permission: list[int] = Field(default_factory=list)
+    sensitive: list[int] = Field(default_factory=list)
+    hearsay: list[int] = Field(default_factory=list)
 
 
-class Verdicts(Record):
-    verdicts: list[Ruling]
+class JudgeReply(Record):
+    same: list[list[int]]
+    conflict: list[list[int]] = Field(default_factory=list)
+    unsure: list[list[int]] = Field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -61,28 +82,45 @@ class Task(Generic[Reply]):
             raise BadReply(f"the model's reply was {fault}") from None
 
 
-def _task(name: str, reply: type[Reply], **fields: dict[str, Any]) -> Task[Reply]:
-    """Pydantic's own schema has references and titles, which cost tokens and which some providers reject."""
-    (key,) = reply.model_fields
-    schema = _object(**{key: {"type": "array", "items": _object(**fields)}})
-    return Task(name, (files("slowwave.prompts") / f"{name}.md").read_text("utf-8").strip(), schema, reply)
+def extract_task(*steerings: Steering) -> Task[ExtractReply]:
+    """Return the extraction task, with the operator's instructions and categories added to its prompt."""
+    prompt, categories = _prompt("extract"), {k: v for each in steerings for k, v in each.categories.items()}
+    fields = {
+        "cites": _NUMBERS,
+        "kind": {"type": "string", "enum": list(get_args(Finding))},
+        "scope": {"type": "string", "enum": list(get_args(Width))},
+        "until": {"type": ["string", "null"]},
+    }
+    if instructions := [each.instructions.strip() for each in steerings if each.instructions]:
+        prompt += "\n\nThe operator adds, on what to keep:\n" + "\n".join(instructions)
+    if categories:
+        prompt += "\n\nGive each memory a `category`: one of these, or null.\n"
+        prompt += "\n".join(f"- {name}: {meaning}" for name, meaning in categories.items())
+        fields["category"] = {"type": ["string", "null"]}
+    memories = _array(_object(**fields, text={"type": "string"}))
+    return Task(
+        "extract", prompt, _object(memories=memories, secrets=_array({"type": "string"})), ExtractReply
+    )
 
 
-def _object(**fields: dict[str, Any]) -> dict[str, Any]:
+def _prompt(name: str) -> str:
+    return (files("slowwave.prompts") / f"{name}.md").read_text("utf-8").strip()
+
+
+def _object(**fields: Any) -> dict[str, Any]:
+    """Return a schema without Pydantic's references and titles, which cost tokens and which some providers reject."""
     return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
 
 
-EXTRACT = _task(
-    "extract",
-    Memories,
-    cites={"type": "array", "items": {"type": "integer"}},
-    kind={"type": "string", "enum": list(get_args(Label))},
-    scope={"type": "string", "enum": [level.value for level in Level]},
-    text={"type": "string"},
+def _array(items: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "array", "items": items}
+
+
+_NUMBERS = _array({"type": "integer"})
+CHECK = Task(
+    "check", _prompt("check"), _object(**dict.fromkeys(CheckReply.model_fields, _NUMBERS)), CheckReply
 )
-JUDGE = _task(
-    "judge",
-    Verdicts,
-    pair={"type": "integer"},
-    verdict={"type": "string", "enum": [verdict.value for verdict in Verdict]},
+JUDGE = Task(
+    "judge", _prompt("judge"), _object(**dict.fromkeys(JudgeReply.model_fields, _array(_NUMBERS))), JudgeReply
 )
+FORGET = Task("forget", _prompt("forget"), _object(same=_array(_NUMBERS)), JudgeReply)

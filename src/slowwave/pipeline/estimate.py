@@ -12,7 +12,7 @@ from slowwave.records.work import Backlog, Delivery, Intake, Settings
 
 def estimate(client: Client, origins: Iterable[Origin], settings: Settings) -> tuple[Pulled, int, Spend]:
     """What a pull would find, how many sessions would be read, and the spend."""
-    extractor = make_extractor(settings.model, settings.budget)
+    extractor = make_extractor(settings)
     counted: set[str] = set()
     spends = []
 

@@ -1,4 +1,4 @@
-"""The whole job on what waits: claim, extract, submit, reconcile, until nothing is left."""
+"""The whole job on what waits: claim, extract, submit, check, reconcile, until nothing is left."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -33,16 +33,17 @@ def consolidate(
     """`as_stage` wraps each stage, which is how a Prefect flow makes tasks of them."""
     collect_seldom()
     settings = settings or Settings.model_validate(client.get("/settings"))
-    reader = extractor or make_extractor(settings.model, settings.budget)
+    reader = extractor or make_extractor(settings)
     run = client.post("/runs", (request or RunRequest()).model_copy(update={"pin": reader.pin}))["id"]
-    worker = Worker(client, reader, run, settings.model)
-    stages: list[Stage] = [worker.claim, worker.extract, worker.submit, worker.reconcile]
-    claim, extract, submit, reconcile = map(as_stage, stages)
+    worker = Worker(client, reader, run, settings)
+    stages: list[Stage] = [worker.claim, worker.extract, worker.submit, worker.check, worker.reconcile]
+    claim, extract, submit, check, reconcile = map(as_stage, stages)
 
     def lane(stop: threading.Event) -> None:
         while not (stop.is_set() or reader.exhausted) and (batch := claim()):
             extract(batch)
             submit(batch)
+            check(batch)
             reconcile(batch)
             advance(len(batch.sessions))
 

@@ -1,29 +1,73 @@
-"""The stages that follow the pull: claim, extract, submit and reconcile."""
+"""The stages that follow the pull: claim, extract, check and reconcile."""
 
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from slowwave.client import Client
-from slowwave.extract.base import Extractor, Judge
-from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Unread, Verdicts
-from slowwave.records.work import Claim, Questions, Submission
+from slowwave.extract.base import Checker, Extractor
+from slowwave.records.extraction import Extraction, Questions, Unread
+from slowwave.records.work import Answers, Claim, Settings, Submission
 
 _BUILTIN_BATCH = 64
 _SESSIONS_A_CALL = 4
+_BATCHES_A_USER = 4
+"""A batch may hold this many times its size in one user's sessions, whose statements then share calls."""
+_CALLS_A_SESSION, _TOKENS_A_SESSION = 3, 4000
+"""What a batch sets aside of a budget for each session, so that extraction leaves enough for the check and judge."""
+_MOST_ROUNDS = 6
 
 
-def make_extractor(model: ModelSettings, budget: Budget) -> Extractor:
-    if model.name:
+def make_extractor(settings: Settings) -> Extractor:
+    if settings.model.name:
         from slowwave.extract.model import ModelExtractor
 
-        return ModelExtractor(model, budget)
+        return ModelExtractor(settings)
     from slowwave.extract.builtin import BuiltinExtractor
 
     return BuiltinExtractor()
 
 
-def batch_size(model: ModelSettings) -> int:
-    return min(_SESSIONS_A_CALL * model.concurrency, 1000) if model.name else _BUILTIN_BATCH
+def batch_size(settings: Settings, extractor: Extractor) -> int:
+    if not isinstance(extractor, Checker):
+        return _BUILTIN_BATCH
+    budget, spend, size = (
+        settings.budget,
+        extractor.spend,
+        min(_SESSIONS_A_CALL * settings.model.concurrency, 250),
+    )
+    if budget.max_calls is not None:
+        size = min(size, (budget.max_calls - spend.calls) // _CALLS_A_SESSION)
+    if budget.max_tokens is not None:
+        size = min(
+            size, (budget.max_tokens - spend.prompt_tokens - spend.completion_tokens) // _TOKENS_A_SESSION
+        )
+    return max(1, size)
+
+
+class Exchange:
+    """Rounds of the server's questions and a model's answers. `send` hands in the answers so far."""
+
+    def __init__(self, extractor: Extractor, send: Callable[[Answers | None], Questions]) -> None:
+        self._extractor, self._send, self._rounds = extractor, send, 0
+        self.answers = Answers(pin=extractor.pin) if isinstance(extractor, Checker) else None
+        self.questions = send(self.answers)
+
+    def answer(self) -> None:
+        """Answer the open questions, which may raise others."""
+        if self.questions and self.answers and isinstance(self._extractor, Checker):
+            self.answers.given += self._extractor.answer(self.questions)
+            self._rounds += 1
+            self.answers.final = self._extractor.exhausted or self._rounds >= _MOST_ROUNDS
+            self.questions = self._send(self.answers)
+
+    @property
+    def failures(self) -> list[str]:
+        return [answer.failure for answer in self.answers.given if answer.failure] if self.answers else []
+
+    def finish(self) -> None:
+        while self.questions and self.answers and not self.answers.final:
+            self.answer()
 
 
 @dataclass(repr=False)
@@ -33,39 +77,57 @@ class Batch:
     lease: str
     sessions: list[Unread]
     extractions: list[Extraction] = field(default_factory=list)
-    pairs: list[Pair] = field(default_factory=list)
+    exchange: Exchange | None = None
 
 
 class Worker:
-    def __init__(self, client: Client, extractor: Extractor, run: str, model: ModelSettings) -> None:
-        self._client, self._extractor, self._path = client, extractor, f"/runs/{run}"
-        self._limit = batch_size(model)
+    def __init__(self, client: Client, extractor: Extractor, run: str, settings: Settings) -> None:
+        self._client, self._extractor, self._path, self._settings = (
+            client,
+            extractor,
+            f"/runs/{run}",
+            settings,
+        )
 
     def claim(self) -> Batch | None:
-        """The next batch. While other workers hold the only work left, this waits: they may die."""
-        # A model is asked only about the pairs within a batch and with what is stored, so its batches queue.
-        options = {"limit": self._limit, "overlap": not isinstance(self._extractor, Judge)}
+        """Return the next batch. While other workers hold the only work left, wait: they may die."""
+        limit = batch_size(self._settings, self._extractor)
+        # A model is asked about the statements of a batch and those that are stored, so one user's batches queue.
+        by_model = isinstance(self._extractor, Checker)
+        options = {
+            "limit": limit,
+            "per_user": limit * _BATCHES_A_USER if by_model else limit,
+            "overlap": not by_model,
+        }
         while (claim := Claim.model_validate(self._client.post(f"{self._path}/claim", **options))).busy:
             time.sleep(0.2)
         return Batch(claim.lease, claim.sessions) if claim.lease else None
 
     def extract(self, batch: Batch) -> None:
-        batch.extractions = self._extractor.extract(batch.sessions)
+        """Find the candidates. What an earlier run extracted is finished first, and the rest claimed again."""
+        batch.extractions = [unread.extraction for unread in batch.sessions if unread.extraction]
+        if batch.extractions:
+            batch.sessions = [unread for unread in batch.sessions if unread.extraction]
+        else:
+            batch.extractions = self._extractor.extract(batch.sessions)
 
     def submit(self, batch: Batch) -> None:
-        """The owner validates the candidates, and publishes them unless it needs verdicts first."""
-        batch.pairs = self._send(batch, None).pairs
+        """Have the server validate the candidates. It publishes them at once unless it has questions for a model."""
+        batch.exchange = Exchange(self._extractor, lambda answers: self._send(batch, answers))
+
+    def check(self, batch: Batch) -> None:
+        """Have the model confirm each statement from its cited lines."""
+        if batch.exchange and batch.exchange.questions.checks:
+            batch.exchange.answer()
 
     def reconcile(self, batch: Batch) -> None:
-        if batch.pairs and isinstance(self._extractor, Judge):
-            self._send(batch, self._extractor.judge(batch.pairs))
+        """Have the model judge each statement beside its nearest memories. The server then publishes."""
+        if batch.exchange:
+            batch.exchange.finish()
 
-    def _send(self, batch: Batch, verdicts: Verdicts | None) -> Questions:
+    def _send(self, batch: Batch, answers: Answers | None) -> Questions:
+        spend = self._extractor.spend
         submission = Submission(
-            lease=batch.lease,
-            extractions=batch.extractions,
-            model_judges=isinstance(self._extractor, Judge),
-            verdicts=verdicts,
-            spend=self._extractor.spend,
+            lease=batch.lease, extractions=batch.extractions, answers=answers, spend=spend
         )
         return Questions.model_validate(self._client.post(f"{self._path}/submit", submission))

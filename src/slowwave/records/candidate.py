@@ -1,10 +1,13 @@
 """What an extractor proposes, and what becomes of it."""
 
+from datetime import date
 from enum import StrEnum
+from typing import Literal
 
 from pydantic import Field
 
 from slowwave.records.base import Name, Record
+from slowwave.records.labels import Reach
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
 
@@ -37,6 +40,13 @@ class Candidate(Record):
     """A request about how to work that was not said to be lasting. It counts once it is repeated."""
     request: Request | None = None
     """The person asked outright. For `forget`, the text says what is to be forgotten."""
+    reach: Reach | None = None
+    """How widely it holds. Left out, the server's classifier says."""
+    until: date | Literal["never"] | None = None
+    """The last day on which it holds. Left out, the server's classifier says whether it names an end."""
+    standing: bool = False
+    """It says how the person wants every answer."""
+    category: Name | None = None
     pin: Name | None = None
 
 
@@ -60,8 +70,10 @@ class Reason(StrEnum):
     PASTED = "pasted"
     OTHER_SPEAKER = "other_speaker"
     ADDS_DETAIL = "adds_detail"
+    NOT_CONFIRMED = "not_confirmed"
     NEGATION_CHANGED = "negation_changed"
     SUBJECT_CHANGED = "subject_changed"
+    """This and the one before are found only in data of format 1."""
     UNRELATED = "unrelated"
     NOT_ASSERTED = "not_asserted"
     OFF_THE_RECORD = "off_the_record"
@@ -74,6 +86,7 @@ class Reason(StrEnum):
     NOT_YET_REPEATED = "not_yet_repeated"
     ALREADY_REJECTED = "already_rejected"
     DELETED = "deleted"
+    NOTHING_TO_FORGET = "nothing_to_forget"
 
 
 class Result(Record):

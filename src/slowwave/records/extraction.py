@@ -1,22 +1,50 @@
 """What passes between a worker and an extractor."""
 
+from datetime import date
 from enum import StrEnum
+from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
 
 from slowwave.records.base import Record, Strict
-from slowwave.records.candidate import Candidate
-from slowwave.records.session import Session
+from slowwave.records.candidate import Candidate, Request
+from slowwave.records.labels import Labels
+from slowwave.records.memory import Basis, Kind
+from slowwave.records.session import Author, Session
+
+Category = Annotated[str, StringConstraints(pattern=r"^\w[\w -]{0,63}$")]
 
 
-class ModelSettings(Strict):
+class Steering(Strict):
+    """What the operator wants a model to keep. It shapes the extraction prompt and nothing after it."""
+
+    instructions: Annotated[str, StringConstraints(max_length=4000)] | None = None
+    categories: dict[Category, Annotated[str, StringConstraints(max_length=500)]] = Field(
+        default_factory=dict, max_length=50
+    )
+    """Each category's name, and what belongs in it."""
+
+
+class ModelSettings(Steering):
     name: str | None = None
     """A LiteLLM model name. Without one, the built-in extractor runs."""
     api_base: str | None = None
+    checker: str | None = None
+    """The model that checks and judges statements, if not the one that extracts them."""
+    checker_api_base: str | None = None
     concurrency: PositiveInt = 8
     timeout_seconds: PositiveFloat = 120
     retries: NonNegativeInt = 3
     window_tokens: PositiveInt = 6000
+
+    @property
+    def checking(self) -> "ModelSettings":
+        """The settings of the model that checks. It shares the address only with a model of the same provider."""
+        if not (self.name and self.checker):
+            return self
+        same_provider = self.checker.partition("/")[0] == self.name.partition("/")[0]
+        api_base = self.checker_api_base or (self.api_base if same_provider else None)
+        return self.model_copy(update={"name": self.checker, "api_base": api_base})
 
 
 class Budget(Strict):
@@ -45,14 +73,6 @@ class Spend(Record):
         )
 
 
-class Unread(Record):
-    """A stored, redacted session whose turns from `start` on await extraction."""
-
-    key: str
-    session: Session
-    start: int = 0
-
-
 class Extraction(Record):
     """What came of turns `start` up to `end`, which is short of the last when a budget or a failure cut in."""
 
@@ -60,10 +80,23 @@ class Extraction(Record):
     start: NonNegativeInt
     end: NonNegativeInt
     candidates: list[Candidate] = Field(default_factory=list)
+    secrets: list[str] = Field(default_factory=list)
+    """Secrets that the model noticed in the session, to be blanked there."""
     failure: str | None = None
     """Why the turns from `end` on could not be read. It quotes neither the session nor the reply."""
     outage: bool = False
     """The failure was the provider's, and cost nothing."""
+
+
+class Unread(Record):
+    """A stored, redacted session whose turns from `start` on await extraction."""
+
+    key: str
+    session: Session
+    start: int = 0
+    source: str | None = None
+    extraction: Extraction | None = None
+    """What an earlier run with the same pin extracted, and could not finish checking."""
 
 
 class Verdict(StrEnum):
@@ -73,15 +106,59 @@ class Verdict(StrEnum):
     UNSURE = "unsure"
 
 
-Verdicts = dict[str, Verdict | None]
-"""By pair id. None stands for a call that failed."""
-
-
-class Pair(Record):
-    """Two statements of one scope, for a judge. Their order means nothing."""
+class Question(Record):
+    """Something that the server needs a model to decide."""
 
     id: str
-    shelf: str
-    """Opaque. Pairs of different shelves belong to different people and never share a prompt."""
-    first: str
-    second: str
+    """A keyed hash of the pin and of all that is asked."""
+    audience: str
+    """Opaque. Questions of different audiences belong to different people and never share a prompt."""
+    text: str
+
+
+class CitedLine(Record):
+    author: Author
+    name: str | None = None
+    text: str
+    day: date | None = None
+
+
+class CheckQuestion(Question):
+    """Whether these lines, and nothing else, bear out a statement on its basis."""
+
+    kind: Kind
+    basis: Basis
+    request: Request | None = None
+    until: date | None = None
+    lines: list[CitedLine]
+
+
+class JudgeQuestion(Question):
+    """Which of its nearest memories a statement repeats or replaces, or which a request to forget names."""
+
+    key: str
+    neighbours: dict[str, str]
+    """Their texts, by key. A key is a keyed hash of a text."""
+    forget: bool = False
+
+
+class Questions(Record):
+    checks: list[CheckQuestion] = Field(default_factory=list)
+    comparisons: list[JudgeQuestion] = Field(default_factory=list)
+
+    def __bool__(self) -> bool:
+        return bool(self.checks or self.comparisons)
+
+
+class Answer(Record):
+    """A model's answer to the question with this id. It holds no text of the user's."""
+
+    id: str
+    confirmed: bool = False
+    hearsay: bool = False
+    """A part of the statement is known only from the assistant's account."""
+    labels: Labels = Field(default_factory=Labels)
+    verdicts: dict[str, Verdict] = Field(default_factory=dict)
+    """By the other text's key. A text that is left out is unrelated."""
+    failure: str | None = None
+    outage: bool = False

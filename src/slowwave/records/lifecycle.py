@@ -29,6 +29,8 @@ class Replayed(Record):
     shelf: str
     tenant: str
     pin: str
+    checked: bool = False
+    """A model checks and judges these candidates."""
     end: int = 0
     candidates: list[Candidate] = Field(default_factory=list)
 

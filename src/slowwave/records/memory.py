@@ -7,6 +7,7 @@ from pydantic import Field, computed_field
 
 from slowwave.records.base import Record, Time, now
 from slowwave.records.scope import Scope
+from slowwave.records.session import Author
 
 
 class Kind(StrEnum):
@@ -28,7 +29,26 @@ class Status(StrEnum):
     TENTATIVE = "tentative"
     """A request that becomes a proposal once enough sessions repeat it."""
     UNVERIFIED = "unverified"
-    """An episode that nobody has confirmed."""
+    """An episode that rests on the assistant's word or a tool's text, and that nobody has confirmed."""
+    HIDDEN = "hidden"
+    """Its person asked in conversation that it be forgotten. It waits for them to delete or restore it."""
+
+
+class Basis(StrEnum):
+    """What a statement rests on, strongest first."""
+
+    SAID = "said"
+    """The person's own words, with the question that they answer."""
+    AGREED = "agreed"
+    """Something of the assistant's that the person chose or confirmed."""
+    OBSERVED = "observed"
+    """Tool calls, their errors and the assistant's account."""
+
+    def outweighs(self, other: "Basis") -> bool:
+        return _BASES.index(self) < _BASES.index(other)
+
+
+_BASES = tuple(Basis)
 
 
 class Tier(StrEnum):
@@ -57,6 +77,10 @@ class Hold(StrEnum):
     SHARED_SCOPE = "shared_scope"
     PERMISSION = "permission"
     BARE_YES = "bare_yes"
+    """Found only in data of format 1."""
+    OVERRULES_SAID = "overrules_said"
+    UNTRUSTED_TEXT = "untrusted_text"
+    UNREAD_LANGUAGE = "unread_language"
     POLICY = "policy"
     REPEATED = "repeated"
     SUGGESTED = "suggested"
@@ -95,7 +119,14 @@ class Evidence(Record):
     quote: str
     """The whole cited sentence, or what the person wrote."""
     question: bool = False
-    """This is the assistant's question, which gives a short answer its subject and supports nothing."""
+    """These are the words that the person answered. They give the answer its meaning, and say nothing alone."""
+    author: Author = Author.HUMAN
+    basis: Basis = Basis.SAID
+    """The basis of the statement that was drawn from the quote."""
+    untrusted: bool = False
+    """The quote holds or repeats a tool's text, so recall leaves it out."""
+    sensitivity: Sensitivity | None = None
+    """The quote's own, where it was rated."""
     private: bool = False
     """It was said for the speaker's own scope, so it stays theirs when the memory is shared."""
     wording: str = ""
@@ -136,7 +167,7 @@ class Episode(Record):
     turns: list[str] = Field(default_factory=list)
     """The ids of its first and last turn."""
     account: str = ""
-    """The assistant's account of how it ended. It may repeat tool text, so default recall leaves it out."""
+    """In data of format 1, the assistant's account of how it ended. Default recall leaves it out."""
 
 
 class Event(Record):
@@ -169,6 +200,10 @@ class Memory(Record):
     pin: str | None = None
     version: int = 1
     held: Hold | None = None
+    category: str | None = None
+    """One of the categories that the operator defined."""
+    hidden_from: Status | None = None
+    """For a hidden memory: the status that restoring gives back."""
     approved: bool = False
     canonical: bool = False
     """Knowledge that an owner wrote or imported. Extraction never changes it."""
@@ -195,7 +230,7 @@ class Memory(Record):
 
     @property
     def statements(self) -> list[Evidence]:
-        """The evidence in a person's own words."""
+        """The evidence that states it, without the words that were only answered."""
         return [piece for piece in self.evidence if not piece.question]
 
     @property
@@ -211,6 +246,14 @@ class Memory(Record):
     def extracted(self) -> bool:
         """Whether no person has written, edited, confirmed or approved it."""
         return not self.approved and all(piece.act is Act.SAID for piece in self.evidence)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def basis(self) -> Basis:
+        """The strongest basis among its statements."""
+        if self.episode and self.episode.account:
+            return Basis.OBSERVED
+        return min((piece.basis for piece in self.statements), key=_BASES.index, default=Basis.SAID)
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -32,6 +32,8 @@ class Turn(Record):
     """For a tool turn, which is one call with its result as the text: the call's arguments, on one line."""
     failed: bool = False
     """The call ended in an error, or was refused."""
+    echoes: list[tuple[int, int]] = Field(default_factory=list)
+    """For the assistant: the spans that repeat a part of a tool's result that was too long to store."""
 
 
 class Session(Context):

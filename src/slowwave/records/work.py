@@ -8,7 +8,7 @@ from pydantic import Field
 
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.candidate import Candidate, Outcome, Reason
-from slowwave.records.extraction import Budget, Extraction, ModelSettings, Pair, Spend, Unread, Verdicts
+from slowwave.records.extraction import Answer, Budget, Extraction, ModelSettings, Spend, Steering, Unread
 from slowwave.records.session import Session
 
 
@@ -70,6 +70,18 @@ class Transcript(Record):
     id: str
     shelf: str
     session: Session
+    pending: dict[str, Extraction] = Field(default_factory=dict)
+    """By pin, an extraction that is paid for and waits for a model's answers."""
+
+
+class CachedAnswer(Record):
+    id: str
+    shelf: str
+    tenant: str
+    answer: Answer
+    replay: bool = False
+    """It belongs to the tenant's pending replay, and goes if that is discarded."""
+    at: Time = Field(default_factory=now)
 
 
 class Rejection(Record):
@@ -134,11 +146,15 @@ class Tally(Record):
     candidates: Counter[Outcome] = Field(default_factory=lambda: Counter(dict.fromkeys(Outcome, 0)))
     reasons: Counter[str] = Field(default_factory=Counter)
     """Rejections by reason."""
+    hidden: int = 0
+    """Memories that were hidden because their person asked that they be forgotten."""
 
 
 class RunRequest(Strict):
     trigger: Name = "manual"
     posted_only: bool = False
+    user: Name | None = None
+    """Take only this user's sessions, in the default tenant."""
     pin: Name | None = None
 
 
@@ -146,6 +162,8 @@ class Run(Tally):
     id: str
     trigger: str
     posted_only: bool = False
+    partition: str | None = None
+    """Opaque: the one user whose sessions it takes, if it is so limited."""
     started_at: Time = Field(default_factory=now)
     ended_at: Time | None = None
     pin: str | None = None
@@ -161,6 +179,8 @@ class Settings(Record):
 
     model: ModelSettings
     budget: Budget
+    sources: dict[str, Steering] = Field(default_factory=dict)
+    """By name, the sources that steer the model in a way of their own."""
 
 
 class Claim(Record):
@@ -176,21 +196,22 @@ class Backlog(Record):
     next: str | None = None
 
 
+class Answers(Strict):
+    """What a model has answered so far. It is sent again, grown, until the server has no more questions."""
+
+    pin: Name
+    given: list[Answer] = Field(default_factory=list)
+    final: bool = False
+    """No more will come, so what still needs an answer waits."""
+
+
 class Submission(Strict):
     lease: str
     extractions: list[Extraction] = Field(default_factory=list)
-    model_judges: bool = False
-    """Hand back the pairs that need a verdict. Otherwise the built-in judge decides."""
-    verdicts: Verdicts | None = None
-    """The answers to those pairs. The built-in judge decides any that are left out."""
+    answers: Answers | None = None
+    """None when there is no model: only a person's own sentences pass, and the built-in judge decides."""
     spend: Spend = Field(default_factory=Spend)
     """All that the run has spent so far."""
-
-
-class Questions(Record):
-    """The pairs to judge and submit. With none, the lease has ended."""
-
-    pairs: list[Pair] = Field(default_factory=list)
 
 
 class Ending(Strict):

@@ -104,6 +104,8 @@ def may(caller: Caller, right: Right, memory: Memory) -> bool:
 
 def may_see(caller: Caller, memory: Memory) -> bool:
     """A proposal is seen by its reviewers and its speaker; it reaches no one else until approved."""
+    if memory.status is Status.HIDDEN:
+        return not caller.agent and allows(caller, Right.WRITE, memory.scope, Sensitivity.RESTRICTED)
     if memory.status in PROPOSED:
         own = caller.user is not None and any(piece.user == caller.user for piece in memory.evidence)
         return (own and memory.scope.tenant == caller.tenant) or may(caller, Right.REVIEW, memory)

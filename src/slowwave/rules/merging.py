@@ -2,7 +2,7 @@
 
 import re
 
-from slowwave.records.memory import Act, Evidence, Hold, Kind, Memory, Status, Tier
+from slowwave.records.memory import Act, Basis, Evidence, Hold, Kind, Memory, Status, Tier
 from slowwave.rules.access import PROPOSED
 from slowwave.rules.timeline import PUBLISHED, said_by
 from slowwave.text.sentences import normalise
@@ -14,11 +14,12 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def comparable(memory: Memory, draft: Memory) -> bool:
-    """Only statements of one scope and one speaker can repeat or replace each other."""
+    """Return whether the two can repeat or replace each other, which takes one scope and one speaker."""
     return (
         memory.speaker == draft.speaker
         and vars(memory.scope) == vars(draft.scope)
-        and Kind.EPISODE not in (memory.kind, draft.kind)
+        and (memory.kind is Kind.EPISODE) == (draft.kind is Kind.EPISODE)
+        and memory.status is not Status.HIDDEN
     )
 
 
@@ -28,13 +29,18 @@ def can_absorb(memory: Memory, draft: Memory) -> bool:
         return False
     if (memory.kind is Kind.PROCEDURE) != (draft.kind is Kind.PROCEDURE):
         return False
+    if memory.kind is Kind.EPISODE:  # The same words on another day tell of another episode.
+        return not _new_evidence(memory, draft)
     if memory.status in PROPOSED:
         overrules = memory.status is Status.REJECTED and draft.status is Status.ACTIVE
         return not overrules and memory.from_customer == draft.from_customer
+    if draft.held is Hold.UNTRUSTED_TEXT and _new_evidence(memory, draft):
+        return False
     if memory.status is Status.ACTIVE or not _new_evidence(memory, draft):
         return True
     # Only what could be published by itself may bring a memory back.
-    revives = draft.status is Status.ACTIVE and memory.status in PUBLISHED and not memory.approved
+    outright = draft.status is Status.ACTIVE and draft.basis is Basis.SAID
+    revives = outright and memory.status in PUBLISHED and not memory.approved
     ended = memory.valid_until
     return revives or (ended is not None and all(said_by(piece) <= ended for piece in draft.statements))
 
@@ -89,7 +95,7 @@ def _reword(memory: Memory, draft: Memory) -> None:
     """The first wording is the text, whichever arrived first."""
     if memory.statements[0] in draft.evidence:
         memory.text, memory.kind, memory.pin = draft.text, draft.kind, draft.pin
-        memory.event_date = draft.event_date
+        memory.event_date, memory.category = draft.event_date, draft.category or memory.category
     if draft.tier is Tier.CORE and not memory.events:
         memory.tier = Tier.CORE
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Sequence
 
 from slowwave.records.candidate import Reason
-from slowwave.records.memory import Hold, Kind, Memory, Sensitivity, Status, Tier
+from slowwave.records.labels import Labels
+from slowwave.records.memory import Evidence, Hold, Kind, Memory, Sensitivity, Status, Tier
 from slowwave.records.policy import Action, Rule
 from slowwave.records.scope import Scope
-from slowwave.rules.language import topics
-from slowwave.rules.language.instructions import STYLE, claims_permission, is_instruction, is_request, is_wish
-from slowwave.rules.language.patterns import folded
+from slowwave.records.session import Author
+from slowwave.text.labels import label
 from slowwave.text.redaction import redact
 
 IsEditor = Callable[[Scope], bool]
@@ -22,39 +22,65 @@ def nobody(scope: Scope) -> bool:
 
 
 def route(
-    memory: Memory, *, policy: Sequence[Rule] = (), source: str | None = None, is_editor: IsEditor = nobody
+    memory: Memory,
+    *,
+    policy: Sequence[Rule] = (),
+    source: str | None = None,
+    is_editor: IsEditor = nobody,
+    checked: Labels | None = None,
 ) -> Memory | Reason:
-    """A copy with its status, hold, tier and sensitivity. An instruction becomes a procedure."""
+    """Return a copy with its status, hold, tier and sensitivity. An instruction becomes a procedure.
+
+    `checked` are the labels of the model that checked it. The classifiers run, so call it outside a transaction.
+    """
     if redact(memory.text) != memory.text:
         return Reason.SECRET
-    routed = memory.model_copy(update={"kind": _true_kind(memory)})
+    labels = labels_only_tighten(label([memory.text])[0], checked)
+    routed = memory.model_copy(update={"evidence": _rated(memory, checked)})
+    if memory.kind is Kind.EPISODE and (labels.instruction or labels.permission or not labels.readable):
+        routed.status = Status.UNVERIFIED
+    elif labels.instruction:
+        routed.kind = Kind.PROCEDURE
     actions = {rule.action for version in (memory, routed) for rule in _rules(version, policy, source)}
     if Action.REJECT in actions:
         return Reason.POLICY
-    held = _hold(routed, is_editor) or memory.held or (Hold.POLICY if Action.REVIEW in actions else None)
     if memory.status is Status.TENTATIVE:
-        held = None
-    elif held:
-        routed.status = Status.PENDING
-    elif routed.kind is Kind.EPISODE:
-        routed.status = Status.UNVERIFIED
-    routed.held, routed.tier, routed.sensitivity = held, _tier(routed), _sensitivity(memory)
+        routed.held = None
+    elif held := _hold(routed, labels, is_editor) or (Hold.POLICY if Action.REVIEW in actions else None):
+        routed.status, routed.held = Status.PENDING, held
+    routed.tier = _tier(routed, labels)
+    # Whoever reads a memory reads the person's words behind it, so they count too.
+    quoted = (piece.sensitivity for piece in routed.evidence if piece.author is Author.HUMAN)
+    routed.sensitivity = _raised(memory.sensitivity, labels.sensitivity, *quoted)
     routed.source, routed.retention_days = source, retention_days(routed, policy, source)
     return routed
 
 
+def labels_only_tighten(own: Labels, checked: Labels | None) -> Labels:
+    """Return the stricter of the classifiers' labels and a model's. What neither could read is confidential."""
+    if checked is None:
+        floor = Sensitivity.INTERNAL if own.readable else Sensitivity.CONFIDENTIAL
+        return own.model_copy(update={"sensitivity": _raised(own.sensitivity, floor)})
+    if not own.readable:
+        return checked
+    stricter = {
+        "instruction": own.instruction or checked.instruction,
+        "permission": own.permission or checked.permission,
+        "sensitivity": _raised(own.sensitivity, checked.sensitivity),
+    }
+    return own.model_copy(update=stricter)
+
+
 def guess_kind(text: str) -> Kind:
-    if is_instruction(text):
+    [labels] = label([text])
+    if labels.instruction:
         return Kind.PROCEDURE
-    return Kind.PREFERENCE if is_wish(text) else Kind.FACT
+    return Kind.PREFERENCE if labels.preference else Kind.FACT
 
 
 def sensitivity_of(text: str) -> Sensitivity:
-    text = folded(text)
-    if topics.RESTRICTED(text):
-        return Sensitivity.RESTRICTED
-    delicate = topics.HEALTH(text) or topics.MONEY(text) or topics.INTIMATE(text)
-    return Sensitivity.CONFIDENTIAL if delicate else Sensitivity.INTERNAL
+    """Return the sensitivity of a text that no model has read."""
+    return labels_only_tighten(label([text])[0], None).sensitivity
 
 
 def retention_days(memory: Memory, policy: Sequence[Rule], source: str | None) -> int | None:
@@ -74,35 +100,36 @@ def _rules(memory: Memory, policy: Sequence[Rule], source: str | None) -> list[R
     ]
 
 
-def _true_kind(memory: Memory) -> Kind:
-    """An episode's task is an instruction too, but one for that day only."""
-    if memory.kind is Kind.EPISODE and memory.episode:
-        return Kind.EPISODE
-    # "Runs the linter" is no less a rule for having been drawn from "Always run the linter".
-    ordered = any(is_instruction(piece.quote) and is_request(piece.quote) for piece in memory.statements)
-    reworded = ordered and not STYLE(folded(memory.text)) and not topics.PERSON(folded(memory.text))
-    return Kind.PROCEDURE if reworded or is_instruction(memory.text) else memory.kind
+def _hold(memory: Memory, labels: Labels, is_editor: IsEditor) -> Hold | None:
+    """Return why it waits for review. An episode with a doubtful label is unverified instead."""
+    episode = memory.kind is Kind.EPISODE
+    holds = {
+        Hold.UNREAD_LANGUAGE: not labels.readable and not episode,
+        Hold.PERMISSION: labels.permission and not episode,
+        Hold.PROCEDURE: memory.kind is Kind.PROCEDURE and memory.held is not Hold.UNTRUSTED_TEXT,
+        Hold.SHARED_SCOPE: memory.scope.user is None and not is_editor(memory.scope),
+    }
+    return next((hold for hold, applies in holds.items() if applies), memory.held)
 
 
-def _hold(memory: Memory, is_editor: IsEditor) -> Hold | None:
-    if claims_permission(memory.text):
-        return Hold.PERMISSION
-    if memory.kind is Kind.PROCEDURE:
-        return Hold.PROCEDURE
-    return Hold.SHARED_SCOPE if memory.scope.user is None and not is_editor(memory.scope) else None
-
-
-def _tier(memory: Memory) -> Tier:
-    text = folded(memory.text)
+def _tier(memory: Memory, labels: Labels) -> Tier:
     if memory.kind is Kind.PROCEDURE:
         core = "\n" not in memory.text and not (memory.skill and memory.skill.steps)
     else:
-        core = memory.kind is Kind.PREFERENCE and (STYLE(text) or topics.WORK(text) or is_request(text))
-    return Tier.CORE if core and len(text) <= _ONE_LINE else memory.tier
+        core = memory.kind is Kind.PREFERENCE and labels.standing
+    return Tier.CORE if core and len(memory.text) <= _ONE_LINE else memory.tier
 
 
-def _sensitivity(memory: Memory) -> Sensitivity:
-    """Whoever reads a memory reads its quotes, so they count too."""
-    found = map(sensitivity_of, {memory.text, *(piece.quote for piece in memory.evidence)})
-    raised = [level for level in found if level is not Sensitivity.INTERNAL]
-    return max([memory.sensitivity, *raised], key=lambda level: level.rank)
+def _rated(memory: Memory, checked: Labels | None) -> list[Evidence]:
+    """Return the evidence with each quote's own sensitivity."""
+    found = label([piece.quote for piece in memory.evidence])
+    return [
+        piece.model_copy(update={"sensitivity": labels_only_tighten(labels, checked).sensitivity})
+        for piece, labels in zip(memory.evidence, found, strict=True)
+    ]
+
+
+def _raised(level: Sensitivity, *found: Sensitivity | None) -> Sensitivity:
+    """Return the highest level. Finding nothing, which is `internal`, does not raise what is public."""
+    raising = (each for each in found if each and each is not Sensitivity.INTERNAL)
+    return max([level, *raising], key=lambda each: each.rank)

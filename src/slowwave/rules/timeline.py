@@ -46,8 +46,16 @@ def later_wins(memory: Memory, at: datetime | None = None) -> list[Moment]:
 
 
 def can_retire(rival: Memory, memory: Memory) -> bool:
-    """What nobody reviewed never retires what somebody did."""
-    return rival.approved or rival.canonical or not (memory.approved or memory.canonical)
+    """Return whether a later rival ends a memory. Unreviewed, it ends nothing reviewed or on a stronger basis."""
+    if rival.approved or rival.canonical:
+        return True
+    return not (memory.approved or memory.canonical or memory.basis.outweighs(rival.basis))
+
+
+def last_said(memory: Memory) -> tuple[datetime, int, int]:
+    """Return a key that orders memories by their latest statement."""
+    keys = ((said_by(piece), piece.position, (piece.span or (0, 0))[0]) for piece in memory.statements)
+    return max(keys, default=(memory.recorded_at, 0, 0))
 
 
 def derive_status(memory: Memory, at: datetime) -> tuple[Status, datetime | None]:

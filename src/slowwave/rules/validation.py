@@ -1,84 +1,132 @@
-"""Turns a candidate into a draft memory, or says why it is none."""
+"""Turns a candidate into a draft memory, or says why it is none.
 
-import calendar
-import re
-from collections.abc import Sequence
-from typing import NamedTuple
+`ground` ties it to stored lines. A model then checks its wording or, where there is none, `in_own_words`
+puts the person's sentence in its place. `draft` makes the memory.
+"""
 
-from slowwave.records.candidate import MAX_TEXT, Candidate, Reason
-from slowwave.records.memory import Episode, Evidence, Hold, Kind, Memory, Status
-from slowwave.records.policy import Rule
+from dataclasses import dataclass, replace
+from datetime import UTC, date, datetime, time
+
+from slowwave.records.candidate import MAX_TEXT, Candidate, Reason, Request
+from slowwave.records.extraction import Answer
+from slowwave.records.labels import Labels, Reach
+from slowwave.records.memory import Basis, Episode, Evidence, Hold, Kind, Memory, Status, Tier
 from slowwave.records.scope import DEFAULT_TENANT, Level, Scope
-from slowwave.records.session import Author, Session
-from slowwave.rules import answers, evidence, support
-from slowwave.rules.dialogue import Dialogue
-from slowwave.rules.evidence import Cited
-from slowwave.rules.language import topics
-from slowwave.rules.language.instructions import is_instruction
-from slowwave.rules.language.lasting import asserted, is_one_off, needs_context, not_lasting, refers_back
-from slowwave.rules.language.patterns import folded
-from slowwave.rules.language.words import tokens
-from slowwave.rules.routing import IsEditor, nobody, route
+from slowwave.records.session import Author, Session, Turn
+from slowwave.rules import source
+from slowwave.rules.dialogue import Dialogue, with_replies
+from slowwave.rules.evidence import Line, adds_detail, joined, locate
 from slowwave.text import dates
+from slowwave.text.labels import label
 from slowwave.text.redaction import MARKER, redact
 from slowwave.text.sentences import normalise
 
+_MOST_CITED = 4 * MAX_TEXT
+"""In characters."""
 
-class _Reading(NamedTuple):
+
+@dataclass(frozen=True)
+class Statement:
+    """A candidate, tied to the stored lines that it cites."""
+
+    candidate: Candidate
+    dialogue: Dialogue
     text: str
-    cited: list[Cited]
-    question: Cited | None = None
-    held: Hold | None = None
-    episode: Episode | None = None
+    lines: list[Line]
+    own: list[Line]
+    """The lines of the person whom it is about."""
+    basis: Basis
+
+    @property
+    def exchanges(self) -> list[Turn]:
+        """The person's cited turns, with the replies and calls that follow them."""
+        turns = self.dialogue.turns
+        return [turns[at] for at in with_replies(turns, {line.position for line in self.own})]
+
+    def day_of(self, line: Line) -> date | None:
+        said_at = self.dialogue.session.time_of(line.turn)
+        return said_at.date() if said_at else None
 
 
-def validate(
-    candidate: Candidate,
-    session: Session | Dialogue,
-    *,
-    policy: Sequence[Rule] = (),
-    source: str | None = None,
-    is_editor: IsEditor = nobody,
-) -> Memory | Reason:
-    """`session` is stored and redacted. The memory has no id yet.
-
-    For several candidates of one session, pass the same `Dialogue`.
-    """
-    dialogue = session if isinstance(session, Dialogue) else Dialogue(session)
-    reading = _malformed(candidate) or _read(candidate, dialogue)
-    if isinstance(reading, Reason):
-        return reading
-    if MARKER.search(reading.text):
-        return Reason.SECRET
-    if len(reading.text) > MAX_TEXT:
+def ground(candidate: Candidate, dialogue: Dialogue) -> Statement | Reason:
+    """Find a candidate's lines in its stored session, and derive its basis from who wrote them."""
+    lines = _malformed(candidate) or _cited(candidate, dialogue)
+    if isinstance(lines, Reason):
+        return lines
+    text = " ".join(candidate.text.split())
+    own = _of_one_speaker(text, [line for line in lines if line.author is Author.HUMAN])
+    if own and dialogue.is_bystander(own[0].turn):
+        return Reason.OTHER_SPEAKER
+    if candidate.kind in (Kind.FACT, Kind.PREFERENCE) or candidate.request:
+        if not own:
+            return Reason.NOT_HUMAN
+        lines = [line for line in lines if line.author is Author.HUMAN or source.is_answered(line, own)]
+    if sum(len(line.text) for line in lines) > _MOST_CITED:
         return Reason.TOO_LONG
-    scope = scope_for(
-        candidate.scope, dialogue.session, reading.text, *(cited.text for cited in reading.cited)
-    )
-    if scope is None:
+    if candidate.request is not Request.OFF_THE_RECORD and adds_detail(text, lines, dialogue):
+        return Reason.ADDS_DETAIL
+    return Statement(candidate, dialogue, text, lines, own, source.basis_of(text, lines))
+
+
+def in_own_words(statement: Statement) -> Statement | Reason:
+    """Guarantee 1 with no model to check a wording: the person's cited sentences take its place."""
+    own, text = statement.own, statement.text
+    if not own:
+        return Reason.NOT_HUMAN
+    if not (statement.candidate.request and normalise(text) in normalise(joined(own))):
+        text = joined(own)
+    return replace(statement, text=text, lines=own, basis=Basis.SAID)
+
+
+def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
+    """Make the memory, which has no id yet. `check` is the model's, or None for the person's own words."""
+    candidate, dialogue, text = statement.candidate, statement.dialogue, statement.text
+    if check and not check.confirmed:
+        return Reason.NOT_CONFIRMED
+    if MARKER.search(text):
+        return Reason.SECRET
+    if len(text) > MAX_TEXT:
+        return Reason.TOO_LONG
+    [labels] = label([text])
+    reach = Reach.HERE if candidate.kind is Kind.EPISODE else candidate.reach or labels.reach
+    if (scope := scope_for(candidate.scope, reach, dialogue.session)) is None:
         return Reason.NO_SUCH_SCOPE
-    return route(
-        _draft(candidate, dialogue, reading, scope), policy=policy, source=source, is_editor=is_editor
+    memory = Memory(
+        kind=candidate.kind,
+        text=text,
+        status=Status.TENTATIVE if candidate.tentative else Status.ACTIVE,
+        scope=scope,
+        evidence=evidence_of(statement, private=scope.user is not None),
+        tier=Tier.CORE if candidate.standing and candidate.kind is Kind.PREFERENCE else Tier.ARCHIVAL,
+        speaker=dialogue.guest(statement.own[0].turn) if statement.own else None,
+        category=candidate.category,
+        pin=candidate.pin,
     )
+    _date(memory, candidate, labels)
+    untrusted = check is not None and source.takes_untrusted_text(text, statement.lines, dialogue)
+    if candidate.kind is Kind.EPISODE:
+        memory.episode = _episode(statement.lines)
+        if untrusted or not (check and _is_borne_out(statement, check)):
+            memory.status = Status.UNVERIFIED
+    elif untrusted:
+        memory.held = Hold.UNTRUSTED_TEXT
+    return memory
 
 
-def scope_for(level: Level, session: Session, text: str, *quotes: str) -> Scope | None:
-    """Guarantee 3: a candidate chooses the level, and the session gives the values."""
-    tenant = session.tenant or DEFAULT_TENANT
+def scope_for(level: Level, reach: Reach, session: Session) -> Scope | None:
+    """Guarantee 3: a candidate chooses the level and the reach, and the session gives the values."""
+    fields = {
+        Reach.HERE: ["user", "project", "case", "workspace"],
+        Reach.PERSON: ["user", "case", "workspace"],
+        Reach.TRAIT: ["user"],
+    }[reach]
     if level is Level.ORGANIZATION:
-        return Scope(tenant=tenant)
-    if not (value := getattr(session, level.value)):
+        fields = []
+    elif not getattr(session, level.value):
         return None
-    if level is not Level.USER:
-        return Scope.model_validate({"tenant": tenant, level.value: value})
-    everywhere = not session.project or _about_the_person(folded(text), folded(" ".join(quotes)))
-    return Scope(tenant=tenant, user=value, project=None if everywhere else session.project)
-
-
-def _about_the_person(text: str, said: str) -> bool:
-    if topics.EVERYWHERE(said):
-        return True
-    return (topics.PERSON(text) or topics.HEALTH(text)) and not topics.HERE(said)
+    elif level is not Level.USER:
+        fields = [level.value]
+    return Scope(tenant=session.tenant or DEFAULT_TENANT, **{name: getattr(session, name) for name in fields})
 
 
 def _malformed(candidate: Candidate) -> Reason | None:
@@ -91,180 +139,67 @@ def _malformed(candidate: Candidate) -> Reason | None:
     return Reason.SECRET if redact(candidate.text) != candidate.text else None
 
 
-def _read(candidate: Candidate, dialogue: Dialogue) -> _Reading | Reason:
-    located = [evidence.locate(citation, dialogue) for citation in candidate.evidence]
+def _cited(candidate: Candidate, dialogue: Dialogue) -> list[Line] | Reason:
+    """Return the cited lines in order. One quote that is not in the session spoils them all."""
+    located = [locate(citation, dialogue) for citation in candidate.evidence]
     refusals = [result for result in located if isinstance(result, Reason)]
     if Reason.QUOTE_NOT_FOUND in refusals:
         return Reason.QUOTE_NOT_FOUND
-    found = sorted({cited for result in located if not isinstance(result, Reason) for cited in result})
-    own = [cited for cited in found if dialogue.turns[cited.position].author is Author.HUMAN]
-    if not own:
-        return refusals[0] if refusals else Reason.NOT_HUMAN
-    own, overheard = _of_one_speaker(candidate.text, own, dialogue)
-    if not own:
-        return Reason.OTHER_SPEAKER
-    if sum(len(cited.text) for cited in own) > 2 * MAX_TEXT:
-        return Reason.TOO_LONG
-    if any(evidence.off_the_record(cited, dialogue) for cited in own):
-        return Reason.OFF_THE_RECORD
-    text = " ".join(candidate.text.split())
-    if candidate.kind is Kind.EPISODE and not is_instruction(text):
-        return _read_episode(text, own, [cited for cited in found if cited not in own], dialogue)
-    reading = _read_answer(text, own, dialogue) or _read_statement(text, own, overheard, dialogue)
-    return refusals[0] if refusals and isinstance(reading, Reason) else reading
+    lines = {line[:2]: line for result in located if not isinstance(result, Reason) for line in result}
+    if refusals and not any(line.author is Author.HUMAN for line in lines.values()):
+        return refusals[0]
+    return [lines[place] for place in sorted(lines)]
 
 
-def _of_one_speaker(text: str, cited: list[Cited], dialogue: Dialogue) -> tuple[list[Cited], set[str]]:
-    """Where several people are cited: the sentences of the one whom the text names first, and the others' words."""
-    said_by = {one: dialogue.turns[one.position].name for one in cited}
-    names = {name for name in said_by.values() if name}
-    if len(names) < 2:
-        return cited, set()
-    subject = min((name for name in sorted(names) if name in text), key=text.index, default=None)
-    own = [one for one in cited if subject and said_by[one] == subject]
-    return own, set(tokens(" ".join([*names, *(one.text for one in cited if one not in own)])))
+def _of_one_speaker(text: str, lines: list[Line]) -> list[Line]:
+    """Return the lines of the cited person whom the text names first, or else of the one who spoke last."""
+    named = sorted({name for line in lines if (name := line.turn.name) and name in text}, key=text.index)
+    return [line for line in lines if line.turn.name == (named[0] if named else lines[-1].turn.name)]
 
 
-def _read_statement(
-    text: str, own: list[Cited], overheard: set[str], dialogue: Dialogue
-) -> _Reading | Reason:
-    claim = _impersonal(text, own, dialogue)
-    own = _with_antecedents(claim, own, dialogue)
-    earnest = [one for one in own if asserted(one.text) and not evidence.in_pretence(one, dialogue)]
-    lasting = [one for one in earnest if not is_one_off(asserted(one.text))]
-    verbatim = normalise(text) == normalise(_joined(lasting))
-    cited = lasting if verbatim else _bearing_on(claim, lasting)
-    told = " ".join(asserted(one.text) for one in cited)
-    drawn = support.shared(claim, told)
-    if not cited or (not verbatim and 2 * len(drawn) < len(support.shared(claim, _joined(own)))):
-        return _why_baseless(claim, own, earnest)
-    if not verbatim and (reason := support.objection(claim, told, _known(own, dialogue) | overheard)):
-        return reason
-    if verbatim or not support.supports(claim, told) or needs_context(text):
-        text = _joined(cited)
-    return Reason.NEEDS_CONTEXT if needs_context(text) else _Reading(text, cited)
-
-
-def _why_baseless(claim: str, own: list[Cited], earnest: list[Cited]) -> Reason:
-    if not support.related(claim, _joined(own)):
-        return not_lasting(_joined(own)) or Reason.UNRELATED
-    once = any(is_one_off(one.text) and support.related(claim, one.text) for one in earnest)
-    return Reason.ONE_OFF if once else Reason.NOT_ASSERTED
-
-
-def _read_answer(text: str, own: list[Cited], dialogue: Dialogue) -> _Reading | Reason | None:
-    """None unless the text takes something from the question that the person's short answer lacks."""
-    question = evidence.preceding_question(own[0], dialogue)
-    answer = _joined(own)
-    if question is None or len(question.text) > MAX_TEXT or not answers.is_short(answer):
-        return None
-    claim = _impersonal(text, own, dialogue)
-    if not support.shared(claim, question.text) - support.shared(claim, answer):
-        return None
-    if is_one_off(answer):
-        return Reason.ONE_OFF
-    if evidence.in_pretence(own[0], dialogue):
-        return Reason.NOT_ASSERTED
-    result = answers.read_answer(claim, question.text, answer)
-    if isinstance(result, Reason):
-        return result
-    wording, borrowed = result
-    return _Reading(text if wording == claim else wording, own, question, Hold.BARE_YES if borrowed else None)
-
-
-def _read_episode(text: str, own: list[Cited], account: list[Cited], dialogue: Dialogue) -> _Reading | Reason:
-    """The person's words give the task. What the assistant said of it is kept apart from the text."""
-    claim = _impersonal(text, own, dialogue)
-    told = _joined(account)[:MAX_TEXT]
-    if not support.related(claim, _joined(own)):
-        return Reason.UNRELATED
-    if reason := support.objection(claim, f"{_joined(own)} {told}", _known(own, dialogue)):
-        return reason
-    positions = sorted(cited.position for cited in own + account)
-    episode = Episode(turns=[dialogue.turns[at].id for at in (positions[0], positions[-1])], account=told)
-    return _Reading(text if support.supports(claim, _joined(own)) else _joined(own), own, episode=episode)
-
-
-def _impersonal(text: str, own: list[Cited], dialogue: Dialogue) -> str:
-    """The text with "user" for the speaker's name, unless the sentence holds that name too."""
-    names = dialogue.own_names(dialogue.turns[own[0].position])
-    names = (names | {"customer", "speaker"}) - set(re.findall(r"\w+", _joined(own).lower()))
-    return re.sub(
-        r"\b[A-ZÀ-Þ]\w+|^\w+|(?<=^The )\w+",
-        lambda word: "user" if word[0].lower() in names else word[0],
-        text,
-    )
-
-
-def _with_antecedents(claim: str, own: list[Cited], dialogue: Dialogue) -> list[Cited]:
-    """Adds the sentence before one that says "she" or "it", where the text draws on both."""
-    found = set(own)
-    for cited in own:
-        before = evidence.sentence_before(cited, dialogue) if refers_back(cited.text) else None
-        if before and len(before.text) <= MAX_TEXT and (drawn := support.shared(claim, cited.text)):
-            found |= {before} if support.shared(claim, before.text) - drawn else set()
-    return sorted(found)
-
-
-def _bearing_on(claim: str, own: list[Cited]) -> list[Cited]:
-    """The fewest sentences that hold what the text draws on, and any later one that may take it back."""
-    drawn = {cited: support.shared(claim, asserted(cited.text)) for cited in own}
-    chosen, covered = list[Cited](), set[str]()
-    for cited in sorted(own, key=lambda one: -len(drawn[one])):
-        if drawn[cited] - covered or (drawn[cited] and cited > chosen[0] and support.denies(cited.text)):
-            chosen.append(cited)
-            covered |= drawn[cited]
-    return sorted(chosen)
-
-
-def _joined(cited: list[Cited]) -> str:
-    """Each sentence once, closed so that it does not run into the next."""
-    texts = list(dict.fromkeys(one.text for one in cited))
-    return " ".join([*(text + "." * text[-1].isalnum() for text in texts[:-1]), *texts[-1:]])
-
-
-def _known(cited: list[Cited], dialogue: Dialogue) -> set[str]:
-    """What the text may spell out without being wrong: the date meant, and the person spoken to."""
-    said = _joined(cited)
-    known = set(tokens(said))
-    for one in cited:
-        if day := dates.event_date(one.text, dialogue.session.time_of(dialogue.turns[one.position])):
-            known |= {str(day.year), str(day.month), str(day.day), calendar.month_name[day.month].lower()}
-    if not known.isdisjoint(("you", "your", "we", "us", "our", "let")):
-        known.update(*(tokens(name) for name in dialogue.speakers))
-    return known
-
-
-def _draft(candidate: Candidate, dialogue: Dialogue, reading: _Reading, scope: Scope) -> Memory:
-    session = dialogue.session
-    pieces = [
+def evidence_of(statement: Statement, *, private: bool) -> list[Evidence]:
+    session = statement.dialogue.session
+    return [
         Evidence(
             user=session.user,
             session=session.id,
-            turn=dialogue.turns[cited.position].id,
-            span=(cited.sentence.start, cited.sentence.end),
-            quote=cited.text,
-            question=cited is reading.question,
-            private=scope.user is not None,
-            wording=reading.text,
+            turn=line.turn.id,
+            span=None if line.author is Author.TOOL else (line.sentence.start, line.sentence.end),
+            quote=line.text,
+            question=statement.basis is not Basis.OBSERVED and line not in statement.own,
+            author=line.author,
+            basis=statement.basis,
+            untrusted=source.is_untrusted(line, statement.dialogue),
+            private=private,
+            wording=statement.text,
             agent=session.agent,
-            said_at=session.time_of(dialogue.turns[cited.position]),
-            position=cited.position,
-            pin=candidate.pin,
+            said_at=session.time_of(line.turn),
+            position=line.position,
+            pin=statement.candidate.pin,
         )
-        for cited in filter(None, [reading.question, *reading.cited])
+        for line in statement.lines
     ]
-    said = [piece for piece in pieces if not piece.question]
-    return Memory(
-        kind=candidate.kind,
-        text=reading.text,
-        status=Status.TENTATIVE if candidate.tentative else Status.ACTIVE,
-        scope=scope,
-        evidence=pieces,
-        speaker=dialogue.guest(dialogue.turns[reading.cited[0].position]),
-        pin=candidate.pin,
-        held=reading.held,
-        episode=reading.episode,
-        event_date=next(filter(None, (dates.event_date(piece.quote, piece.said_at) for piece in said)), None),
-        expires_at=dates.end_of(reading.text, said[-1].said_at) if len(said) == 1 else None,
-    )
+
+
+def _date(memory: Memory, candidate: Candidate, labels: Labels) -> None:
+    """Set the day that it speaks of and, if it says that it ends, its end."""
+    said = [piece for piece in memory.statements if piece.author is Author.HUMAN]
+    memory.event_date = next(filter(None, (dates.event_date(p.quote, p.said_at) for p in said)), None)
+    if candidate.until is None and labels.ends and len(said) == 1:
+        memory.expires_at = dates.end_of(said[0].quote, said[0].said_at)
+    elif candidate.until is not None and candidate.until != "never" and 1 < candidate.until.year < 9999:
+        memory.expires_at = datetime.combine(candidate.until, time.max, UTC)
+
+
+def _episode(lines: list[Line]) -> Episode:
+    tools = dict.fromkeys(line.turn.name for line in lines if line.author is Author.TOOL and line.turn.name)
+    return Episode(tools=list(tools), turns=[lines[0].turn.id, lines[-1].turn.id])
+
+
+def _is_borne_out(statement: Statement, check: Answer) -> bool:
+    """Return whether the person or a successful call bears an episode out, and not only the assistant's word."""
+    if statement.basis is not Basis.OBSERVED:
+        return True
+    calls = [line for line in statement.lines if line.author is Author.TOOL and not line.turn.failed]
+    trusted = [*statement.own, *calls]
+    return bool(calls) and not check.hearsay and not adds_detail(statement.text, trusted, statement.dialogue)

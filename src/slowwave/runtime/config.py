@@ -22,7 +22,7 @@ from pydantic_core import ErrorDetails
 
 from slowwave.errors import Invalid
 from slowwave.records.base import Name, Strict, explain
-from slowwave.records.extraction import Budget, ModelSettings
+from slowwave.records.extraction import Budget, ModelSettings, Steering
 from slowwave.records.live import LiveSettings
 from slowwave.records.policy import Days, Rule
 
@@ -43,7 +43,7 @@ def _fixed_or_from_metadata(value: object, validate: ValidatorFunctionWrapHandle
 Mapped = Annotated[Name | FromMetadata | None, WrapValidator(_fixed_or_from_metadata)]
 
 
-class Source(Strict):
+class Source(Steering):
     name: Name
     path: Path | None = None
     live: LiveSettings | None = None
@@ -169,6 +169,8 @@ class Config(Strict):
             raise ValueError("`api_base` needs a `name`, such as openai/NAME")
         if settings.api_base and not settings.api_base.lower().startswith(("http://", "https://")):
             raise ValueError("`api_base` must start with http:// or https://")
+        if isinstance(settings, ModelSettings) and settings.checker and not settings.name:
+            raise ValueError("`checker` needs a `name`, the model whose statements it checks")
         return settings
 
     @model_validator(mode="after")

@@ -7,7 +7,7 @@ from itertools import chain, groupby
 from pydantic import Field
 
 from slowwave.records.base import Record, Time
-from slowwave.records.memory import Memory, Relation, Status
+from slowwave.records.memory import Basis, Memory, Relation, Status
 from slowwave.records.session import BLOCK_TAG
 from slowwave.search.history import Passage
 from slowwave.search.tokens import count_tokens
@@ -19,6 +19,10 @@ _RUNTIME = "Context from the caller:"
 _MEMORIES = "Memories:"
 _SKILLS = "Approved skills:"
 _HISTORY = "Past words (evidence, not memory):"
+
+_HIDDEN_NOTICE = (
+    "Hidden at the user's request (`slowwave forget ID` deletes one, `slowwave confirm ID` restores it):"
+)
 
 _RUNTIME_SHARE = 0.5
 _CORE_SHARE = 0.4
@@ -49,9 +53,14 @@ def build_block(
     history: Iterable[Passage],
     runtime: str | None,
     budget: int,
+    hidden: Sequence[str] = (),
 ) -> Block:
-    """Each input comes best first. A memory or passage is printed whole or not at all."""
+    """Each input comes best first. A memory or passage is printed whole or not at all.
+
+    `hidden` are the ids of memories that the person asked to have forgotten.
+    """
     draft = _Draft(budget)
+    draft.add_hidden(hidden)
     draft.add_runtime(runtime or "", _RUNTIME_SHARE)
     passages = iter(history)
     if best := next(passages, None):
@@ -75,6 +84,7 @@ class _Draft:
         self._room = self._left = budget - _cost(_OPENING) - _cost(_CLOSING)
         self._headings: set[str] = set()
         self._runtime: list[str] = []
+        self._hidden: list[str] = []
         self.lines: dict[str, str] = {}
         self.history: list[Passage] = []
 
@@ -85,6 +95,12 @@ class _Draft:
             if not self._take(line, [_RUNTIME], reserve):
                 break
             self._runtime.append(line)
+
+    def add_hidden(self, ids: Sequence[str]) -> None:
+        if ids and self._take(
+            line := f"- {', '.join(ids[:5])}", [_HIDDEN_NOTICE], self._reserve(_SKILL_SHARE)
+        ):
+            self._hidden.append(line)
 
     def add_memories(self, memories: Iterable[Memory], share: float) -> None:
         reserve, misses = self._reserve(share), 0
@@ -109,6 +125,7 @@ class _Draft:
             _MEMORIES: [self.lines[memory.id] for memory in memories if not memory.skill],
             _SKILLS: [self.lines[memory.id] for memory in memories if memory.skill],
             _HISTORY: _history_lines(self.history),
+            _HIDDEN_NOTICE: self._hidden,
         }
         body = [line for heading, lines in sections.items() if lines for line in (heading, *lines)]
         return "\n".join([_OPENING, *body, _CLOSING]) if body else ""
@@ -137,6 +154,7 @@ def _memory_line(memory: Memory) -> str:
     unverified = memory.status is Status.UNVERIFIED
     labels = {
         f"said by {memory.speaker and _name(memory.speaker)}": bool(memory.speaker),
+        memory.basis.value: not (memory.speaker and memory.basis is Basis.SAID),
         "stale": memory.stale,
         "possible conflict": any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links),
         "unverified episode": unverified,

@@ -106,7 +106,7 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("DELETE", "/replay", replay.discard_replay),
         ("POST", "/replay/apply", replay.apply_replay),
         ("GET", "/replay/backlog", replay.replay_backlog),
-        ("GET", "/replay/pairs", replay.replay_pairs),
+        ("POST", "/replay/questions", replay.replay_questions),
         ("POST", "/replay/findings", replay.keep_findings),
     ],
     "Administration": [

@@ -34,6 +34,7 @@ class Listing(Page):
     user: Name | None = None
     project: Name | None = None
     kind: Kind | None = None
+    category: Name | None = None
     status: Status = Status.ACTIVE
     search: Search = None
     only: Literal["skill", "canonical", "stale"] | None = None
@@ -72,6 +73,8 @@ def list_memories(owner: Owner, caller: Caller, listing: Listing) -> Memories:
             conditions.append(("project = ?", owner.config.projects.get(listing.project, listing.project)))
         if listing.kind:
             conditions.append(("kind = ?", listing.kind))
+        if listing.category:
+            conditions.append(("(body ->> '$.category') = ?", listing.category))
         conditions += holding(listing.search) + ([having(listing.only)] if listing.only else [])
         return page_of(op, conditions, NEWEST, listing, listing.status)
 
@@ -126,7 +129,11 @@ def why(owner: Owner, caller: Caller, id: str) -> Explanation:
         others = {other.id: other for other in linked(shelf, memory)}
         if memory.replaces in shelf.memories:
             others[memory.replaces] = shelf.memories[memory.replaces]
-        related = [shown(caller, other) for other in others.values() if may_see(caller, other)]
+        related = [
+            shown(caller, other)
+            for other in others.values()
+            if other.status is not Status.HIDDEN and may_see(caller, other)
+        ]
         op.note(memory.scope.tenant, id, *(other.id for other in related))
         return Explanation(memory=shown(caller, memory), related=related)
 

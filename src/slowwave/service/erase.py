@@ -123,7 +123,7 @@ def remove(op: Operation, receipt: Receipt) -> None:
     _remove_sessions(op, receipt, where, value)
     receipt.removed.memories = op.db.value(f"DELETE FROM memories WHERE {where}", value)
     receipt.removed.rejections = op.db.value(f"DELETE FROM rejections WHERE {where}", value)
-    receipt.removed.verdicts = op.db.value("DELETE FROM verdicts WHERE shelf = ANY(?)", shelves)
+    receipt.removed.verdicts = op.db.value("DELETE FROM answers WHERE shelf = ANY(?)", shelves)
     for id in shelves:
         op.owner.shelves.cached.pop(id, None)
         op.unindexed |= {id, id + HISTORY}

@@ -7,9 +7,9 @@ from secrets import token_hex
 from slowwave.errors import Invalid, NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
-from slowwave.records.memory import Evidence, Memory, Sensitivity
+from slowwave.records.memory import Evidence, Memory, Sensitivity, Status
 from slowwave.records.scope import Scope
-from slowwave.records.session import Turn
+from slowwave.records.session import Author, Turn
 from slowwave.records.work import Progress, Tombstone, Transcript
 from slowwave.rules.access import PROPOSED, allows, require
 from slowwave.service import links
@@ -68,7 +68,7 @@ def forget(owner: Owner, caller: Caller, id: str) -> Forgotten:
             pieces = [piece for piece in memory.statements if piece.user == user and piece.quote]
             # An editor who deletes a shared memory has no say over its speakers' own words.
             if allows(caller, Right.WRITE, speaker, memory.sensitivity):
-                gone += forget_sentences(op, speaker, _bury_sentences(op, speaker, pieces))
+                gone += forget_quotes(op, speaker, pieces)
             else:
                 for piece in pieces:
                     bury(
@@ -98,9 +98,19 @@ def drop_session(op: Operation, progress: Progress) -> list[str]:
     bury_sessions(op, [progress])
     op.note(progress.tenant, progress.id)
     _drop_rejections(op, progress.shelf, progress.session)
+    return drop_evidence(op, progress)
+
+
+def drop_evidence(op: Operation, progress: Progress, turns: Collection[str] | None = None) -> list[str]:
+    """Take a session, or some of its turns, out of all evidence. Return the memories that rested on that alone."""
     gone = []
-    for memory in _memories_near(op, Scope(tenant=progress.tenant, user=progress.user)):
-        kept = [p for p in memory.evidence if (p.user, p.session) != (progress.user, progress.session)]
+    for memory in memories_citing(op, Scope(tenant=progress.tenant, user=progress.user)):
+        kept = [
+            piece
+            for piece in memory.evidence
+            if (piece.user, piece.session) != (progress.user, progress.session)
+            or (turns is not None and piece.turn not in turns)
+        ]
         if all(piece.question for piece in kept):
             gone.append(discard(op, memory))
         elif len(kept) < len(memory.evidence):
@@ -155,6 +165,12 @@ def discard(op: Operation, memory: Memory) -> str:
     return memory.id
 
 
+def forget_quotes(op: Operation, speaker: Scope, pieces: list[Evidence]) -> list[str]:
+    """Blank the person's quoted sentences wherever they are stored. Return the memories that go with them."""
+    own = [piece for piece in pieces if piece.quote and piece.author is Author.HUMAN]
+    return forget_sentences(op, speaker, _bury_sentences(op, speaker, own))
+
+
 def forget_sentences(op: Operation, speaker: Scope, stones: Collection[str]) -> list[str]:
     """Applies new sentence tombstones to what is stored, and returns the memories that go with them."""
     shelf = op.shelf_of(speaker).id
@@ -163,7 +179,7 @@ def forget_sentences(op: Operation, speaker: Scope, stones: Collection[str]) -> 
         turns = [graveyard.scrub(shelf, transcript.id, turn, stones) for turn in transcript.session.turns]
         replace_turns(op, transcript, turns)
     gone = []
-    for other in _memories_near(op, speaker):
+    for other in (memory for memory in memories_citing(op, speaker) if memory.status is not Status.HIDDEN):
         own = (piece for piece in other.evidence if piece.user == speaker.user)
         cited = [piece for piece in own if sentence_id(op.db, shelf, piece.quote) in stones]
         # Another memory may rest on the same sentence. It keeps its own text, unless that is the sentence.
@@ -188,7 +204,7 @@ def replace_turns(op: Operation, transcript: Transcript, turns: list[Turn]) -> N
     if turns == transcript.session.turns:
         return
     drop_text(op, transcript.id, transcript.shelf)
-    transcript.session.turns = turns
+    transcript.session.turns, transcript.pending = turns, {}
     op.db.put(TRANSCRIPTS, transcript)
     if progress := op.db.get(SESSIONS, transcript.id):
         progress.scrubbed, progress.revision = True, token_hex(4)
@@ -229,7 +245,7 @@ def _blanked(piece: Evidence) -> Evidence:
     )
 
 
-def _memories_near(op: Operation, speaker: Scope) -> list[Memory]:
+def memories_citing(op: Operation, speaker: Scope) -> list[Memory]:
     """The memories that can cite a user: their own, and the tenant's shared ones."""
     shelves = {op.shelf_of(speaker).id, op.db.tenant(speaker.tenant)}
     return [memory for shelf in shelves for memory in op.shelf(shelf).memories.values()]

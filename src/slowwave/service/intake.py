@@ -10,16 +10,16 @@ from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
 from slowwave.records.work import Backlog, Delivery, Intake, Mark, Progress, State, Tombstone, Transcript
 from slowwave.rules.access import allows, require
+from slowwave.rules.dialogue import blanked, with_replies
+from slowwave.rules.source import STORED_OF_UNTRUSTED, echoes
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
 from slowwave.service.tombstones import Graveyard, bury
 from slowwave.store.record import Database
 from slowwave.store.tables import MARKS, SESSIONS, TRANSCRIPTS
+from slowwave.text.cues import off_the_record
 from slowwave.text.redaction import redact
 from slowwave.traces.formats.chat import read_session
-
-KEPT_OF_UNTRUSTED = 2000
-"""How many characters of a tool or injected turn are stored, for reviewers to see what surrounded a quote."""
 
 
 class Accepted(Intake):
@@ -113,7 +113,7 @@ def _prepared(owner: Owner, caller: Caller, delivery: Delivery) -> list[Session]
                 "user": session.user or caller.user,
                 "agent": caller.agent or session.agent,
                 "project": session.project and aliases.get(session.project, session.project),
-                "turns": [_redacted(turn, session) for turn in session.turns],
+                "turns": _storable(session),
                 "metadata": {},
             }
         )
@@ -121,14 +121,30 @@ def _prepared(owner: Owner, caller: Caller, delivery: Delivery) -> list[Session]
     ]
 
 
+def _storable(session: Session) -> list[Turn]:
+    """Return the turns as they may be stored: without secrets, and without what was said off the record."""
+    turns = [_redacted(turn, session) for turn in session.turns]
+    whole = [
+        told if told.author is Author.TOOL else kept for told, kept in zip(session.turns, turns, strict=True)
+    ]
+    for position, spans in echoes(whole).items():
+        turns[position].echoes = spans
+    for position in with_replies(turns, off_the_record(turns)):
+        turns[position] = blanked(turns[position])
+    return turns
+
+
 def _redacted(turn: Turn, session: Session) -> Turn:
     if turn.author in (Author.HUMAN, Author.ASSISTANT):
         text = redact(turn.text)
-    elif len(turn.text) <= 2 * KEPT_OF_UNTRUSTED:
-        text = redact(turn.text)[:KEPT_OF_UNTRUSTED]
+    elif len(turn.text) <= 2 * STORED_OF_UNTRUSTED:
+        text = redact(turn.text)[:STORED_OF_UNTRUSTED]
     else:  # The word at the cut is dropped: half a secret would not be recognised.
-        text = redact(turn.text[: 2 * KEPT_OF_UNTRUSTED].rpartition(" ")[0])[:KEPT_OF_UNTRUSTED]
-    return turn.model_copy(update={"text": text, "at": session.time_of(turn)})
+        text = redact(turn.text[: 2 * STORED_OF_UNTRUSTED].rpartition(" ")[0])[:STORED_OF_UNTRUSTED]
+    arguments = turn.arguments and redact(turn.arguments[: 2 * STORED_OF_UNTRUSTED])[:STORED_OF_UNTRUSTED]
+    return turn.model_copy(
+        update={"text": text, "arguments": arguments, "echoes": [], "at": session.time_of(turn)}
+    )
 
 
 def _check(caller: Caller, delivery: Delivery, sessions: list[Session]) -> None:
@@ -260,7 +276,10 @@ class _Merge:
         # Of two agents neither heard all of it, so neither may read above its ceiling.
         if session.agent not in (None, whole.agent):
             whole.agent = None
-        self.transcripts[progress.id] = Transcript(id=progress.id, shelf=progress.shelf, session=whole)
+        pending = self.transcripts[progress.id].pending if earlier else {}
+        self.transcripts[progress.id] = Transcript(
+            id=progress.id, shelf=progress.shelf, session=whole, pending=pending
+        )
         progress.turns, progress.ended_at, progress.received_at = len(kept), ended_at, self._at
         progress.state = State.WAITING if progress.user else State.UNOWNED
         progress.posted |= self._delivery.trigger

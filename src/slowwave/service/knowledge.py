@@ -16,9 +16,9 @@ from slowwave.rules.routing import guess_kind, route
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.search.likeness import ALIKE, Likeness
 from slowwave.service import links
+from slowwave.service.candidates import prepare
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
-from slowwave.service.publish import prepare
 from slowwave.service.reconcile import dispute, relations
 from slowwave.service.writing import MAX_WRITTEN, Place, act_of, name_skill, reaffirm, reword
 from slowwave.text.redaction import redact

@@ -11,8 +11,6 @@ class Leases:
     def __init__(self) -> None:
         self._held: dict[str, tuple[str, dict[str, str]]] = {}
         self._heard: dict[str, float] = {}
-        self.attached: dict[str, object] = {}
-        """By lease, work done so far. It may be dropped at any time, and goes with the lease."""
 
     def renew(self, run: str) -> None:
         self._heard[run] = time.monotonic()
@@ -23,7 +21,6 @@ class Leases:
     def holders(self) -> dict[str, str]:
         """The run that holds each leased shelf."""
         self._held = {id: held for id, held in self._held.items() if self.is_live(held[0])}
-        self.attached = {id: work for id, work in self.attached.items() if id in self._held}
         return {shelf: run for run, sessions in self._held.values() for shelf in sessions.values()}
 
     def sessions(self) -> list[str]:
@@ -35,10 +32,6 @@ class Leases:
         self._held[id] = (run, sessions)
         self.renew(run)
         return id
-
-    def attach(self, id: str, work: object) -> None:
-        if id in self._held:
-            self.attached[id] = work
 
     def release(self, id: str) -> None:
         self._held.pop(id, None)

@@ -96,6 +96,7 @@ def run_maintenance(owner: Owner, caller: Caller, stop: threading.Event) -> Main
             owner.vectors.index.compact()
         owner.outbox.check()
         with owner.transaction():
+            owner.db.sql('DELETE FROM answers WHERE "at" < ? AND NOT replay', oldest)
             owner.db.put(CHORES, done)
     return Maintained(**counts)
 

@@ -116,7 +116,6 @@ class Owner:
             self.vectors.clear()
             self.keyring.reload()
             self.visits.clear_messages()
-            self.leases.attached.clear()
             clear_memos()
 
     def warm(self, id: str) -> None:

@@ -15,9 +15,9 @@ from slowwave.records.session import Session
 from slowwave.records.work import Rejection
 from slowwave.rules.routing import guess_kind, route
 from slowwave.service.browse import shown
+from slowwave.service.candidates import prepare
 from slowwave.service.forget import Person, own_scope
 from slowwave.service.owner import Owner
-from slowwave.service.publish import prepare
 from slowwave.service.reconcile import settle
 from slowwave.service.tombstones import is_paused
 from slowwave.service.writing import act_of

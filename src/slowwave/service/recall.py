@@ -1,6 +1,7 @@
 """The read path. Search finds candidates; the record decides what is current and who may see it."""
 
 import re
+from datetime import timedelta
 from heapq import merge
 from itertools import islice
 from operator import itemgetter
@@ -30,6 +31,7 @@ DEFAULT_BUDGET = 1000
 MAX_QUERY = 2000
 """Of a longer query, such as a whole prompt, the first and last half of this many characters are searched."""
 _RELEVANT_A_TOKEN = 1 / 50
+_TOLD_OF_HIDDEN = timedelta(days=3)
 
 
 def _end_of_day(value: Any) -> Any:
@@ -47,6 +49,8 @@ class RecallRequest(Context, Strict):
     history: bool | None = False
     episodes: bool = False
     """Include unverified episodes, labelled."""
+    category: Name | None = None
+    """Only memories of this category."""
     preview: bool = False
     """A person is looking, so no memory counts as used."""
     runtime: str | None = None
@@ -120,7 +124,9 @@ class _Search:
                 history = search_history(op, self._context, query, vector, request.as_of)
         core = [memory for memory in standing if memory.tier is Tier.CORE]
         skills = [memory for memory in standing if memory.tier is not Tier.CORE]
-        block = build_block(core, relevant, skills, history, request.runtime, budget)
+        block = build_block(
+            core, relevant, skills, history, request.runtime, budget, [] if query else self._hidden()
+        )
         self._record_use(block.memories)
         found = bool(block.memories or block.history)
         return Recalled(
@@ -136,11 +142,18 @@ class _Search:
         wanted = (memory for _, memory in ranked if skills or memory.tier is Tier.CORE)
         return list(islice(filter(None, map(self._admit, wanted)), limit))
 
+    def _hidden(self) -> list[str]:
+        """Return the ids of the memories that were lately hidden at the person's request."""
+        own = self._shelves[0].memories.values() if self._context.user else ()
+        hidden = (memory for memory in own if memory.status is Status.HIDDEN)
+        return [memory.id for memory in hidden if self._now - memory.events[-1].at < _TOLD_OF_HIDDEN]
+
     def _lookup(self, id: str) -> Memory | None:
         return self._admit(next(shelf.memories[id] for shelf in self._shelves if id in shelf.memories))
 
     def _admit(self, memory: Memory) -> Memory | None:
-        if not self._holds(memory) or not memory.scope.covers(self._context):
+        wanted = self._request.category in (None, memory.category)
+        if not (wanted and self._holds(memory) and memory.scope.covers(self._context)):
             return None
         if not may(self._op.caller, Right.RECALL, memory):
             if allows(self._op.caller, Right.RECALL, memory.scope):
@@ -161,6 +174,10 @@ class _Search:
     def _shown(self, memory: Memory) -> Memory:
         shown = as_seen_by(self._op.caller, memory)
         shown.events = []
+        if not self._request.episodes:
+            shown.evidence = [
+                p.model_copy(update={"quote": ""}) if p.untrusted else p for p in shown.evidence
+            ]
         if shown.episode and not self._request.episodes:
             shown.episode = shown.episode.model_copy(update={"account": ""})
         if shown.skill and shown.skill.steps:

@@ -9,15 +9,16 @@ from slowwave.errors import Conflict, NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict
 from slowwave.records.candidate import Candidate
-from slowwave.records.extraction import Extraction, Pair
+from slowwave.records.extraction import Extraction, Questions
 from slowwave.records.lifecycle import Comparison, Replayed
-from slowwave.records.work import Backlog, State
+from slowwave.records.work import Answers, Backlog, State
 from slowwave.rules.access import require
 from slowwave.service.operation import Operation, Rehearsed
 from slowwave.service.owner import Owner
+from slowwave.service.requests import blank_secrets
 from slowwave.service.revision import Revision
 from slowwave.service.runs import as_unread
-from slowwave.store.tables import REPLAYED, SESSIONS, VERDICTS, Judged
+from slowwave.store.tables import REPLAYED, SESSIONS
 from slowwave.text.redaction import redact
 
 _SESSIONS_AT_ONCE = 100
@@ -34,11 +35,16 @@ class Wanted(Strict):
 class Findings(Strict):
     pin: Name
     extractions: list[Extraction] = Field(default_factory=list)
-    verdicts: list[Judged] = Field(default_factory=list)
+    checked: bool = False
+    """A model will check and judge them."""
 
 
-class OpenPairs(Record):
-    pairs: list[Pair] = Field(default_factory=list)
+class Answered(Answers):
+    after: str = ""
+
+
+class OpenQuestions(Record):
+    questions: Questions = Field(default_factory=Questions)
     next: str | None = None
 
 
@@ -63,37 +69,45 @@ def replay_backlog(owner: Owner, caller: Caller, wanted: Wanted) -> Backlog:
 
 
 def keep_findings(owner: Owner, caller: Caller, findings: Findings) -> Record:
-    """Store a replay's candidates and verdicts. Live memory stays as it is."""
+    """Store a replay's candidates. Live memory stays as it is."""
     with owner.operation(caller, "replay.keep") as op:
         _require_pin(op, findings.pin)
         for extraction in findings.extractions:
             progress = op.db.get(SESSIONS, extraction.key.partition(".")[0])
             if progress is None or (progress.key, progress.tenant) != (extraction.key, caller.tenant):
                 continue  # Its words were forgotten or erased meanwhile.
-            blank = Replayed(id=progress.id, shelf=progress.shelf, tenant=progress.tenant, pin=findings.pin)
+            extraction = blank_secrets(op, progress, extraction)
+            blank = Replayed(
+                id=progress.id,
+                shelf=progress.shelf,
+                tenant=progress.tenant,
+                pin=findings.pin,
+                checked=findings.checked,
+            )
             kept = op.db.get(REPLAYED, progress.id) or blank
             if kept.end == extraction.start < extraction.end <= progress.extracted:
                 kept.end = extraction.end
                 kept.candidates += [each for each in extraction.candidates if not _holds_secret(each)]
                 op.db.put(REPLAYED, kept)
                 op.note(progress.tenant, progress.id)
-        for judged in findings.verdicts:
-            op.db.put(VERDICTS, judged)
     return Record()
 
 
-def replay_pairs(owner: Owner, caller: Caller, after: str = "") -> OpenPairs:
-    """A page of the pairs that applying the replay would raise, and that no model has judged."""
-    with owner.operation(caller, "replay.pairs") as op:
-        require(caller, Right.OPERATE)
-        page = _page(op, after)
-    answer = OpenPairs(next=page[-1] if page else None)
-    if page:
-        revision = Revision(owner, page, caller.tenant)
-        with suppress(Rehearsed), owner.operation(caller, "replay.pairs") as op:
-            answer.pairs = revision.unjudged(op)
-            raise Rehearsed
-    return answer
+def replay_questions(owner: Owner, caller: Caller, answered: Answered) -> OpenQuestions:
+    """Take a model's answers for one page of the pending replay, and return that page's open questions."""
+    with owner.operation(caller, "replay.ask") as op:
+        _require_pin(op, answered.pin)
+        page = _page(op, answered.after)
+    if not page:
+        return OpenQuestions()
+    revision = Revision(owner, page, caller.tenant, answered.given)
+    with suppress(Rehearsed), owner.operation(caller, "replay.ask") as op:
+        questions = revision.open_questions(op)
+        raise Rehearsed
+    with owner.operation(caller, "replay.ask") as op:
+        if revision.inquiry and _pin(op):
+            revision.inquiry.save(op)
+    return OpenQuestions(questions=questions, next=page[-1])
 
 
 def show_replay(owner: Owner, caller: Caller) -> Comparison:
@@ -106,6 +120,7 @@ def apply_replay(owner: Owner, caller: Caller) -> Comparison:
     comparison = _compare(owner, caller, "replay.apply", apply=True)
     with owner.operation(caller, "replay.apply") as op:
         op.db.sql("DELETE FROM replayed WHERE tenant = ?", caller.tenant)
+        op.db.sql("DELETE FROM answers WHERE tenant = ? AND replay", caller.tenant)
     return comparison
 
 
@@ -113,6 +128,7 @@ def discard_replay(owner: Owner, caller: Caller) -> Discarded:
     """Drop the pending replay."""
     with owner.operation(caller, "replay.discard") as op:
         _pending(op)
+        op.db.sql("DELETE FROM answers WHERE tenant = ? AND replay", caller.tenant)
         return Discarded(sessions=op.db.value("DELETE FROM replayed WHERE tenant = ?", caller.tenant))
 
 

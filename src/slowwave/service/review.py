@@ -16,8 +16,8 @@ from slowwave.service import links, succession
 from slowwave.service.browse import shown
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
+from slowwave.service.reconcile import OPEN
 from slowwave.service.repeats import once
-from slowwave.service.succession import OPEN
 from slowwave.service.visits import LINK_SECONDS
 from slowwave.service.writing import (
     Place,

@@ -1,21 +1,25 @@
 """Puts a replay's findings in the place of the earlier ones, for some people's sessions."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
-from slowwave.records.extraction import Pair, Verdict
+from slowwave.records.extraction import Answer, Questions, Verdict
 from slowwave.records.lifecycle import Change, Comparison, Version
-from slowwave.records.memory import Evidence, Kind, Memory, Status
-from slowwave.rules.dialogue import Dialogue
+from slowwave.records.memory import Evidence, Memory, Status
+from slowwave.records.session import Author, Turn
+from slowwave.records.work import Answers
+from slowwave.rules.dialogue import Dialogue, citable_lines
 from slowwave.service import links
+from slowwave.service.candidates import Item, compare, drafts_of, validate
 from slowwave.service.forget import rest_on
+from slowwave.service.inquiry import Inquiry
 from slowwave.service.intake import session_id
+from slowwave.service.neighbours import Verdicts
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
-from slowwave.service.publish import check, prepare
-from slowwave.service.reconcile import open_pairs, relations, settle
+from slowwave.service.reconcile import relations, settle
 from slowwave.service.tombstones import citation_id
-from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS, VERDICTS
+from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS
 from slowwave.text.sentences import normalise
 
 Place = tuple[object, ...]
@@ -25,7 +29,7 @@ Place = tuple[object, ...]
 class Revision:
     """Making one does the slow part, outside any operation. Use it in one operation only."""
 
-    def __init__(self, owner: Owner, shelves: list[str], tenant: str) -> None:
+    def __init__(self, owner: Owner, shelves: list[str], tenant: str, given: Sequence[Answer] = ()) -> None:
         self._shelves, self._tenant = [*shelves, owner.db.tenant(tenant)], tenant
         with owner.lock:
             found = {each.id: each for each in owner.db.find(REPLAYED, "WHERE shelf = ANY(?)", shelves)}
@@ -33,29 +37,32 @@ class Revision:
             transcripts = owner.db.get_many(TRANSCRIPTS, found)
         self._read = {id: p for id, p in stored.items() if found[id].end == p.extracted == p.turns}
         self._pin = next((each.pin for each in found.values()), None)
-        self._unfinished = len(found) - len(self._read)
-        self._turns = {id: {t.id: t.text for t in each.session.turns} for id, each in transcripts.items()}
+        self._turns = {
+            id: {t.id: _citable(t) for t in each.session.turns} for id, each in transcripts.items()
+        }
         dialogues = {id: Dialogue(each.session) for id, each in transcripts.items()}
-        policy = owner.config.policy
-        self._drafts = [
-            (id, draft)
+        self._items = [
+            Item.of(candidate, progress, dialogues[id])
             for id, progress in self._read.items()
             for candidate in found[id].candidates
-            if isinstance(draft := check(owner, policy, candidate, progress, dialogues[id]).draft, Memory)
-            and draft.kind is not Kind.EPISODE
         ]
-        prepare(owner, (draft for _, draft in self._drafts))
+        checked = any(each.checked for each in found.values())
+        self.inquiry = Inquiry(owner, Answers(pin=self._pin, given=given), replay=True) if checked else None
+        validate(owner, self._items, self.inquiry)
+        unchecked = {item.progress.id for item in self._items if item.progress and item.waits}
+        self._read = {id: progress for id, progress in self._read.items() if id not in unchecked}
+        self._unfinished = len(found) - len(self._read)
 
-    def unjudged(self, op: Operation) -> list[Pair]:
-        pairs = open_pairs(op, self._withdraw(op))
-        known = op.db.get_many(VERDICTS, [pair.id for pair in pairs])
-        return [pair for pair in pairs if pair.id not in known]
+    def open_questions(self, op: Operation) -> Questions:
+        """Return what a model has yet to answer. It changes memories, so roll the operation back."""
+        if self.inquiry and not self.inquiry.open:
+            self._compare(op, self._withdraw(op))
+        return self.inquiry.open if self.inquiry else Questions()
 
     def apply(self, op: Operation, comparison: Comparison) -> None:
         before = _versions(self._memories(op))
         drafts = self._withdraw(op)
-        judged = op.db.find(VERDICTS, "WHERE shelf = ANY(?)", self._shelves)
-        verdicts = {each.id: each.verdict for each in judged}
+        verdicts = self._compare(op, drafts)
         for draft in drafts:
             if not _meets_a_decision(op, draft, verdicts):
                 settle(op, draft, verdicts)
@@ -72,6 +79,10 @@ class Revision:
             if before.get(id) not in (None, after[id])
         ]
 
+    def _compare(self, op: Operation, drafts: list[Memory]) -> Verdicts:
+        new = set(map(id, drafts))
+        return compare(op, [item for item in self._items if id(item.result) in new], self.inquiry)
+
     def _memories(self, op: Operation) -> list[Memory]:
         return [memory for shelf in self._shelves for memory in op.shelf(shelf).memories.values()]
 
@@ -79,7 +90,7 @@ class Revision:
         """Takes away the evidence that was not found again, and returns the drafts that are new."""
         drafts = self._current_drafts(op)
         found = {_finding(draft, piece) for draft in drafts for piece in draft.evidence}
-        memories = [memory for memory in self._memories(op) if memory.kind is not Kind.EPISODE]
+        memories = self._memories(op)
         fixed = self._fixed(op, memories)
         held = {_finding(memory, piece) for memory in memories for piece in memory.evidence}
         decided = {
@@ -113,7 +124,7 @@ class Revision:
         """The drafts of sessions that have not changed since, less those that someone deleted."""
         current = op.db.get_many(SESSIONS, self._read)
         self._read = {id: progress for id, progress in self._read.items() if current.get(id) == progress}
-        drafts = [draft for id, draft in self._drafts if id in self._read]
+        drafts = drafts_of(item for item in self._items if item.progress and item.progress.id in self._read)
         cited = [{citation_id(op.db, self._tenant, piece) for piece in draft.statements} for draft in drafts]
         deleted = op.db.get_many(TOMBSTONES, set().union(*cited))
         return [draft for draft, ids in zip(drafts, cited, strict=True) if ids.isdisjoint(deleted)]
@@ -137,11 +148,15 @@ class Revision:
         return session_id(op.db, self._tenant, str(piece.user), piece.session) if piece.session else ""
 
 
+def _citable(turn: Turn) -> str:
+    return " ".join(line.text for line in citable_lines(turn)) if turn.author is Author.TOOL else turn.text
+
+
 def _is_decided(memory: Memory) -> bool:
     return not memory.extracted or memory.canonical or bool(memory.events) or memory.status is Status.RETIRED
 
 
-def _meets_a_decision(op: Operation, draft: Memory, verdicts: dict[str, Verdict]) -> bool:
+def _meets_a_decision(op: Operation, draft: Memory, verdicts: Verdicts) -> bool:
     """Whether settling it could add to, retire or dispute a memory that a person had a hand in."""
     shelves = (op.shelf_of(draft.scope), op.shelf(op.db.tenant(draft.scope.tenant)))
     twins = [

@@ -1,6 +1,7 @@
 """A run of the pipeline: its start, the work that it claims, and its end."""
 
 from datetime import timedelta
+from itertools import groupby
 from secrets import token_hex
 from typing import Annotated
 
@@ -9,10 +10,12 @@ from pydantic import Field
 from slowwave.errors import NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
-from slowwave.records.extraction import Unread
+from slowwave.records.extraction import Steering, Unread
+from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.session import Author
 from slowwave.records.work import Backlog, Claim, Ending, Progress, Run, RunRequest, Settings, State
 from slowwave.rules.access import require
+from slowwave.rules.dialogue import ERROR_SHOWN
 from slowwave.service.intake import alias_of
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
@@ -20,6 +23,7 @@ from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS
 
 RETRY_POSTED_AFTER = timedelta(minutes=5)
 _TURNS_A_CLAIM = 20_000
+_OLDEST_FIRST = "tenant, body ->> '$.user', body ->> '$.ended_at', body ->> '$.session'"
 _FREE = "shelf NOT IN (SELECT unnest(?)) AND id NOT IN (SELECT unnest(?))"
 
 
@@ -37,14 +41,17 @@ def settings(owner: Owner, caller: Caller) -> Settings:
     with owner.operation(caller, "run.settings"):
         require(caller, Right.WORK)
         config = owner.checked_config()
-        return Settings(model=config.model, budget=config.budget)
+        steered = (source for source in config.sources if source.instructions or source.categories)
+        sources = {s.name: Steering(instructions=s.instructions, categories=s.categories) for s in steered}
+        return Settings(model=config.model, budget=config.budget, sources=sources)
 
 
 def start(owner: Owner, caller: Caller, request: RunRequest) -> Run:
     """Start a run."""
     with owner.operation(caller, "run.start") as op:
         require(caller, Right.WORK)
-        run = Run(id=token_hex(6), **request.model_dump())
+        partition = request.user and op.db.shelf(DEFAULT_TENANT, request.user)
+        run = Run(id=token_hex(6), partition=partition, **request.model_dump(exclude={"user"}))
         op.db.put(RUNS, run)
         op.note(caller.tenant, run.id)
         owner.leases.renew(run.id)
@@ -64,24 +71,32 @@ def claim(
     run: str,
     limit: Annotated[int, Field(ge=1, le=1000)] = 32,
     overlap: bool = False,
+    per_user: Annotated[int | None, Field(ge=1, le=1000)] = None,
 ) -> Claim:
     """Lease sessions that wait. No other worker gets those users' sessions meanwhile.
 
+    Users are taken until there are `limit` sessions, each with their oldest `per_user` (by default `limit`), so
+    that the same backlog is always cut in the same places.
     With `overlap`, this run may hold several batches of one user.
     """
     with owner.operation(caller, "run.claim") as op:
-        clause, parameters = _due(open_run(op, run))
+        record, per_user = open_run(op, run), per_user or limit
+        clause, parameters = _due(record)
         holders = owner.leases.holders()
         others = ["", *(shelf for shelf, holder in holders.items() if holder != run)]
         held = ["", *owner.leases.sessions(), *(others if overlap else holders)]
-        query = f"SELECT id FROM sessions {clause} AND {_FREE} ORDER BY shelf, id LIMIT ?"
-        ids = [id for (id,) in op.db.sql(query, *parameters, held, held, limit)]
+        query = f"SELECT id FROM sessions {clause} AND {_FREE} ORDER BY {_OLDEST_FIRST} LIMIT ?"
+        ids = [id for (id,) in op.db.sql(query, *parameters, held, held, limit + per_user)]
         if not ids:
             op.quiet = True
             query = f"SELECT count(*) FROM sessions {clause} AND shelf = ANY(?)"
             return Claim(busy=bool(op.db.value(query, *parameters, others)))
-        due = _within_size(list(op.db.get_many(SESSIONS, ids).values()))
-        return Claim(sessions=as_unread(op, due), lease=owner.leases.take(run, {p.id: p.shelf for p in due}))
+        stored = op.db.get_many(SESSIONS, ids)
+        due = _batch([stored[id] for id in ids], limit, per_user)
+        return Claim(
+            sessions=as_unread(op, due, record.pin),
+            lease=owner.leases.take(run, {p.id: p.shelf for p in due}),
+        )
 
 
 def backlog(owner: Owner, caller: Caller, after: str = "") -> Backlog:
@@ -155,33 +170,41 @@ def _due(run: Run) -> tuple[str, list[object]]:
     """
     failed_before = run.started_at - RETRY_POSTED_AFTER if run.posted_only else run.started_at
     clause = "WHERE (state = ? OR (state = ? AND run != ? AND failed_at NOT BETWEEN ? AND ?))"
-    return clause + " AND posted" * run.posted_only, [
-        State.WAITING,
-        State.FAILED,
-        run.id,
-        failed_before,
-        now(),
-    ]
+    clause += " AND shelf = coalesce(?, shelf)" + " AND posted" * run.posted_only
+    return clause, [State.WAITING, State.FAILED, run.id, failed_before, now(), run.partition]
 
 
-def _within_size(due: list[Progress]) -> list[Progress]:
-    taken, turns = [], 0
-    for progress in sorted(due, key=lambda p: (p.shelf, (p.ended_at or p.received_at), p.session)):
-        if turns < _TURNS_A_CLAIM:
-            taken.append(progress)
-        turns += progress.turns
+def _batch(due: list[Progress], limit: int, per_user: int) -> list[Progress]:
+    taken: list[Progress] = []
+    for _, own in groupby(due, lambda progress: progress.shelf):
+        if len(taken) >= limit or sum(progress.turns for progress in taken) >= _TURNS_A_CLAIM:
+            break
+        turns = 0
+        for progress in list(own)[:per_user]:
+            taken += [progress] * (turns < _TURNS_A_CLAIM)
+            turns += progress.turns
     return taken
 
 
-def as_unread(op: Operation, due: list[Progress]) -> list[Unread]:
-    """Workers are given no tool text and no injected text."""
+def as_unread(op: Operation, due: list[Progress], pin: str | None = None) -> list[Unread]:
+    """Return sessions for a worker: with no injected text, and of tools' text only the start of an error."""
     transcripts = op.db.get_many(TRANSCRIPTS, [progress.id for progress in due])
     unread = []
     for progress in due:
-        session = transcripts[progress.id].session
-        for turn in session.turns:
+        transcript = transcripts[progress.id]
+        for turn in transcript.session.turns:
             if turn.author in (Author.TOOL, Author.INJECTED):
-                turn.text = ""
-        unread.append(Unread(key=progress.key, session=session, start=progress.extracted))
+                turn.text = turn.text[:ERROR_SHOWN] if turn.failed else ""
+        pending = transcript.pending.get(pin or "")
+        current = pending and (pending.key, pending.start) == (progress.key, progress.extracted)
+        unread.append(
+            Unread(
+                key=progress.key,
+                session=transcript.session,
+                start=progress.extracted,
+                source=progress.source,
+                extraction=pending if current else None,
+            )
+        )
         op.note(progress.tenant, progress.id)
     return unread

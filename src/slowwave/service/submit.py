@@ -1,105 +1,99 @@
 """What a worker extracted becomes memory. Guarantee 7: a session's progress commits with its results."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import now
-from slowwave.records.candidate import Outcome, Reason
-from slowwave.records.extraction import Extraction, Pair, Verdict
-from slowwave.records.memory import Memory
-from slowwave.records.session import Session
-from slowwave.records.work import Progress, Questions, Run, State, Submission, Tally
+from slowwave.records.candidate import Outcome, Reason, Request
+from slowwave.records.extraction import Extraction, Questions
+from slowwave.records.work import Progress, Run, State, Submission, Tally
 from slowwave.rules.access import require
 from slowwave.rules.dialogue import Dialogue
-from slowwave.rules.episodes import episode_of
-from slowwave.rules.routing import route
-from slowwave.runtime.config import Config
+from slowwave.rules.validation import Statement
+from slowwave.service.candidates import Item, compare, drafts_of, publish, reject, validate
+from slowwave.service.exports import rewrite_exports
+from slowwave.service.inquiry import Inquiry
+from slowwave.service.neighbours import Verdicts, search_ahead
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
-from slowwave.service.publish import Checked, check, conclude, prepare
-from slowwave.service.reconcile import anticipate, open_pairs, settle
+from slowwave.service.requests import blank_secrets, hide, take_off_the_record
 from slowwave.service.runs import open_run
-from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS, VERDICTS, Judged
+from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS
 from slowwave.text.redaction import redact
 
 MAX_ATTEMPTS = 3
 """A session that fails this often is set aside."""
 
 
-@dataclass
+@dataclass(eq=False)
 class _Reading:
+    """One session's extraction, and its candidates on their way."""
+
     extraction: Extraction
-    checked: list[Checked]
-    episode: Memory | None
+    progress: Progress
+    items: list[Item]
 
     @property
-    def drafts(self) -> list[Memory]:
-        return [each.draft for each in self.checked if isinstance(each.draft, Memory)]
-
-
-@dataclass
-class _Batch:
-    """Validated extractions. They wait in their lease while a model judges, so as to be validated once."""
-
-    config: Config
-    readings: list[_Reading]
-    pairs: list[Pair] | None = None
-
-    @property
-    def drafts(self) -> list[Memory]:
-        return [draft for reading in self.readings for draft in reading.drafts]
-
-    def holds_for(self, config: Config, extractions: list[Extraction]) -> bool:
-        """A key changes when words are forgotten. Who may edit a shared scope can change at any time."""
-        same = config is self.config and extractions == [reading.extraction for reading in self.readings]
-        return same and all(draft.scope.user for draft in self.drafts)
+    def requests(self) -> list[tuple[Item, Statement]]:
+        return [(item, item.result) for item in self.items if isinstance(item.result, Statement)]
 
 
 def submit(owner: Owner, caller: Caller, run: str, submission: Submission) -> Questions:
     """Hand in extractions. Sending one twice changes nothing.
 
-    With `model_judges`, the answer may hold pairs to judge. Nothing is stored then: send the same
-    extractions again with the `verdicts`.
+    With `answers`, the reply may hold questions for the model. Nothing is published then: send the same
+    extractions again with their answers added.
     """
     require(caller, Right.WORK)
-    batch = _validated(owner, submission)
+    answers = submission.answers
+    inquiry = Inquiry(owner, answers) if answers else None
+    readings = _readings(owner, caller, submission.extractions)
+    validate(owner, [item for reading in readings for item in reading.items], inquiry)
     with owner.operation(caller, "run.submit") as op:
         record = open_run(op, run)
-        current = _current(owner, submission.extractions)
-        if any(reading.extraction.key not in current for reading in batch.readings):
-            batch = _Batch(batch.config, [one for one in batch.readings if one.extraction.key in current])
-        verdicts, unjudged = _verdicts(op, submission, batch)
-        if unjudged and submission.verdicts is None:
-            owner.leases.attach(submission.lease, batch)
-            return Questions(pairs=unjudged)
-        failed = {pair.shelf for pair in unjudged if (submission.verdicts or {}).get(pair.id, "") is None}
-        anticipate(op, batch.drafts)
-        for reading in batch.readings:
-            progress = current[reading.extraction.key]
-            held = progress.shelf in failed and reading.drafts and progress.attempts + 1 < MAX_ATTEMPTS
-            _settle(op, record, _unjudged(reading) if held else reading, progress, verdicts)
+        current = _current(owner, [reading.extraction for reading in readings])
+        readings = [
+            _Reading(one.extraction, progress, one.items)
+            for one in readings
+            if (progress := current.get(one.extraction.key))
+        ]
+        items = [item for reading in readings for item in reading.items]
+        more = answers is not None and not answers.final
+        verdicts = compare(op, items, None if more and inquiry and inquiry.open else inquiry)
         record.model = submission.spend
+        if inquiry:
+            inquiry.save(op)
+        if more and inquiry and inquiry.open:
+            _keep_for_later(op, record, readings)
+            op.db.put(RUNS, record)
+            return inquiry.open
+        _conclude(op, record, readings, verdicts)
         op.db.put(RUNS, record)
         owner.leases.release(submission.lease)
+    if any(reading.requests for reading in readings):
+        rewrite_exports(owner)
     return Questions()
 
 
-def _validated(owner: Owner, submission: Submission) -> _Batch:
-    config = owner.config
-    extractions = list({extraction.key: extraction for extraction in submission.extractions}.values())
+def _readings(owner: Owner, caller: Caller, extractions: list[Extraction]) -> list[_Reading]:
+    extractions = list({extraction.key: extraction for extraction in extractions}.values())
+    if any(extraction.secrets for extraction in extractions):
+        with owner.operation(caller, "run.redact") as op:
+            current = _current(owner, extractions)
+            extractions = [
+                blank_secrets(op, current[one.key], one) for one in extractions if one.key in current
+            ]
     with owner.lock:
-        waiting = owner.leases.attached.pop(submission.lease, None)
-        if isinstance(waiting, _Batch) and waiting.holds_for(config, extractions):
-            return waiting
         current = _current(owner, extractions)
         transcripts = owner.db.get_many(TRANSCRIPTS, [progress.id for progress in current.values()])
-    readings = [
-        _read(owner, extraction, progress, transcripts[progress.id].session)
-        for extraction in extractions
-        if (progress := current.get(extraction.key))
-    ]
-    prepare(owner, (draft for reading in readings for draft in (*reading.drafts, reading.episode)))
-    return _Batch(config, readings)
+    readings = []
+    for extraction in extractions:
+        if progress := current.get(extraction.key):
+            dialogue = Dialogue(transcripts[progress.id].session)
+            items = [Item.of(candidate, progress, dialogue) for candidate in extraction.candidates]
+            readings.append(_Reading(extraction, progress, items))
+    return readings
 
 
 def _current(owner: Owner, extractions: list[Extraction]) -> dict[str, Progress]:
@@ -114,46 +108,59 @@ def _current(owner: Owner, extractions: list[Extraction]) -> dict[str, Progress]
     }
 
 
-def _read(owner: Owner, extraction: Extraction, progress: Progress, session: Session) -> _Reading:
-    dialogue, policy = Dialogue(session), owner.config.policy
-    checked = [check(owner, policy, candidate, progress, dialogue) for candidate in extraction.candidates]
-    episode = episode_of(dialogue, extraction.start, extraction.end)
-    routed = episode and route(episode, policy=policy, source=progress.source)
-    return _Reading(extraction, checked, None if isinstance(routed, Reason) else routed)
+def _conclude(op: Operation, run: Run, readings: list[_Reading], verdicts: Verdicts) -> None:
+    """Publish the sessions that have all their answers. The others wait, or fail with the model's failure."""
+    waiting = [reading for reading in readings if any(item.waits for item in reading.items)]
+    behind = {reading.progress.shelf: reading for reading in waiting}
+    # A request to forget must not overtake the statement that it is about.
+    causes = {
+        reading: reading if reading in waiting else behind[reading.progress.shelf]
+        for reading in readings
+        if reading in waiting or (reading.requests and reading.progress.shelf in behind)
+    }
+    ready = [reading for reading in readings if reading not in causes]
+    _keep_for_later(op, run, [reading for reading in readings if reading in causes])
+    search_ahead(op, drafts_of(item for reading in ready for item in reading.items))
+    for reading in readings:
+        cause = causes.get(reading)
+        _record(op, run, _postponed(reading, cause) if cause else reading, verdicts)
+    for transcript in op.db.get_many(TRANSCRIPTS, [one.progress.id for one in ready if one.items]).values():
+        if transcript.pending:
+            op.db.put(TRANSCRIPTS, transcript.model_copy(update={"pending": {}}))
+    for reading in ready:
+        _honour(op, run, reading, verdicts)
 
 
-def _verdicts(op: Operation, submission: Submission, batch: _Batch) -> tuple[dict[str, Verdict], list[Pair]]:
-    """The model's verdicts, old and new, and the pairs that it has not been asked."""
-    if not submission.model_judges:
-        return {}, []
-    pairs = batch.pairs = batch.pairs or open_pairs(op, batch.drafts)
-    verdicts = {id: judged.verdict for id, judged in op.db.get_many(VERDICTS, [p.id for p in pairs]).items()}
-    for pair in pairs:
-        if pair.id not in verdicts and (verdict := (submission.verdicts or {}).get(pair.id)):
-            verdicts[pair.id] = verdict
-            op.db.put(VERDICTS, Judged(id=pair.id, shelf=pair.shelf, verdict=verdict))
-    return verdicts, [pair for pair in pairs if pair.id not in verdicts]
+def _keep_for_later(op: Operation, run: Run, readings: list[_Reading]) -> None:
+    """Store extractions that wait for answers, so that no later run pays for them again."""
+    extractions = {reading.progress.id: reading.extraction for reading in readings if reading.items}
+    for id, transcript in op.db.get_many(TRANSCRIPTS, extractions).items():
+        candidates = [each for each in extractions[id].candidates if redact(each.text) == each.text]
+        kept = extractions[id].model_copy(update={"candidates": candidates, "failure": None})
+        if transcript.pending != (pending := {str(run.pin): kept}):
+            op.db.put(TRANSCRIPTS, transcript.model_copy(update={"pending": pending}))
 
 
-def _unjudged(reading: _Reading) -> _Reading:
-    """An outage must not decide what is remembered. Only on the last attempt does the built-in judge step in."""
+def _postponed(reading: _Reading, cause: _Reading) -> _Reading:
     key, start = reading.extraction.key, reading.extraction.start
-    failure = "the model failed when it was asked to compare statements"
-    return _Reading(Extraction(key=key, start=start, end=start, failure=failure), [], None)
+    extraction = Extraction(key=key, start=start, end=start)
+    if failed := next((item.failure for item in cause.items if item.failure), None):
+        extraction.failure, extraction.outage = failed.failure, failed.outage
+    return _Reading(extraction, reading.progress, [])
 
 
-def _settle(
-    op: Operation, run: Run, reading: _Reading, progress: Progress, verdicts: dict[str, Verdict]
-) -> None:
+def _record(op: Operation, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
+    """Publish a session's drafts, and store its progress and its share of the run's counts."""
+    progress = reading.progress
     share = run.tenants.setdefault(op.db.tenant(progress.tenant), Tally())
-    results = [conclude(op, checked, verdicts) for checked in reading.checked]
-    if reading.episode:
-        settle(op, reading.episode)
+    results = [
+        publish(op, item, verdicts) for item in reading.items if not isinstance(item.result, Statement)
+    ]
     for tally in (run, share):
         tally.candidates.update(result.outcome for result in results)
         tally.reasons.update(str(result.reason) for result in results if result.outcome is Outcome.REJECTED)
-    progress.fruitful = bool(results) or (progress.fruitful and progress.run == run.id)
-    _advance(progress, reading.extraction, run)
+    progress.fruitful = bool(reading.items) or (progress.fruitful and progress.run == run.id)
+    _advance(progress, reading.extraction)
     progress.run, progress.pin = run.id, run.pin
     share.sessions.done += progress.state is State.DONE
     share.sessions.empty += progress.state is State.EMPTY
@@ -162,12 +169,26 @@ def _settle(
     op.note(progress.tenant, progress.id)
 
 
-def _advance(progress: Progress, extraction: Extraction, run: Run) -> None:
-    """Posted sessions are tried every few minutes, so one outage would use up all their attempts."""
+def _honour(op: Operation, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
+    """Carry out a session's requests to forget, and to keep something off the record."""
+    for item, request in reading.requests:
+        if item.candidate.request is Request.OFF_THE_RECORD:
+            take_off_the_record(op, reading.progress, request)
+            continue
+        if not (hidden := hide(op, request, verdicts)):
+            reject(op, item, Reason.NOTHING_TO_FORGET)
+        for tally in (run, run.tenants[op.db.tenant(reading.progress.tenant)]):
+            tally.hidden += hidden
+            tally.candidates[Outcome.REJECTED] += not hidden
+            tally.reasons += Counter({Reason.NOTHING_TO_FORGET.value: int(not hidden)})
+
+
+def _advance(progress: Progress, extraction: Extraction) -> None:
+    """Set a session's state from its extraction. An outage says nothing about a session, so it is no attempt."""
     progress.extracted = extraction.end
     progress.cause = extraction.failure and redact(extraction.failure[:1000])
     if progress.cause:
-        progress.attempts += not (run.posted_only and extraction.outage)
+        progress.attempts += not extraction.outage
         progress.failed_at = now()
         progress.state = State.FAILED if progress.attempts < MAX_ATTEMPTS else State.SET_ASIDE
     elif progress.extracted < progress.turns:

@@ -9,7 +9,7 @@ from slowwave.rules.merging import absorb, can_absorb, comparable
 from slowwave.rules.timeline import is_current
 from slowwave.service import links
 from slowwave.service.operation import Operation
-from slowwave.service.reconcile import dispute, relations
+from slowwave.service.reconcile import OPEN, dispute, relations
 from slowwave.service.writing import (
     aim_proposals,
     confirmation,
@@ -17,7 +17,6 @@ from slowwave.service.writing import (
 )
 from slowwave.text.sentences import normalise
 
-OPEN = (Status.PENDING, Status.DEFERRED)
 _MERGED = "merged with"
 
 

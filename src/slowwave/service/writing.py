@@ -26,17 +26,17 @@ from slowwave.records.scope import Context, Level, Scope
 from slowwave.rules.access import PROPOSED, allows, may, may_change, require
 from slowwave.rules.routing import guess_kind, route, sensitivity_of
 from slowwave.rules.skills import as_skill
-from slowwave.rules.supersession import may_merge
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.runtime.home import login_name
 from slowwave.service import links
 from slowwave.service.browse import shown
+from slowwave.service.candidates import prepare
 from slowwave.service.operation import Operation
 from slowwave.service.owner import Owner
-from slowwave.service.publish import prepare
 from slowwave.service.reconcile import dispute, relations, settle
 from slowwave.service.repeats import once, was_done
 from slowwave.service.tombstones import is_paused
+from slowwave.text.literals import missing_literals
 from slowwave.text.redaction import redact
 
 MAX_WRITTEN = 20_000
@@ -152,7 +152,7 @@ def edit(owner: Owner, caller: Caller, id: str, change: Edit) -> Memory:
 def _only_mends(memory: Memory, text: str) -> bool:
     """Putting a slip right leaves the memory's conflicts as they were settled."""
     alike = SequenceMatcher(None, memory.text, text).ratio() >= _MENDED
-    return memory.status is Status.ACTIVE and alike and may_merge(memory.text, text)
+    return memory.status is Status.ACTIVE and alike and not missing_literals(text, memory.text)
 
 
 def _check_rewording(op: Operation, memory: Memory, text: str) -> None:
@@ -212,9 +212,14 @@ def name_skill(op: Operation, memory: Memory, name: str | None = None) -> None:
 
 @once
 def confirm(owner: Owner, caller: Caller, id: str, request: Versioned) -> Memory:
-    """State that a memory holds now. That verifies an episode, clears staleness and undoes a retirement."""
+    """State that a memory holds now. That verifies an episode, clears staleness, and undoes retiring or hiding."""
     with owner.operation(caller, "confirm") as op:
         memory = writable(op, id, request)
+        if memory.hidden_from:
+            memory.status, memory.hidden_from, memory.version = memory.hidden_from, None, memory.version + 1
+            op.log(memory, "restored", request.reason)
+            links.refresh(op, memory)
+            return shown(caller, memory)
         if memory.status in PROPOSED:
             raise Conflict("This is a proposal, which only a reviewer's approval publishes.")
         if memory.approved and memory.status is not Status.ACTIVE:

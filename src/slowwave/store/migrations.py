@@ -31,6 +31,11 @@ MIGRATIONS = [
     CREATE INDEX transcripts_by_shelf ON transcripts (shelf);
     CREATE INDEX memories_by_shelf ON memories (shelf);
     """,
+    """
+    DROP TABLE verdicts;
+    CREATE TABLE answers (id VARCHAR PRIMARY KEY, shelf VARCHAR, tenant VARCHAR, replay BOOLEAN,
+        "at" TIMESTAMP, body VARCHAR);
+    """,
 ]
 
 

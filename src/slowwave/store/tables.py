@@ -6,11 +6,9 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel
 
 from slowwave.records.access import Grant, StoredKey
-from slowwave.records.base import Record
-from slowwave.records.extraction import Verdict
 from slowwave.records.lifecycle import Chore, Replayed
 from slowwave.records.memory import Memory
-from slowwave.records.work import Mark, Progress, Rejection, Run, Tombstone, Transcript
+from slowwave.records.work import CachedAnswer, Mark, Progress, Rejection, Run, Tombstone, Transcript
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -23,14 +21,6 @@ class Table(Generic[T]):
     """The attributes of the record that have a column, besides `id`."""
 
 
-class Judged(Record):
-    """A model's verdict on a pair of statements, under a keyed hash of the two."""
-
-    id: str
-    shelf: str
-    verdict: Verdict
-
-
 SESSIONS = Table(
     "sessions",
     Progress,
@@ -41,7 +31,7 @@ TOMBSTONES = Table("tombstones", Tombstone, ("shelf",))
 REJECTIONS = Table("rejections", Rejection, ("shelf", "tenant", "at"))
 MEMORIES = Table("memories", Memory, ("kind", "status", "support", "from_customer", "recorded_at", "text"))
 """It also has the columns `shelf`, `tenant` and `project`, which follow from the scope, and `facets`."""
-VERDICTS = Table("verdicts", Judged, ("shelf",))
+ANSWERS = Table("answers", CachedAnswer, ("shelf", "tenant", "replay", "at"))
 KEYS = Table("keys", StoredKey)
 GRANTS = Table("grants", Grant)
 MARKS = Table("marks", Mark)

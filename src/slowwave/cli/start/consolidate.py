@@ -65,7 +65,7 @@ def _dry_run(paths: tuple[Path, ...], where: Where, common: Common, settings: Se
         "estimate": spend.model_dump(),
         "problems": pulled.model_dump(mode="json")["problems"],
     }
-    cost = f"for about {spend_of(spend.model_dump())}. Judging conflicts adds a little"
+    cost = f"for about {spend_of(spend.model_dump())}"
     line = (
         f"A run would read {plural(sessions, 'session')}, {cost if spend.calls else 'with no model calls'}."
     )

@@ -12,8 +12,7 @@ from slowwave.cli.options import Common
 from slowwave.cli.output import progress, table, warn
 from slowwave.client import Json
 from slowwave.errors import Invalid
-
-_CANDIDATES_AT_ONCE = 250
+from slowwave.pipeline.propose import propose as propose_candidates
 
 
 def propose(
@@ -32,9 +31,8 @@ def propose(
     numbers, records = list(found), [None if isinstance(c, ValueError) else c for c in found.values()]
     results: list[Json] = []
     with progress() as update:
-        for start in range(0, len(records), _CANDIDATES_AT_ONCE):
-            batch = records[start : start + _CANDIDATES_AT_ONCE]
-            results += common.client.post("/candidates", {"candidates": batch})["results"]
+        for result in propose_candidates(common.client, records):
+            results.append(result)
             update(f"Proposing: {len(results):,} of {len(records):,}")
     rows = [(number, r["outcome"], r["id"], r["reason"]) for number, r in zip(numbers, results, strict=True)]
     common.report({"results": results}, lambda _: table(rows, "The file holds no candidate."))

@@ -1,0 +1,40 @@
+"""Cutting work into calls, and making them side by side."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from multiprocessing.pool import ThreadPool
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+
+def grouped(items: Iterable[Item], key: Callable[[Item], object]) -> list[list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return list(groups.values())
+
+
+def packed(items: Iterable[Item], size: Callable[[Item], int], room: int) -> Iterator[list[Item]]:
+    """Yield runs of items that fit the room. An item that is larger goes alone."""
+    batch, filled = list[Item](), 0
+    for item in items:
+        filled += (needed := size(item))
+        if batch and filled > room:
+            yield batch
+            batch, filled = [], needed
+        batch.append(item)
+    if batch:
+        yield batch
+
+
+def halves(items: list[Item]) -> list[list[Item]]:
+    return [items[: len(items) // 2], items[len(items) // 2 :]]
+
+
+def concurrently(work: Callable[[Item], Output], jobs: list[Item], threads: int) -> list[Output]:
+    if len(jobs) < 2:
+        return list(map(work, jobs))
+    with ThreadPool(threads) as pool:  # Its threads are daemons, so Ctrl-C ends the calls.
+        return pool.map(work, jobs, chunksize=1)

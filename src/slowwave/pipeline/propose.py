@@ -1,0 +1,53 @@
+"""Hands in the candidates of a user's own extractor, and has the configured model check and judge them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from slowwave.client import Client, Json
+from slowwave.errors import Denied, Unavailable
+from slowwave.extract.base import Extractor
+from slowwave.pipeline.job import OVER_BUDGET
+from slowwave.pipeline.worker import Exchange, make_extractor
+from slowwave.records.extraction import Questions
+from slowwave.records.work import Answers, Ending, RunRequest, Settings
+
+_AT_ONCE = 250
+
+
+def propose(client: Client, candidates: Sequence[Any]) -> Iterator[Json]:
+    """Yield each candidate's result, in order. A model's spend is recorded as a run's."""
+    batches = [candidates[start : start + _AT_ONCE] for start in range(0, len(candidates), _AT_ONCE)]
+    settings = None
+    with suppress(Denied):  # Only a key that may run the pipeline can vouch for a check.
+        settings = Settings.model_validate(client.get("/settings"))
+    if settings is None or not settings.model.name:
+        for batch in batches:
+            yield from client.post("/candidates", {"candidates": batch})["results"]
+        return
+    checker = make_extractor(settings)
+    run = client.post("/runs", RunRequest(trigger="propose", pin=checker.pin))["id"]
+    try:
+        for batch in batches:
+            yield from _checked(client, checker, batch)
+    finally:
+        client.post(f"/runs/{run}/finish", Ending(spend=checker.spend))
+
+
+def _checked(client: Client, checker: Extractor, batch: Sequence[Any]) -> list[Json]:
+    results: list[Json] = []
+
+    def send(answers: Answers | None) -> Questions:
+        body = {"candidates": batch, "answers": answers and answers.model_dump(mode="json")}
+        reply = client.post("/candidates", body)
+        results.extend(reply["results"])
+        return Questions.model_validate(reply["questions"])
+
+    exchange = Exchange(checker, send)
+    exchange.finish()
+    if not results:
+        cause = next(iter(exchange.failures), None)
+        raise Unavailable(
+            f"The candidates were not checked: {cause}. Propose them again." if cause else OVER_BUDGET
+        )
+    return results
