@@ -13,7 +13,8 @@ from slowwave.traces.values import Json, as_object, as_text, clipped, decoded, f
 _COMMANDS = ("command", "cmd", "commands")
 _PATHS = ("file_path", "filePath", "notebook_path", "target_file", "path", "filename", "file")
 _FILE_BODY = re.compile(
-    r"(?i)(?:old|new)_?(?:str|string|text|source|content)|(?:file_?)?(?:contents?|text)|(?:code_)?edits?|diff|patch"
+    r"(?i)(?:old|new)_?(?:str|string|text|source|content)"
+    r"|(?:file_?)?(?:contents?|text)|(?:code_)?edits?|diff|patch"
 )
 _PATCHED_FILE = re.compile(r"^\*\*\* ((?:Add|Update|Delete) File: .+)", re.M)
 _WRAPPER = re.compile(r"\S*sh -l?c|\S*(?:pwsh|powershell)\S* -Command|apply_patch")

@@ -170,7 +170,7 @@ def _is_refusal(part: MessagePart, record: Json) -> bool:
     if not part.failed:
         return False
     if denial := record.get("toolDenialKind"):
-        return denial == "user-rejected"
+        return as_text(denial) == "user-rejected"
     ran = isinstance(record.get("toolUseResult"), dict | list)
     return not ran and not (part.name or "mcp__").startswith("mcp__")
 
