@@ -25,7 +25,7 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from benchmarks.validation import lines, locomo
+from benchmarks.datasets import lines, locomo
 from slowwave.client import Client
 from slowwave.runtime.home import Home
 from slowwave.text.sentences import own_sentences
@@ -44,7 +44,7 @@ class Sample(NamedTuple):
 
 def fresh_turns(data):
     turns = [turn["text"] for dialogue in lines(data / "msc.jsonl") for turn in dialogue["turns"]]
-    turns += [turn.text for session, _ in locomo(data) for turn in session.turns]
+    turns += [text for _, (texts, _) in locomo(data) for text in texts]
     turns += [row["preference"].strip('"') for row in lines(data / "prefeval.jsonl")]
     words, said, chance = sorted(set(_LONG_WORD.findall(" ".join(turns)))), set(), random.Random(1)
 

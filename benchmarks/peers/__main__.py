@@ -11,11 +11,9 @@ import argparse
 import json
 import os
 import pickle
-import re
 import subprocess
 import sys
 import tempfile
-from datetime import UTC, datetime
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -25,8 +23,8 @@ import psutil
 from tokenizers import Tokenizer
 
 from benchmarks import filler
+from benchmarks.datasets import locomo, sessions_in
 from benchmarks.peers.model import SharedModel, tokens
-from benchmarks.replies import traces as read_traces
 
 PEERS = ["mem0ai==2.2.1", "langmem==0.0.30", "langchain-openai", "orjson", "psycopg[binary,pool]"]
 QUIET = {"MEM0_TELEMETRY": "False", "LANGSMITH_TRACING": "false", "ANONYMIZED_TELEMETRY": "False"}
@@ -106,24 +104,6 @@ def postgres_cpu():
     return sum(sum(one.info["cpu_times"][:4]) for one in found if one.info["name"] == "postgres")
 
 
-def locomo(data):
-    for sample in json.loads((data / "locomo.json").read_text("utf-8")):
-        for key, observed in sample["observation"].items():
-            talk, name = sample["conversation"], key.removesuffix("_observation")
-            turns = {turn["dia_id"]: turn["text"] for turn in talk[name]}
-            ended = datetime.strptime(talk[f"{name}_date_time"], "%I:%M %p on %d %B, %Y").replace(tzinfo=UTC)
-            messages = [
-                {"role": "user", "name": turn["speaker"], "content": turn["text"]} for turn in talk[name]
-            ]
-            facts = [
-                (text, " ".join(turns.get(id, "") for id in re.findall(r"D\d+:\d+", str(ids))))
-                for own in observed.values()
-                for text, ids in own
-            ]
-            session = {"id": name, "user": sample["sample_id"], "ended_at": ended.isoformat()}
-            yield session | {"messages": messages}, (list(turns.values()), facts)
-
-
 def cost(bench):
     sessions, bench.model.script = map(list, zip(*locomo(bench.data), strict=True))
     warm_up = [session | {"user": "warm-up"} for session in sessions[:3]]
@@ -137,8 +117,8 @@ def traces(bench):
     bench.model.script = [([said], [(said, said)])]
     warm_up = [{"id": "w", "user": "warm-up", "messages": [{"role": "user", "content": said}]}]
     roles = {"human": "user", "assistant": "assistant", "tool": "tool", "injected": "system"}
-    for folder in ("claude-code", "codex"):
-        read = [session for session, _ in read_traces(bench.data, folder)]
+    for folder in ("histories/minsky.jsonl", "histories/packmind"):
+        read = sessions_in(bench.data / folder)
         print(f"A {folder} session, over {len(read)}")
 
         def as_chat(role_of, read=read):
@@ -147,8 +127,7 @@ def traces(bench):
             return [{"id": str(n), "user": "ana", "messages": own} for n, own in enumerate(messages)]
 
         dialogue = as_chat({"human": "user", "assistant": "assistant"}.get)
-        whole = as_chat(lambda author: "assistant" if author == "assistant" else "user")
-        bench.spend(bench.entrants(as_chat(roles.get), dialogue=dialogue, whole=whole), warm_up)
+        bench.spend(bench.entrants(as_chat(roles.get), dialogue=dialogue), warm_up)
 
 
 def latency(bench):

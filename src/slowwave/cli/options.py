@@ -158,10 +158,12 @@ class ModelOptions:
         return self.over(client.work.settings().model_dump())
 
     def over(self, stored: Json) -> "Settings":
+        from slowwave.records.extraction import ModelSettings
         from slowwave.records.work import Settings
 
         if self.model and self.model != stored["model"]["name"]:
             # The configured endpoint belongs to the configured model, and must not get another one's key.
+            stored["model"]["checker_api_base"] = ModelSettings(**stored["model"]).checking.api_base
             stored["model"] |= {"name": None if self.model == "builtin" else self.model, "api_base": None}
         stored["model"] |= given(api_base=self.api_base, concurrency=self.concurrency or None)
         stored["budget"] |= given(

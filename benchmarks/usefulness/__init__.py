@@ -1,0 +1,1 @@
+"""How useful the memory is that `slowwave consolidate` makes of whole histories."""
