@@ -13,12 +13,12 @@ LAYOUT = 2
 """Part of the pin. Raise it when the model is shown something else of the same session."""
 
 _SHORT_REPLY = 160
-_BEFORE_SHORT, _BEFORE_LONG, _CLOSING, _OPTIONS, _EARLIER = 600, 250, 400, 500, 300
-"""In characters: the assistant's words before a short and a long reply, its closing account, the options that it
-listed further up, and the person's last words before the turns that are new."""
-_LONGEST_CONTEXT_LINE = 300
-_LONGEST_CALL = 360
-_AFTER_FAILURE, _MOST_FAILURES, _MOST_EDITS, _MOST_ACTIONS = 2, 4, 2, 12
+_BEFORE_CHOICE, _BEFORE_OTHER, _CLOSING, _OPTIONS, _EARLIER = 500, 160, 300, 400, 300
+"""In characters: the assistant's words before a short reply to a question and before any other, its closing account,
+the options that it listed further up, and the person's last words before the turns that are new."""
+_LONGEST_CONTEXT_LINE = 240
+_LONGEST_EDIT = 120
+_AFTER_FAILURE, _MOST_FAILURES, _MOST_EDITS, _MOST_ACTIONS = 2, 3, 1, 12
 """Calls shown between two turns of the person's."""
 
 _OPTION = re.compile(r"\W{0,4}(?:\w+ )?(?:\d{1,2}|[A-Fa-f])\W{0,2}[.):]")
@@ -70,9 +70,7 @@ def exchanges(unread: Unread) -> list[list[ShownLine]]:
         if at < unread.start or start == len(turns):
             continue
         own = _own_sentences(turns[at]) if at < len(turns) else None
-        shown = {
-            position: [_cut(_call(turns[position]), _LONGEST_CALL)] for position in _calls(turns, start, at)
-        }
+        shown = {position: [_call(turns[position])] for position in _calls(turns, start, at)}
         spoke = (
             p
             for p in range(at - 1, before, -1)
@@ -112,8 +110,9 @@ def _assistant_lines(turn: Turn, reply: list[str] | None) -> list[str]:
     said = [_cut(sentence.text, _LONGEST_CONTEXT_LINE) for sentence in citable_lines(turn)]
     if reply is None:
         return _within(said, _CLOSING)
-    short = sum(map(len, reply)) <= _SHORT_REPLY
-    end = _within(reversed(said), _BEFORE_SHORT if short else _BEFORE_LONG)[::-1]
+    offers = any(_OPTION.match(text) for text in said[-8:]) or any("?" in t or "？" in t for t in said[-4:])
+    short = offers and sum(map(len, reply)) <= _SHORT_REPLY
+    end = _within(reversed(said), _BEFORE_CHOICE if short else _BEFORE_OTHER)[::-1]
     options = [_cut(text, 120) for text in said[: len(said) - len(end)] if short and _OPTION.match(text)]
     return [*_within(reversed(options), _OPTIONS)[::-1], *end]
 
@@ -125,7 +124,7 @@ def _calls(turns: Sequence[Turn], start: int, end: int) -> list[int]:
     following = [at for failed in failures for at in [at for at in calls if at > failed][:_AFTER_FAILURE]]
     changes = [at for at in calls if not turns[at].failed and not _looks_up(turns[at])]
     # Work on files is many small steps, of which the last say what came of it.
-    edits = [at for at in changes if _FILE_TOOLS & set(_name_words(turns[at]))]
+    edits = [at for at in changes if _works_on_files(turns[at])]
     actions = [at for at in changes if at not in edits]
     return sorted({*failures, *following, *edits[-_MOST_EDITS:], *actions[-_MOST_ACTIONS:]})
 
@@ -134,21 +133,23 @@ def _looks_up(call: Turn) -> bool:
     return bool(_LOOK_UP_TOOLS & set(_name_words(call)[:2]) or _LOOK_UP_COMMAND.match(call.arguments or ""))
 
 
+def _works_on_files(call: Turn) -> bool:
+    return not _FILE_TOOLS.isdisjoint(_name_words(call))
+
+
 def _name_words(call: Turn) -> list[str]:
     return [word.lower() for word in _TOOL_WORD.findall((call.name or "").rpartition("__")[2])]
 
 
 def _call(turn: Turn) -> str:
-    return citable_lines(turn)[0].text
+    text = citable_lines(turn)[0].text
+    minor = not turn.failed and (_works_on_files(turn) or _looks_up(turn))
+    return _cut(text, _LONGEST_EDIT) if minor else text
 
 
 def _cut(text: str, size: int) -> str:
-    """Return a long line without its middle. Validation reads the ellipsis as anything."""
-    return (
-        text
-        if len(text) <= size
-        else f"{text[: size // 2].rpartition(' ')[0]} … {text[-size // 2 :].partition(' ')[2]}"
-    )
+    """Return the start of a long line. Validation reads the ellipsis as anything."""
+    return text if len(text) <= size else f"{text[:size]}…"
 
 
 def _within(texts: Iterable[str], room: int) -> list[str]:

@@ -9,9 +9,10 @@ from slowwave.text.overlap import Phrase, phrases
 from slowwave.text.pasted import pasted_spans
 from slowwave.text.sentences import Sentence, own_sentences, sentences
 
-ERROR_SHOWN = 200
+ERROR_SHOWN = 180
 """How many characters of a failed call's error a model sees. It sees no other tool output."""
 
+_ARGUMENTS_BESIDE_ERROR = 140
 _NUMBERING = re.compile(r"(?:^|(?<=\s))\d{1,2}[.)]\s+$")
 
 
@@ -77,10 +78,15 @@ def citable_lines(turn: Turn) -> list[Sentence]:
         case Author.HUMAN:
             return own_sentences(turn.text)
         case Author.ASSISTANT:
-            return [_numbered(turn.text, sentence) for sentence in sentences(turn.text)]
+            worded = (
+                sentence for sentence in sentences(turn.text) if not sentence.text.rstrip(".)").isdigit()
+            )
+            return [_numbered(turn.text, sentence) for sentence in worded]
         case Author.TOOL if turn.name or turn.arguments:
-            error = f"FAILED: {turn.text[:ERROR_SHOWN]}" if turn.failed else ""
-            return [Sentence(0, 0, " ".join(f"{turn.name or ''} {turn.arguments or ''} {error}".split()))]
+            call = f"{turn.name or ''} {turn.arguments or ''}"
+            if turn.failed:
+                call = f"{call[:_ARGUMENTS_BESIDE_ERROR]} FAILED: {turn.text[:ERROR_SHOWN]}"
+            return [Sentence(0, 0, " ".join(call.split()))]
     return []
 
 
