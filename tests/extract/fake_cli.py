@@ -16,6 +16,16 @@ if script["hang"] and os.fork():  # As Codex's launcher does, it leaves the work
     os.wait()
 with (here / "calls").open("a") as log:
     print(json.dumps(call | {"pid": os.getpid(), "environment": dict(os.environ)}), file=log)
+if url := script["relay"]:
+    import http.client
+
+    prompt = Path(next(a for a in arguments if a.startswith("--system-prompt-file=")).partition("=")[2]).read_text()
+    texts = prompt, json.loads(call["stdin"])["message"]["content"]
+    body = {"model": "fake", "messages": [{"content": text} for text in texts]}
+    connection = http.client.HTTPConnection(url.split("/")[2])
+    connection.request("POST", "/v1/chat/completions", json.dumps(body))
+    reply = json.load(connection.getresponse())["choices"][0]["message"]["content"]
+    script["events"] = [{"type": "result", "result": reply, "usage": {"input_tokens": 100, "output_tokens": 7}}]
 time.sleep(60 * script["hang"])
 print("A wrapper's greeting", *map(json.dumps, script["events"]), sep="\\n")
 """
@@ -32,8 +42,8 @@ class FakeCli:
         (folder / "features").write_text(FEATURES)
         (folder / "calls").touch()
 
-    def prints(self, *events, hang=False):
-        (self.folder / "script").write_text(json.dumps({"events": events, "hang": hang}))
+    def prints(self, *events, hang=False, relay=None):
+        (self.folder / "script").write_text(json.dumps({"events": events, "hang": hang, "relay": relay}))
 
     def replies(self, text, *before):
         usage = {"input_tokens": 100, "output_tokens": 7}
@@ -42,6 +52,10 @@ class FakeCli:
             self.prints(*before, message, {"type": "turn.completed", "usage": usage})
         else:
             self.prints(*before, {"type": "result", "is_error": False, "result": text, "usage": usage})
+
+    def answers_as(self, model):
+        """Has Claude Code's stand-in pass each question to a `ScriptedModel`."""
+        self.prints(relay=model.url)
 
     def reaches_its_limit(self):
         if self.name == "codex":

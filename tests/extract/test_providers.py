@@ -11,7 +11,7 @@ from slowwave.errors import ModelUnusable
 from slowwave.extract import chat
 from slowwave.extract.meter import OverBudget
 from slowwave.extract.provider import BadReply, Outage, Rejected, TimedOut, TooLong
-from slowwave.records.extraction import Budget
+from slowwave.records.extraction import Budget, ModelSettings
 from tests.extract.question import Asker
 
 ANSWER = '{"words": ["zebra"]}'
@@ -166,3 +166,19 @@ def test_a_call_that_times_out_counts_the_most_that_it_can_cost(server):
     ended.set()
     spend = ask.meter.spend
     assert spend.prompt_tokens > 0 and spend.completion_tokens == chat.REPLY_CAPS[0] and spend.cost > 0
+
+
+def test_own_parameters_reach_the_provider_and_a_rejected_one_stops_the_run(server):
+    server.asker("openai/o3", ROOMY, parameters={"reasoning_effort": "low", "max_tokens": 30_000})()
+    assert {"reasoning_effort": "low", "max_completion_tokens": 30_000}.items() <= server.requests[-1].items()
+    with pytest.raises(ModelUnusable, match="reasoning_effort"):
+        server.asker("openai/gpt-4o", parameters={"reasoning_effort": "low"})()
+    server.answer = lambda body: (400, {"error": {"message": "Out of range.", "param": "top_p"}})
+    with pytest.raises(ModelUnusable, match="top_p"):
+        server.asker("openai/m", parameters={"top_p": 7})()
+
+
+@pytest.mark.parametrize("parameters", [{"api_key": "x"}, {"num_retries": 9}, {"max_tokens": "many"}])
+def test_a_parameter_that_would_escape_the_budget_or_hold_a_secret_is_refused(parameters):
+    with pytest.raises(ValueError, match=next(iter(parameters))):
+        ModelSettings(name="openai/m", parameters=parameters)

@@ -164,7 +164,11 @@ class ModelOptions:
         if self.model and self.model != stored["model"]["name"]:
             # The configured endpoint belongs to the configured model, and must not get another one's key.
             stored["model"]["checker_api_base"] = ModelSettings(**stored["model"]).checking.api_base
-            stored["model"] |= {"name": None if self.model == "builtin" else self.model, "api_base": None}
+            stored["model"] |= {
+                "name": None if self.model == "builtin" else self.model,
+                "api_base": None,
+                "parameters": {},
+            }
         stored["model"] |= given(api_base=self.api_base, concurrency=self.concurrency or None)
         stored["budget"] |= given(
             max_calls=self.max_calls, max_tokens=self.max_tokens, max_cost=self.max_cost

@@ -79,7 +79,7 @@ def _play(
         running, unread = {play: play.steps() for play in plays}, set[tuple[str, str]]()
         while running := {play: steps for play, steps in running.items() if _advance(play, steps)}:
             tell(f"Evaluating: {len(plays) - len(running)} of {len(plays)} cases done")
-            run = consolidate(client, settings=settings, extractor=extractor)
+            run = consolidate(client, settings=settings, extractor=extractor, made_up=True)
             if extractor.exhausted:
                 raise OverBudget
             if run.sessions.failed:

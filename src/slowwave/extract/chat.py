@@ -66,7 +66,7 @@ class Chat:
         self._settings, self._meter = settings, meter
         self._model = settings.name or ""
         self._is_cli = provider.is_agent_cli(self._model)
-        self._parameters: dict[str, Any] = {} if self._is_cli else dict(getattr(settings, "parameters", {}))
+        self._parameters: dict[str, Any] = {} if self._is_cli else dict(settings.parameters)
         self._own_cap: int | None = self._parameters.pop("max_tokens", None)
         self._style = RequestStyle(temperature=not _GEMINI_3.search(self._model))
         self._cap = REPLY_CAPS[0]

@@ -75,8 +75,8 @@ class ModelExtractor:
         planted = [decoys.FALSE_STATEMENTS, decoys.COMPATIBLE_STATEMENTS]
         shaping = [
             LAYOUT,
-            model.name,
-            model.checker,
+            [name and provider.full_name(name) for name in (model.name, model.checker)],
+            sorted(model.parameters.items()),
             tasks,
             list(self._tasks),
             planted,

@@ -4,19 +4,23 @@ from collections.abc import Iterable, Sequence
 
 from slowwave.client import Client
 from slowwave.pipeline.mapping import Origin
+from slowwave.pipeline.own_sessions import only_user
 from slowwave.pipeline.pull import Pulled, pull
 from slowwave.pipeline.worker import make_extractor
 from slowwave.records.extraction import Spend, Unread
+from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.work import Backlog, Delivery, Intake, Settings
 
 
 def estimate(client: Client, origins: Iterable[Origin], settings: Settings) -> tuple[Pulled, int, Spend]:
     """What a pull would find, how many sessions would be read, and the spend."""
-    extractor = make_extractor(settings)
+    extractor, user = make_extractor(settings), only_user(client, settings.model)
     counted: set[str] = set()
     spends = []
 
     def count(sessions: Sequence[Unread]) -> None:
+        if user:
+            sessions = [s for s in sessions if (s.session.tenant, s.session.user) == (DEFAULT_TENANT, user)]
         spends.append(extractor.estimate(sessions))
         counted.update(unread.key for unread in sessions)
 

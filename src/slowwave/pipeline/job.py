@@ -9,6 +9,7 @@ from typing import Any
 from slowwave.client import Client
 from slowwave.errors import SlowwaveError
 from slowwave.extract.base import Extractor
+from slowwave.pipeline.own_sessions import only_user
 from slowwave.pipeline.worker import Worker, make_extractor
 from slowwave.records.work import Ending, Run, RunRequest, Settings
 from slowwave.runtime.garbage import collect_seldom
@@ -29,12 +30,17 @@ def consolidate(
     extractor: Extractor | None = None,
     as_stage: Callable[[Stage], Stage] = lambda stage: stage,
     advance: Callable[[int], None] = lambda sessions: None,
+    made_up: bool = False,
 ) -> Run:
-    """`as_stage` wraps each stage, which is how a Prefect flow makes tasks of them."""
+    """`as_stage` wraps each stage, which is how a Prefect flow makes tasks of them. `made_up` sessions are nobody's."""
     collect_seldom()
     settings = settings or Settings.model_validate(client.get("/settings"))
+    request = request or RunRequest()
+    user = None if made_up else only_user(client, settings.model)
     reader = extractor or make_extractor(settings)
-    run = client.post("/runs", (request or RunRequest()).model_copy(update={"pin": reader.pin}))["id"]
+    run = client.post("/runs", request.model_copy(update={"pin": reader.pin, "user": user or request.user}))[
+        "id"
+    ]
     worker = Worker(client, reader, run, settings)
     stages: list[Stage] = [worker.claim, worker.extract, worker.submit, worker.check, worker.reconcile]
     claim, extract, submit, check, reconcile = map(as_stage, stages)

@@ -8,6 +8,7 @@ from slowwave.client import Client, Json
 from slowwave.errors import Denied, Unavailable
 from slowwave.extract.base import Extractor
 from slowwave.pipeline.job import OVER_BUDGET
+from slowwave.pipeline.own_sessions import RULE, only_user
 from slowwave.pipeline.worker import Exchange, make_extractor
 from slowwave.records.extraction import Questions
 from slowwave.records.work import Answers, Ending, RunRequest, Settings
@@ -25,23 +26,30 @@ def propose(client: Client, candidates: Sequence[Any]) -> Iterator[Json]:
         for batch in batches:
             yield from client.post("/candidates", {"candidates": batch})["results"]
         return
-    checker = make_extractor(settings)
-    run = client.post("/runs", RunRequest(trigger="propose", pin=checker.pin))["id"]
+    checker, user = make_extractor(settings), only_user(client, settings.model)
+    run = client.post("/runs", RunRequest(trigger="propose", pin=checker.pin, user=user))
     try:
         for batch in batches:
-            yield from _checked(client, checker, batch)
+            yield from _checked(client, checker, batch, run["partition"])
     finally:
-        client.post(f"/runs/{run}/finish", Ending(spend=checker.spend))
+        client.post(f"/runs/{run['id']}/finish", Ending(spend=checker.spend))
 
 
-def _checked(client: Client, checker: Extractor, batch: Sequence[Any]) -> list[Json]:
+def _checked(client: Client, checker: Extractor, batch: Sequence[Any], partition: str | None) -> list[Json]:
     results: list[Json] = []
 
     def send(answers: Answers | None) -> Questions:
         body = {"candidates": batch, "answers": answers and answers.model_dump(mode="json")}
         reply = client.post("/candidates", body)
         results.extend(reply["results"])
-        return Questions.model_validate(reply["questions"])
+        questions = Questions.model_validate(reply["questions"])
+        if partition and any(
+            each.audience != partition for each in (*questions.checks, *questions.comparisons)
+        ):
+            raise Denied(
+                f"{RULE}. Candidates from other users' sessions need another model in slowwave.toml."
+            )
+        return questions
 
     exchange = Exchange(checker, send)
     exchange.finish()

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 
 from slowwave.client import Client
+from slowwave.errors import Denied
 from slowwave.extract.base import Checker, Extractor
 from slowwave.pipeline.job import OVER_BUDGET
+from slowwave.pipeline.own_sessions import RULE, only_user
 from slowwave.pipeline.worker import Exchange, batch_size, make_extractor
 from slowwave.records.base import Record
 from slowwave.records.extraction import Questions, Spend
+from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.work import Answers, Backlog, Ending, RunRequest, Settings
 
 
@@ -25,6 +28,10 @@ def replay(
     advance: Callable[[int], None] = lambda read: None,
 ) -> Reread:
     """Goes on where a pending replay with the same pin stopped. Its spend is recorded as a run's."""
+    if own := only_user(client, settings.model):
+        if user not in (None, own) or client.tenant not in (None, DEFAULT_TENANT):
+            raise Denied(f"{RULE}: those of user {own!r} in the default tenant.")
+        user = own
     reader = make_extractor(settings)
     run = client.post("/runs", RunRequest(trigger="replay", pin=reader.pin))["id"]
     read, failures, after = 0, [], ""

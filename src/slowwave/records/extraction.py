@@ -4,7 +4,15 @@ from datetime import date
 from enum import StrEnum
 from typing import Annotated
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints
+from pydantic import (
+    Field,
+    JsonValue,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    StringConstraints,
+    field_validator,
+)
 
 from slowwave.records.base import Record, Strict
 from slowwave.records.candidate import Candidate, Request
@@ -13,6 +21,24 @@ from slowwave.records.memory import Basis, Kind
 from slowwave.records.session import Author, Session
 
 Category = Annotated[str, StringConstraints(pattern=r"^\w[\w -]{0,63}$")]
+
+_RESERVED_PARAMETERS = {
+    "model",
+    "custom_llm_provider",
+    "api_base",
+    "api_key",
+    "messages",
+    "tools",
+    "stream",
+    "n",
+    "timeout",
+    "max_retries",
+    "num_retries",
+    "fallbacks",
+    "drop_params",
+    "max_completion_tokens",
+}
+"""These have a setting of their own, hold a secret, or would make requests that the budget does not see."""
 
 
 class Steering(Strict):
@@ -29,6 +55,8 @@ class ModelSettings(Steering):
     name: str | None = None
     """A LiteLLM model name. Without one, the built-in extractor runs."""
     api_base: str | None = None
+    parameters: dict[str, JsonValue] = Field(default_factory=dict)
+    """Further arguments for LiteLLM's `completion`, such as `reasoning_effort`. The checker does not get them."""
     checker: str | None = None
     """The model that checks and judges statements, if not the one that extracts them."""
     checker_api_base: str | None = None
@@ -37,6 +65,15 @@ class ModelSettings(Steering):
     retries: NonNegativeInt = 3
     window_tokens: PositiveInt = 6000
 
+    @field_validator("parameters")
+    @classmethod
+    def _check_parameters(cls, parameters: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if reserved := parameters.keys() & _RESERVED_PARAMETERS:
+            raise ValueError(f"{min(reserved)} cannot be set here")
+        if not (isinstance(cap := parameters.get("max_tokens", 1), int) and cap > 0):
+            raise ValueError("max_tokens must be a positive whole number")
+        return parameters
+
     @property
     def checking(self) -> "ModelSettings":
         """The settings of the model that checks. It shares the address only with a model of the same provider."""
@@ -44,7 +81,7 @@ class ModelSettings(Steering):
             return self
         same_provider = self.checker.partition("/")[0] == self.name.partition("/")[0]
         api_base = self.checker_api_base or (self.api_base if same_provider else None)
-        return self.model_copy(update={"name": self.checker, "api_base": api_base})
+        return self.model_copy(update={"name": self.checker, "api_base": api_base, "parameters": {}})
 
 
 class Budget(Strict):

@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from slowwave.errors import NotFound
+from slowwave.extract.agent_cli import sole_user
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
 from slowwave.records.extraction import Steering, Unread
@@ -150,8 +151,10 @@ def retry(owner: Owner, caller: Caller, request: Retry) -> Retried:
 
 
 def posted_work_waits(owner: Owner) -> bool:
-    clause, parameters = _due(Run(id="", trigger="", posted_only=True))
+    user = sole_user(owner.config.model)
     with owner.lock:
+        partition = user and owner.db.shelf(DEFAULT_TENANT, user)
+        clause, parameters = _due(Run(id="", trigger="", posted_only=True, partition=partition))
         return bool(owner.db.value(f"SELECT count(*) FROM sessions {clause}", *parameters))
 
 

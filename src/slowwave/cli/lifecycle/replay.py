@@ -8,6 +8,7 @@ from slowwave.cli.options import Common, ModelOptions
 from slowwave.cli.output import progress, say, scope_of, spend_of, table, warn
 from slowwave.client import Json
 from slowwave.errors import NotFound, Unavailable
+from slowwave.pipeline.own_sessions import notice, only_user
 from slowwave.pipeline.replay import replay
 from slowwave.text.plural import plural
 
@@ -28,6 +29,8 @@ def run(
         Only this person's sessions.
     """
     settings = options.settings(common.client)
+    if own := only_user(common.client, settings.model):
+        warn(notice(own))
     with progress() as update:
         reread = replay(common.client, settings, user, lambda read: update(f"Replaying: {read:,} read"))
     try:

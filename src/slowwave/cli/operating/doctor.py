@@ -12,11 +12,13 @@ from slowwave.cli.output import progress, table
 from slowwave.client import Client, Json
 from slowwave.errors import SlowwaveError
 from slowwave.pipeline.mapping import Origin
+from slowwave.pipeline.own_sessions import notice, only_user
 from slowwave.pipeline.pull import origins_of, read_all, sessions_among
 from slowwave.pipeline.worker import make_extractor
 from slowwave.records.base import now
 from slowwave.records.extraction import Budget, ModelSettings, Unread
 from slowwave.records.session import Author, Problem, Session, Turn
+from slowwave.records.work import Settings
 from slowwave.runtime.config import Config, load_config
 from slowwave.runtime.home import Home
 from slowwave.text.plural import plural
@@ -50,7 +52,7 @@ def doctor(*, common: Common = Common()) -> None:
 
 def _checks(client: Client) -> list[tuple[str, Check, str]]:
     """List each check with the advice for its failure. A worker elsewhere checks only the server and the model."""
-    mend_model = "Correct [model] in slowwave.toml, or the provider's key variable."
+    mend_model = "Correct [model] in slowwave.toml, the provider's key variable, or the CLI's login."
     if (home := client.home) is None:
         return [("server", lambda: _worker(client), "Check SLOWWAVE_URL, SLOWWAVE_KEY and the model's key.")]
     try:
@@ -61,7 +63,7 @@ def _checks(client: Client) -> list[tuple[str, Check, str]]:
     valid = f"{home.config} is valid." if home.config.exists() else "Defaults. `slowwave init` writes a file."
     return [
         ("configuration", lambda: iter([Finding("ok", valid)]), ""),
-        ("model", lambda: _model(config.model, config.budget), mend_model),
+        ("model", lambda: _models(client, config.model, config.budget), mend_model),
         ("embedder", lambda: _embedder(config), "Check the network, and [embedder] in slowwave.toml."),
         ("sources", lambda: _sources(config), "Correct [[sources]] in slowwave.toml."),
         ("store", lambda: _store(client, home), f"Read {home.log}. `slowwave restore` brings back a backup."),
@@ -79,7 +81,16 @@ def _findings(check: Check, mend: str) -> Iterator[Finding]:
 def _worker(client: Client) -> Iterator[Finding]:
     settings = client.work.settings()
     yield Finding("ok", "It answers, and the key may run the pipeline.")
-    yield from _model(settings.model, settings.budget)
+    yield from _models(client, settings.model, settings.budget)
+
+
+def _models(client: Client, model: ModelSettings, budget: Budget) -> Iterator[Finding]:
+    user = only_user(client, model)
+    yield from _model(model, budget)
+    if model.name and model.checker:
+        yield from _model(model.checking, budget)
+    if user:
+        yield Finding("ok", notice(user))
 
 
 def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:

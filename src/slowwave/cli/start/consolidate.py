@@ -11,6 +11,7 @@ from slowwave.client import Client, Json
 from slowwave.errors import Denied
 from slowwave.pipeline import job
 from slowwave.pipeline.estimate import estimate
+from slowwave.pipeline.own_sessions import notice, only_user
 from slowwave.pipeline.pull import Pulled
 from slowwave.records.extraction import Spend
 from slowwave.records.work import Settings
@@ -34,6 +35,8 @@ def consolidate(
         Estimate the spend. Stores nothing and calls no model.
     """
     settings = options.settings(common.client)
+    if user := only_user(common.client, settings.model):
+        warn(notice(user))
     if dry_run:
         return _dry_run(paths, where, common, settings)
     pulled = pull_with_progress(paths, where, common)
@@ -48,6 +51,8 @@ def consolidate(
         run = job.consolidate(common.client, settings=settings, advance=advance)
     report = run.model_dump(mode="json", exclude={"tenants"}) | {"read": pulled.model_dump(mode="json")}
     common.report(report | {"problems": report["read"].pop("problems")}, _show_job)
+    if user and not run.stopped and (others := run.sessions.waiting - run.sessions.unowned):
+        warn(f"Other users' sessions that wait for another model: {others:,}.")
     if not (paths or common.json or any(report["sessions"].values())) and pulled == Pulled():
         warn("Nothing was waiting. Name trace files or folders, or set sources with `slowwave init`.")
     if run.sessions.failed:

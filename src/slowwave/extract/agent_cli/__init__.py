@@ -10,6 +10,8 @@ from typing import Any
 
 from slowwave.extract import provider
 from slowwave.extract.agent_cli import claude_code, codex
+from slowwave.records.extraction import ModelSettings
+from slowwave.runtime.home import login_name
 
 _CLIS = {"claude-code": claude_code, "codex": codex}
 
@@ -17,6 +19,15 @@ _CLIS = {"claude-code": claude_code, "codex": codex}
 def installed() -> list[str]:
     """Return the model names of the CLIs that are on PATH. It runs none of them."""
     return [name for name, cli in _CLIS.items() if shutil.which(cli.PROGRAM)]
+
+
+def sole_user(model: ModelSettings) -> str | None:
+    """Return the login name if the extractor or the checker is a CLI, which may read no one else's sessions."""
+    return (
+        login_name()
+        if provider.is_agent_cli(model.name) or provider.is_agent_cli(model.checking.name)
+        else None
+    )
 
 
 @cache
