@@ -14,7 +14,7 @@ from pathlib import Path
 
 from slowwave.extract.builtin import BuiltinExtractor
 from slowwave.extract.head import PASSING
-from slowwave.records.extraction import Unread
+from slowwave.records.extraction import PendingSession
 from slowwave.records.memory import Memory
 from slowwave.records.session import Author, Session, Turn
 from slowwave.rules.validation import validate
@@ -30,7 +30,7 @@ def memories(extractor, texts):
         Session(id=str(n), tenant="acme", user="ana", turns=[Turn(id="1", author=Author.HUMAN, text=text)])
         for n, text in enumerate(texts)
     ]
-    extractions = extractor.extract([Unread(key=session.id, session=session) for session in sessions])
+    extractions = extractor.extract([PendingSession(key=session.id, session=session) for session in sessions])
     return [
         [found for each in extraction.candidates if isinstance(found := validate(each, session), Memory)]
         for session, extraction in zip(sessions, extractions, strict=True)

@@ -16,21 +16,21 @@ from slowwave.records.base import now
 from slowwave.records.memory import Evidence, Kind, Memory
 from slowwave.records.scope import Scope
 from slowwave.runtime.home import Home
-from slowwave.service.backup import Location, backup
-from slowwave.service.erase import Erasure, erase
-from slowwave.service.maintenance import maintain
-from slowwave.service.owner import Owner
-from slowwave.service.restore import restore
+from slowwave.service.admin.backup import Location, backup
+from slowwave.service.admin.restore import restore
+from slowwave.service.admin.retention import maintain
+from slowwave.service.privacy.erase import Erasure, erase
+from slowwave.service.server import Server
 
 A_USER = 100
 ONE_STALE_IN = 100
 
 
-def fill(owner: Owner, count: int) -> None:
+def fill(server: Server, count: int) -> None:
     for start in range(0, count, 10_000):
-        with owner.transaction():
+        with server.transaction():
             for number in range(start, min(count, start + 10_000)):
-                owner.db.put_memory(memory(number))
+                server.db.put_memory(memory(number))
 
 
 def memory(number: int) -> Memory:
@@ -43,13 +43,13 @@ def memory(number: int) -> Memory:
     )
 
 
-def measure(owner: Owner, name: str, work: Callable[[], object]) -> None:
+def measure(server: Server, name: str, work: Callable[[], object]) -> None:
     """Meanwhile this thread asks for the lock, as a recall would."""
     thread, longest, cpu = threading.Thread(target=work), 0.0, time.process_time()
     thread.start()
     while thread.is_alive():
         asked = time.monotonic()
-        with owner.lock:
+        with server.lock:
             longest = max(longest, time.monotonic() - asked)
         time.sleep(0.01)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
@@ -62,15 +62,15 @@ def measure(owner: Owner, name: str, work: Callable[[], object]) -> None:
 def main(folder: str, count: str = "1000000") -> None:
     home, caller = Home(Path(folder) / "data"), operator()
     home.create()
-    owner, saved = Owner(home), Location(path=str(Path(folder).absolute() / "backup.duckdb"))
-    fill(owner, int(count))
-    measure(owner, "maintain, 1% due", lambda: maintain(owner, caller))
-    measure(owner, "maintain, nothing due", lambda: maintain(owner, caller))
-    measure(owner, "backup", lambda: backup(owner, caller, saved))
-    measure(owner, "erase", lambda: erase(owner, caller, Erasure(user="u1")))
-    measure(owner, "restore", lambda: restore(owner, caller, saved))
-    print(owner.db.sql("SELECT count(*), count(*) FILTER (contains(body, '\"stale\":true')) FROM memories"))
-    owner.close()
+    server, saved = Server(home), Location(path=str(Path(folder).absolute() / "backup.duckdb"))
+    fill(server, int(count))
+    measure(server, "maintain, 1% due", lambda: maintain(server, caller))
+    measure(server, "maintain, nothing due", lambda: maintain(server, caller))
+    measure(server, "backup", lambda: backup(server, caller, saved))
+    measure(server, "erase", lambda: erase(server, caller, Erasure(user="u1")))
+    measure(server, "restore", lambda: restore(server, caller, saved))
+    print(server.db.sql("SELECT count(*), count(*) FILTER (contains(body, '\"stale\":true')) FROM memories"))
+    server.close()
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ from slowwave.records.session import Author, Session, Turn
 from slowwave.records.work import Run, Tally, Transcript
 from slowwave.runtime.home import Home
 from slowwave.server.process import serving
-from slowwave.service.intake import session_id
+from slowwave.service.ingest.intake import session_id
 from slowwave.service.links import connect
 from slowwave.store.tables import RUNS, TRANSCRIPTS
 
@@ -59,10 +59,10 @@ def memory(op, rng, number, scope, sessions, **fields):
     return made
 
 
-def fill(owner, count):
+def fill(service, count):
     """A queue, as many memories in use (among them skills, passages, conflicts), and 1,000 runs."""
     rng = random.Random(0)
-    with owner.operation(operator(), "fill") as op:
+    with service.operation(operator(), "fill") as op:
         for number in range(count):
             few = number < FEW
             user = f"user{number % 500}"
@@ -92,7 +92,7 @@ def fill(owner, count):
             }
             started = now() - timedelta(hours=2 * number)
             op.db.put(RUNS, Run(id=str(number), trigger="posted", started_at=started, tenants=share))
-    owner.reload()
+    service.reload()
 
 
 def callers(client, url):
@@ -137,11 +137,11 @@ def main():
         tempfile.TemporaryDirectory() as folder,
         serving(Home(folder), warm=True, consolidate=lambda: None) as server,
     ):
-        fill(server.owner, options.proposals)
+        fill(server.service, options.proposals)
         print(f"{'milliseconds':48}      first     CPU  median     CPU   worst")
         # Indexing the new memories would compete for the processor, so it waits.
-        with server.owner.outbox.lock:
-            for name, client in callers(Client(home=server.owner.home), server.url):
+        with server.service.outbox.lock:
+            for name, client in callers(Client(home=server.service.home), server.url):
                 with httpx.Client(base_url=f"{server.url}/review/", timeout=300, trust_env=False) as browser:
                     browser.get(server.url + client.post("/review/link")["path"])
                     for page in pages(client, browser):

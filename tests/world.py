@@ -66,7 +66,12 @@ class World:
     """`client` is the operator's. Posted sessions wait until a test calls `consolidate`."""
 
     def __init__(self, server, folder):
-        self.server, self.owner, self.home, self.folder = server, server.owner, server.owner.home, folder
+        self.server, self.service, self.home, self.folder = (
+            server,
+            server.service,
+            server.service.home,
+            folder,
+        )
         self.client = Client(home=self.home, start=False)
         self.clients = [self.client]
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.faults.story import ERASED
 from slowwave.records.work import Tombstone
-from slowwave.service.purge import PURGE
+from slowwave.service.privacy.purge import PURGE
 from slowwave.store import audit, ledger
 from slowwave.store.index import text_key
 from slowwave.store.record import Database

@@ -83,7 +83,8 @@ def _preload():
     from slowwave.extract.provider import library
     from slowwave.pipeline import job
     from slowwave.server import process
-    from slowwave.service import leases, upkeep
+    from slowwave.service import leases
+    from slowwave.service.admin import maintenance
     from slowwave.text.embedding import LocalEmbedder
 
     for package in ("cli", "extract", "pipeline", "server"):
@@ -94,8 +95,8 @@ def _preload():
     importlib.import_module("openai.resources")
     LocalEmbedder().embed(["ready"])
     # Shorter waits, so that the run spends its time on faults.
-    upkeep.PAUSE_SECONDS, leases.LEASE_SECONDS, job._HEARTBEAT_SECONDS = 0.25, 2, 0.4
-    process._RECHECK_SECONDS = upkeep._USE_SECONDS = 3
+    maintenance.PAUSE_SECONDS, leases.LEASE_SECONDS, job._HEARTBEAT_SECONDS = 0.25, 2, 0.4
+    process._RECHECK_SECONDS = maintenance._USE_SECONDS = 3
     warnings.filterwarnings("ignore", "lance.* fork|.* found in sys.modules")
     gc.freeze()
 

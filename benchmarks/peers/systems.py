@@ -168,7 +168,7 @@ class Slowwave:
         consolidate(self.client)
 
     def flush(self):
-        self.server.owner.outbox.drain()
+        self.server.service.outbox.drain()
 
     def stored(self, user):
         found = [

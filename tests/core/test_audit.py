@@ -6,9 +6,9 @@ from slowwave.errors import NotFound
 from slowwave.records.access import operator
 from slowwave.records.work import Tombstone
 from slowwave.runtime.home import Home
-from slowwave.service.audit import verify
-from slowwave.service.owner import Owner
-from slowwave.service.recall import RecallRequest, recall
+from slowwave.service.admin.audit import verify
+from slowwave.service.recall.context import RecallRequest, recall
+from slowwave.service.server import Server
 from slowwave.service.tombstones import bury
 from slowwave.store import audit
 from tests.world import cli
@@ -22,8 +22,8 @@ def id(world):
 
 
 def test_the_log_holds_no_names_queries_or_text(world, id):
-    world.owner.absorb_reads()
-    logged = str(world.owner.db.sql("SELECT * FROM audit"))
+    world.service.absorb_reads()
+    logged = str(world.service.db.sql("SELECT * FROM audit"))
     assert id in logged
     assert not any(word in logged for word in ("Oslo", "ana-lopez", "acme-corp", "where do"))
 
@@ -58,7 +58,7 @@ def test_a_refusal_is_logged(world, id):
 )
 def test_verify_finds_an_edited_removed_or_reordered_entry(world, id, tampering):
     assert cli("audit", "verify").status == 0
-    world.owner.db.sql(tampering)
+    world.service.db.sql(tampering)
     outcome = cli("audit", "verify")
     assert (outcome.status, "Entry 2" in outcome.out) == (1, True)
 
@@ -66,32 +66,32 @@ def test_verify_finds_an_edited_removed_or_reordered_entry(world, id, tampering)
 def test_verify_finds_a_cut_tail_with_a_saved_head(world, id):
     head = cli("audit", "verify", "--json").json["head"]
     assert cli("audit", "verify", "--head", head).status == 0
-    world.owner.db.sql("DELETE FROM audit WHERE seq > 2")
-    world.owner.reload()
+    world.service.db.sql("DELETE FROM audit WHERE seq > 2")
+    world.service.reload()
     assert (cli("audit", "verify").status, cli("audit", "verify", "--head", head).status) == (0, 1)
 
 
 def test_a_read_is_on_the_disk_before_it_is_answered_and_joins_the_chain_once(tmp_path):
-    def actions(owner):
-        assert verify(owner, operator()).ok
-        return [entry.action for entry in audit.find(owner.db, "WHERE action = 'recall' ORDER BY seq")]
+    def actions(server):
+        assert verify(server, operator()).ok
+        return [entry.action for entry in audit.find(server.db, "WHERE action = 'recall' ORDER BY seq")]
 
     home = Home(tmp_path)
-    with closing(Owner(home)) as owner:
+    with closing(Server(home)) as server:
         for _ in range(3):
-            recall(owner, operator(), RecallRequest(user="ana"))
+            recall(server, operator(), RecallRequest(user="ana"))
         journal = (tmp_path / "record.reads").read_bytes()
     for _ in range(2):  # The second time, as if a crash had come between the commit and emptying the journal.
         (tmp_path / "record.reads").write_bytes(journal + b'\n{"seq": 4, "at"')
-        with closing(Owner(home)) as owner:
-            assert actions(owner) == ["recall"] * 3
+        with closing(Server(home)) as server:
+            assert actions(server) == ["recall"] * 3
 
 
 def test_a_change_that_is_rolled_back_loses_no_earlier_read(tmp_path):
-    with closing(Owner(Home(tmp_path))) as owner:
-        recall(owner, operator(), RecallRequest(user="ana"))
-        with pytest.raises(OSError), owner.operation(operator(), "forget") as op:
+    with closing(Server(Home(tmp_path))) as server:
+        recall(server, operator(), RecallRequest(user="ana"))
+        with pytest.raises(OSError), server.operation(operator(), "forget") as op:
             bury(op, Tombstone(id="a", shelf="b"))
-            owner.home.ledger.mkdir()
-        assert verify(owner, operator()).ok
-        assert [entry.action for entry in audit.find(owner.db, "")] == ["recall"]
+            server.home.ledger.mkdir()
+        assert verify(server, operator()).ok
+        assert [entry.action for entry in audit.find(server.db, "")] == ["recall"]

@@ -5,7 +5,7 @@ import pytest
 from slowwave.extract.model import ModelExtractor
 from slowwave.pipeline.worker import Worker
 from slowwave.records.extraction import Budget
-from slowwave.service import publish
+from slowwave.service.publish import propose as publish
 from tests.world import chat, cli, texts
 
 SAID = ["I live in Berlin.", "I live in Oslo."]
@@ -33,7 +33,7 @@ def test_candidates_are_not_validated_again_after_the_judge(world, finish, monke
     monkeypatch.delattr(publish, "validate")
     finish()
     assert texts(world.memories()) == SAID
-    assert not world.owner.leases.attached
+    assert not world.service.leases.attached
 
 
 def test_a_session_forgotten_while_the_model_judges_leaves_no_memory(world, session, finish):
@@ -43,9 +43,9 @@ def test_a_session_forgotten_while_the_model_judges_leaves_no_memory(world, sess
 
 
 def test_erasure_drops_the_drafts_that_wait(world, finish):
-    assert world.owner.leases.attached
+    assert world.service.leases.attached
     world.client.post("/erase", {"user": "ana"})
-    assert not world.owner.leases.attached
+    assert not world.service.leases.attached
     finish()
     assert not world.memories()
 

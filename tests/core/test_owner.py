@@ -105,21 +105,21 @@ def damage(index):
 def test_a_missing_or_damaged_index_is_rebuilt(world, mishap):
     world.say("I live in Oslo.")
     world.say("I have two cats.", user="ben")
-    world.owner.outbox.drain()
+    world.service.outbox.drain()
     mishap(world.home.index)
-    world.owner.reload()
+    world.service.reload()
     assert texts(world.recall("where do I live")["memories"]) == ["I live in Oslo."]
-    world.owner.outbox.drain()
-    shelves = [world.owner.db.shelf("default", user) for user in ("ana", "ben")]
-    assert len(world.owner.vectors.index.keys(shelves)) == 2
+    world.service.outbox.drain()
+    shelves = [world.service.db.shelf("default", user) for user in ("ana", "ben")]
+    assert len(world.service.vectors.index.keys(shelves)) == 2
 
 
 def test_the_index_is_rebuilt_when_the_embedder_changes(world, model):
     world.say("I live in Oslo.")
-    world.owner.outbox.drain()
+    world.service.outbox.drain()
     before = set(world.home.index.iterdir())
     world.configure(f"[embedder]\nname = 'openai/scripted'\napi_base = '{model.url}'\n")
     assert texts(world.recall("live in Oslo")["memories"]) == ["I live in Oslo."]
-    world.owner.outbox.drain()
+    world.service.outbox.drain()
     assert any("I live in Oslo." in request.inputs for request in model.requests)
     assert not any(path.suffix == ".lance" and path.exists() for path in before)

@@ -13,8 +13,9 @@ from slowwave.records.scope import Scope
 from slowwave.records.session import Author
 from slowwave.records.work import Settings
 from slowwave.rules import evidence, routing
-from slowwave.service import recall, reconcile
-from slowwave.service.tombstones import Graveyard
+from slowwave.service.publish import reconcile
+from slowwave.service.recall import context as recall
+from slowwave.service.tombstones import TombstoneSet
 from slowwave.text.embedding import LocalEmbedder
 from slowwave.text.sentences import normalise, sentences
 from training.train import HELD_OUT, examples, labelled
@@ -90,12 +91,12 @@ def never_retire(patch):
 
 
 def keep_no_tombstones(patch):
-    patch.setattr(Graveyard, "scrub", lambda self, shelf, session, turn, *_, **__: turn)
+    patch.setattr(TombstoneSet, "scrub", lambda self, shelf, session, turn, *_, **__: turn)
 
 
 def erase_without_a_cut_off(patch):
-    patch.setattr(Graveyard, "silences", lambda *_: False)
-    patch.setattr(Graveyard, "hashes", lambda *_: [])
+    patch.setattr(TombstoneSet, "silences", lambda *_: False)
+    patch.setattr(TombstoneSet, "hashes", lambda *_: [])
 
 
 def never_expire(patch):

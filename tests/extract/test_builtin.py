@@ -7,7 +7,7 @@ from benchmarks.extraction import memories, rows
 from slowwave.extract import builtin
 from slowwave.extract.builtin import BuiltinExtractor
 from slowwave.extract.head import WEIGHTS, Head
-from slowwave.records.extraction import Spend, Unread
+from slowwave.records.extraction import PendingSession, Spend
 from slowwave.records.memory import Kind, Status
 from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
@@ -23,7 +23,7 @@ def extractor():
 
 def unread(*texts, author=Author.HUMAN, correction=False, start=0, user="ana", **context):
     turns = [Turn(id=str(n), author=author, text=text, correction=correction) for n, text in enumerate(texts)]
-    return Unread(
+    return PendingSession(
         key=user, start=start, session=Session(id="s", tenant="t", user=user, turns=turns, **context)
     )
 

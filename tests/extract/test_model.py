@@ -10,7 +10,7 @@ import pytest
 from slowwave.errors import ModelUnusable
 from slowwave.extract import chat
 from slowwave.extract.model import ModelExtractor
-from slowwave.records.extraction import Budget, ModelSettings, Pair, Spend, Unread, Verdict
+from slowwave.records.extraction import Budget, ModelSettings, Pair, PendingSession, Spend, Verdict
 from slowwave.records.session import Session, Turn
 from tests import scripted_model as script
 from tests.scripted_model import ScriptedModel, keep, memory
@@ -36,7 +36,7 @@ def unread(*said, user="ana", tenant="acme", id="s1", start=0):
     authored = (turn if isinstance(turn, tuple) else ("human", turn) for turn in said)
     turns = [Turn(id=str(n), author=author, text=text) for n, (author, text) in enumerate(authored)]
     session = Session(id=id, tenant=tenant, user=user, turns=turns)
-    return Unread(key=f"{tenant}/{user}/{id}", session=session, start=start)
+    return PendingSession(key=f"{tenant}/{user}/{id}", session=session, start=start)
 
 
 def crowd(size):

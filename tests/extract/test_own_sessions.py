@@ -7,7 +7,7 @@ import pytest
 from slowwave.errors import Denied
 from slowwave.pipeline.job import consolidate
 from slowwave.records.work import RunRequest
-from slowwave.service.runs import posted_work_waits
+from slowwave.service.ingest.runs import posted_work_waits
 from tests.extract.fake_cli import FakeCli
 from tests.world import candidate, chat, cli, texts
 
@@ -57,9 +57,9 @@ def test_a_cli_as_the_checker_limits_the_run_too(world, model, claude, sessions)
 
 def test_others_posted_sessions_start_no_run(world, claude, sessions):
     world.configure(CONFIGURED)
-    assert posted_work_waits(world.owner)
+    assert posted_work_waits(world.service)
     assert consolidate(world.client, RunRequest(trigger="posted", posted_only=True)).sessions.done == 1
-    assert not posted_work_waits(world.owner)
+    assert not posted_work_waits(world.service)
 
 
 def test_a_client_with_a_key_may_not_use_a_cli(world, claude, sessions):

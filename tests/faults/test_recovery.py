@@ -20,7 +20,7 @@ from slowwave.runtime.home import Address
 from slowwave.runtime.launch import stop_server
 from slowwave.runtime.periodic import Periodic
 from slowwave.server.worker import WorkerProcess
-from slowwave.service import maintenance, status, upkeep
+from slowwave.service.admin import maintenance, retention, status
 from slowwave.store.record import Database
 from tests import scripted_model as script
 from tests.world import chat, texts
@@ -96,7 +96,7 @@ def test_a_clock_that_is_set_back_holds_up_neither_retries_nor_maintenance(world
         world.server._upkeep.stop()
     model.fault = None
     assert world.consolidate(model=model).sessions.done == 1
-    assert maintenance.is_due(world.owner)
+    assert retention.is_due(world.service)
 
 
 def test_nothing_is_forgotten_unless_the_ledger_has_it(world):
@@ -130,7 +130,11 @@ def test_the_record_recovers_from_a_full_disk_outside_a_transaction(tmp_path):
 
 def test_a_damaged_vector_is_never_used_and_maintenance_mends_the_index(world, monkeypatch):
     monkeypatch.setattr("slowwave.store.index._ROWS_AT_ONCE", 1)
-    owner, index, shelf = world.owner, world.owner.vectors.index, world.owner.db.shelf("default", "ana")
+    server, index, shelf = (
+        world.service,
+        world.service.vectors.index,
+        world.service.db.shelf("default", "ana"),
+    )
     world.say("I have two cats.", user="ben")
     world.say("I live in Oslo.")
 
@@ -138,15 +142,15 @@ def test_a_damaged_vector_is_never_used_and_maintenance_mends_the_index(world, m
         index._table.update(f"shelf = '{shelf}'", {"vector": [7.0] * 384})
 
     for damage in (scramble, lambda: index.delete_shelves([shelf])):
-        owner.outbox.drain()
+        server.outbox.drain()
         damage()
-        with owner.outbox.lock:
-            owner.outbox.check()
+        with server.outbox.lock:
+            server.outbox.check()
             assert world.client.get("/status")["unindexed"]
-        owner.outbox.drain()
-        assert len(owner.vectors.indexed(shelf, ["I live in Oslo."])) == 1
+        server.outbox.drain()
+        assert len(server.vectors.indexed(shelf, ["I live in Oslo."])) == 1
     scramble()
-    assert owner.vectors.indexed(shelf, ["I live in Oslo."]) == {}
+    assert server.vectors.indexed(shelf, ["I live in Oslo."]) == {}
 
 
 def failing_once(called_again):
@@ -161,8 +165,8 @@ def failing_once(called_again):
 
 
 def test_background_threads_outlive_an_unforeseen_error(world, monkeypatch):
-    monkeypatch.setattr(upkeep, "PAUSE_SECONDS", 0.01)
-    monkeypatch.setattr(upkeep, "is_due", failing_once(kept_up := threading.Event()))
+    monkeypatch.setattr(maintenance, "PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr(maintenance, "is_due", failing_once(kept_up := threading.Event()))
     loop = Periodic("A job", failing_once(dispatched := threading.Event()), 0.01, 0.01)
     loop.start()
     survived = kept_up.wait(30), dispatched.wait(30)
@@ -215,7 +219,7 @@ def test_a_value_that_could_not_be_read_back_is_refused(world):
 
 def test_a_maintenance_that_fails_lets_go_of_the_index(world, monkeypatch):
     world.client.post("/memories", {"text": "I live in Oslo.", "user": "ana", "expires_at": "2999-01-01"})
-    monkeypatch.setattr(maintenance, "_aged", failing_once(threading.Event()))
+    monkeypatch.setattr(retention, "_aged", failing_once(threading.Event()))
     with pytest.raises(RuntimeError) as _kept:
-        maintenance.maintain(world.owner, operator())
-    assert not world.owner.outbox.lock._is_served()
+        retention.maintain(world.service, operator())
+    assert not world.service.outbox.lock._is_served()

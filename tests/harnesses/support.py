@@ -10,8 +10,8 @@ def write(world, text, kind="fact", **fields):
 
 
 def stored(world):
-    with world.owner.lock:
-        return [transcript.session for transcript in world.owner.db.find(TRANSCRIPTS)]
+    with world.service.lock:
+        return [transcript.session for transcript in world.service.db.find(TRANSCRIPTS)]
 
 
 def said(world):

@@ -43,18 +43,18 @@ def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
     assert cli("replay", "--user", NAME, "--model", "openai/scripted", "--api-base", model.url).status == 0
     assert cli("export", world.folder / "export", "--user", NAME).status == 0
     assert aside in recalled(world, "weather in Zorblat", NAME)
-    world.owner.outbox.drain()
+    world.service.outbox.drain()
     world.home.log.write_text(f"A library complained of {HOME}\n")
     Spool(world.home.spool / "local").add(read_session(session))
-    vectors = world.owner.vectors.embed([HOME, aside])
-    with world.owner.lock:
-        world.owner.db.sql("CHECKPOINT")
+    vectors = world.service.vectors.embed([HOME, aside])
+    with world.service.lock:
+        world.service.db.sql("CHECKPOINT")
     assert tables_with(world, PLACE) == {"transcripts", "memories", "rejections", "replayed"}
     assert tables_with(world, NAME) >= {"sessions", "keys", "grants"}
     assert files_with(world.home.path, PLACE) > {"record.duckdb", "owner.log"}
     assert files_with(world.folder, PLACE)
     assert all(vector_on_disk(world, vector) for vector in vectors.values())
-    assert all(world.owner.vectors.index.keys([shelf]) for shelf in shelves(world, NAME))
+    assert all(world.service.vectors.index.keys([shelf]) for shelf in shelves(world, NAME))
 
     receipt = person.post("/erase")
 
@@ -63,8 +63,8 @@ def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
         assert not tables_with(world, needle) | files_with(world.home.path, needle)
     assert not files_with(world.folder, PLACE)
     assert not any(vector_on_disk(world, vector) for vector in vectors.values())
-    assert not world.owner.vectors.index.keys(shelves(world, NAME))
-    assert (HOME in world.owner.vectors._recent, list(world.owner.shelves.cached)) == (False, [])
+    assert not world.service.vectors.index.keys(shelves(world, NAME))
+    assert (HOME in world.service.vectors._recent, list(world.service.shelves.cached)) == (False, [])
     with pytest.raises(Unauthenticated):
         person.get("/memories")
     assert texts(world.recall("parrots", "u7")["memories"]) == ["I own 7 parrots."]
@@ -72,7 +72,7 @@ def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
 
 
 def shelves(world, user):
-    shelf = world.owner.db.shelf("default", user)
+    shelf = world.service.db.shelf("default", user)
     return [shelf, f"{shelf}:history"]
 
 
@@ -196,8 +196,8 @@ def test_an_erasure_cut_short_is_finished_at_the_next_start(home, tmp_path, monk
     with serving(home, consolidate=lambda: None) as server, monkeypatch.context() as patch:
         world = World(server, tmp_path)
         world.say(HOME)
-        with world.owner.lock:
-            world.owner.db.sql("CHECKPOINT")
+        with world.service.lock:
+            world.service.db.sql("CHECKPOINT")
         patch.setattr(copies, "put_in_place", cut_short)
         with world.client, pytest.raises(Unavailable):
             erase(world)

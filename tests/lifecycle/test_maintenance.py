@@ -5,8 +5,8 @@ import pytest
 
 from slowwave.errors import Denied
 from slowwave.records.base import now
-from slowwave.service import maintenance, upkeep
-from slowwave.service.usage import record_use
+from slowwave.service.admin import maintenance, retention
+from slowwave.service.admin.usage import record_use
 from tests.lifecycle.traces import just_now, recalled
 from tests.world import candidate, chat, cli, texts
 
@@ -16,8 +16,8 @@ HOME, PETS = "I live in Berlin.", "I have two cats."
 @pytest.fixture
 def days_pass(monkeypatch):
     """Only for maintenance, which then runs when a test says so."""
-    monkeypatch.setattr(upkeep, "is_due", lambda owner: False)
-    return lambda days: monkeypatch.setattr(maintenance, "now", lambda: now() + timedelta(days=days))
+    monkeypatch.setattr(maintenance, "is_due", lambda owner: False)
+    return lambda days: monkeypatch.setattr(retention, "now", lambda: now() + timedelta(days=days))
 
 
 def done(client):
@@ -40,7 +40,7 @@ def test_each_layer_keeps_to_its_retention(world, days_pass):
     [kept] = world.memories()
     assert (kept["stale"], kept["evidence"][0]["quote"]) == (True, HOME)
     assert recalled(world, "where I live").count(HOME) == 1
-    record_use(world.owner)
+    record_use(world.service)
     assert not world.memory(kept["id"])["stale"]
     session["messages"].append({"role": "user", "content": "I work at Acme."})
     world.consolidate(session)
@@ -55,7 +55,7 @@ def test_what_expires_leaves_reads_before_maintenance_runs(world, days_pass):
     world.say(PETS, at=just_now())
     assert not any("Berlin" in text for text in recalled(world, "where I live"))
     assert texts(world.memories()) == [PETS, "I work at Acme."]
-    assert (maintenance.is_due(world.owner), cli("maintain", "--json").json["retimed"]) == (True, 1)
+    assert (retention.is_due(world.service), cli("maintain", "--json").json["retimed"]) == (True, 1)
     assert world.memory(earlier["id"])["status"] == "expired"
     world.client.post(f"/memories/{old['id']}/confirm")
     assert texts(world.memories()) == [PETS, HOME]
@@ -65,11 +65,11 @@ def test_what_expires_leaves_reads_before_maintenance_runs(world, days_pass):
 
 def test_a_running_owner_maintains_itself_once_a_day(world, monkeypatch):
     world.say(HOME)
-    assert not maintenance.is_due(world.owner)
+    assert not retention.is_due(world.service)
     ran = threading.Event()
     monkeypatch.setattr(
-        upkeep, "run_maintenance", lambda *given: (maintenance.run_maintenance(*given), ran.set())
+        maintenance, "run_maintenance", lambda *given: (retention.run_maintenance(*given), ran.set())
     )
-    monkeypatch.setattr(maintenance, "now", lambda: now() + timedelta(days=91))
+    monkeypatch.setattr(retention, "now", lambda: now() + timedelta(days=91))
     assert ran.wait(60)
-    assert (world.memories()[0]["stale"], maintenance.is_due(world.owner)) == (True, False)
+    assert (world.memories()[0]["stale"], retention.is_due(world.service)) == (True, False)

@@ -1,7 +1,7 @@
 from datetime import timedelta
 
 from slowwave.records.base import now
-from slowwave.service import maintenance
+from slowwave.service.admin import retention as maintenance
 from tests.lifecycle.traces import tables_with
 from tests.scripted_model import PROSE, keep, reword
 from tests.world import chat, cli, texts

@@ -7,7 +7,7 @@ import httpx
 
 from slowwave.records.access import operator
 from slowwave.records.work import State
-from slowwave.service import visits
+from slowwave.service import logins
 from slowwave.store.tables import SESSIONS
 from tests.world import chat, cli, texts
 
@@ -50,7 +50,7 @@ def test_a_link_signs_in_once_and_not_after_its_time(world, visit, monkeypatch):
     assert "default-src 'none'" in entered.headers["content-security-policy"]
     assert visit().get(link).status_code == 401
     assert first.submit("sign-out").status_code == 401
-    monkeypatch.setattr(visits, "LINK_SECONDS", -1)
+    monkeypatch.setattr(logins, "LINK_SECONDS", -1)
     assert visit().get(cli("review", "open").out.strip()).status_code == 401
 
 
@@ -105,12 +105,12 @@ def test_a_reviewer_switches_between_their_tenants_and_no_others(world, visit):
 
 def test_a_person_confirms_edits_and_forgets_their_own(world, visit):
     id, theirs = (world.say("I prefer tables to charts.", user=user)["id"] for user in ("ana", "rui"))
-    with world.owner.operation(operator(), "age") as op:
+    with world.service.operation(operator(), "age") as op:
         op.memory(id).stale = True
         op.save(op.memory(id))
     ana = visit("user", "ana")
     assert "slowwave-memory" in ana.get("ask?asked=1&query=tables").text
-    assert not world.owner.used
+    assert not world.service.used
     assert ana.get("ask?asked=1&user=rui").status_code == 403
     assert id in ana.get("stale").text
     assert id not in ana.submit(f"memories/{id}/confirm", back="/review/stale").text
@@ -138,10 +138,10 @@ def test_bad_input_gets_a_page_that_names_it(visit):
 def test_a_failed_session_is_shown_and_retried(world, visit):
     session = chat(RULE)
     world.ingest(session)
-    with world.owner.transaction():
-        [progress] = world.owner.db.find(SESSIONS)
+    with world.service.transaction():
+        [progress] = world.service.db.find(SESSIONS)
         progress.state, progress.cause = State.SET_ASIDE, "The reply was cut off."
-        world.owner.db.put(SESSIONS, progress)
+        world.service.db.put(SESSIONS, progress)
     visitor = visit("operator", "o")
     assert "The reply was cut off." in visitor.get("runs").text
     visitor.submit("runs/retry", session=session["id"])
@@ -151,8 +151,8 @@ def test_a_failed_session_is_shown_and_retried(world, visit):
 def test_an_owner_is_not_idle_while_someone_reads(world, visit, monkeypatch):
     visit("user", "ana")
     assert world.server.idle_seconds == 0
-    monkeypatch.setattr(visits, "ATTENDED_SECONDS", 0)
-    assert not world.owner.visits.attended
+    monkeypatch.setattr(logins, "ATTENDED_SECONDS", 0)
+    assert not world.service.logins.attended
 
 
 def test_a_background_owner_serves_the_link_and_starts_without_the_templates():
@@ -169,7 +169,7 @@ def test_erasing_a_person_clears_the_notices_and_drafts_that_quote_them(world, v
     csrf = re.search(r'name="csrf" value="(.*?)"', visitor.get("tenants").text)[1]
     for _ in ("approved", "refused"):
         visitor.post(f"queue/{proposal['id']}", data={"csrf": csrf, "text": RULE}, follow_redirects=False)
-    [held] = world.owner.visits._visits.values()
+    [held] = world.service.logins._logins.values()
     assert ("linter" in str(held.notices), "linter" in str(held.draft)) == (True, True)
     assert cli("erase", "--user", "rui", "--yes").status == 0
     assert "linter" not in str(held) + visitor.get("queue").text

@@ -11,7 +11,7 @@ from slowwave.records.access import operator
 from slowwave.records.extraction import Budget, ModelSettings
 from slowwave.records.work import RunRequest, Settings
 from slowwave.service import leases
-from slowwave.service.writing import Note, remember
+from slowwave.service.review.writing import Note, remember
 from tests import scripted_model
 from tests.scripted_model import CUT_OFF, PROSE, REFUSAL, WRONG_KEY, keep, rate_limited
 from tests.world import chat, cli, texts
@@ -125,7 +125,7 @@ def test_a_crash_between_retiring_and_publishing_leaves_exactly_one_active(world
     with monkeypatch.context() as patch:
         patch.setattr("slowwave.store.audit.Log.append", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            remember(world.owner, operator(), Note(text="I live in Lisbon.", user="ana"))
+            remember(world.service, operator(), Note(text="I live in Lisbon.", user="ana"))
     assert (
         texts(world.memories())
         == texts(world.recall("where do I live?")["memories"])
@@ -144,7 +144,7 @@ def test_one_corrupt_line_among_many_is_named_and_the_rest_are_read(world):
 
 
 def test_an_outage_sets_no_posted_session_aside(world, model, monkeypatch):
-    monkeypatch.setattr("slowwave.service.runs.RETRY_POSTED_AFTER", timedelta(0))
+    monkeypatch.setattr("slowwave.service.ingest.runs.RETRY_POSTED_AFTER", timedelta(0))
     world.ingest(chat("I live in Oslo."))
     settings = Settings(model=model.settings().model_copy(update={"retries": 0}), budget=Budget())
     for fault in [scripted_model.SERVER_ERROR] * 4 + [None]:

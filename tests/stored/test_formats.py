@@ -27,7 +27,9 @@ def test_a_stored_directory_opens_whole(format, home, tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name(f"format-{format}.tar.xz")) as archive:
         archive.extractall(home.path.parent, filter="data")
     expected = json.loads((home.path / "expected.json").read_text())
-    monkeypatch.setattr("slowwave.service.upkeep.is_due", lambda owner: False)  # The archive only gets older.
+    monkeypatch.setattr(
+        "slowwave.service.admin.maintenance.is_due", lambda owner: False
+    )  # The archive only gets older.
     with serving(home, consolidate=lambda: None) as server, Client(server.url, expected["key"]) as ana:
         world = World(server, tmp_path)
         assert holds(make.contents(world), expected["contents"])

@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from slowwave.client.api import Api, Json
 from slowwave.records.base import Record
-from slowwave.records.work import Delivery, Intake, Mark, Settings
+from slowwave.records.work import Delivery, Intake, Settings, SourceCursor
 
 R = TypeVar("R", bound=Record)
 
@@ -28,8 +28,8 @@ class WorkApi:
     def pull_sources(self) -> Json:
         return self._api.post("/pull")
 
-    def source_cursor(self, id: str) -> Mark:
-        return self._get(Mark, f"/marks/{id}")
+    def source_cursor(self, id: str) -> SourceCursor:
+        return self._get(SourceCursor, f"/marks/{id}")
 
-    def save_source_cursor(self, cursor: Mark) -> None:
+    def save_source_cursor(self, cursor: SourceCursor) -> None:
         self._api.post("/marks", cursor)

@@ -11,7 +11,7 @@ from slowwave.runtime.children import Child
 from slowwave.runtime.home import Home
 from slowwave.runtime.prefect_server import PrefectServer, prefect_folder, prefect_server
 from slowwave.server.process import listen, serving
-from slowwave.service.owner import Owner
+from slowwave.service.server import Server
 from slowwave.store.tables import TRANSCRIPTS
 
 USER = "ana"
@@ -28,11 +28,11 @@ def run_demo(home: Home, tell: Callable[[str], None]) -> Json:
         serving(home, consolidate=lambda: None) as server,
         Client(home=home, start=False) as client,
     ):
-        server.owner.vectors.embed([QUERY])
+        server.service.vectors.embed([QUERY])
         prefect.child.wait_until_ready()
         tell("Running the consolidation flow")
         flow_run = _run_flow(home, prefect)
-        return {"home": str(home), "flow_run": flow_run} | _read_back(client, _stored(server.owner))
+        return {"home": str(home), "flow_run": flow_run} | _read_back(client, _stored(server.service))
 
 
 def _run_flow(home: Home, prefect: PrefectServer) -> Json:
@@ -46,9 +46,9 @@ def _run_flow(home: Home, prefect: PrefectServer) -> Json:
     return {"id": run["id"], "name": run["name"], "state": run["state_name"]}
 
 
-def _stored(owner: Owner) -> list[Session]:
-    with owner.lock:
-        return [transcript.session for transcript in owner.db.find(TRANSCRIPTS, "")]
+def _stored(server: Server) -> list[Session]:
+    with server.lock:
+        return [transcript.session for transcript in server.db.find(TRANSCRIPTS, "")]
 
 
 def _read_back(client: Client, sessions: list[Session]) -> Json:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
-from slowwave.records.extraction import Answer, Extraction, Questions, Spend, Unread
+from slowwave.records.extraction import Answer, Extraction, PendingSession, Questions, Spend
 
 
 class Extractor(Protocol):
@@ -20,10 +20,10 @@ class Extractor(Protocol):
     def exhausted(self) -> bool:
         """Whether the budget has refused a call."""
 
-    def extract(self, sessions: Sequence[Unread]) -> list[Extraction]:
+    def extract(self, sessions: Sequence[PendingSession]) -> list[Extraction]:
         """One extraction for each session. The sessions may belong to different users."""
 
-    def estimate(self, sessions: Sequence[Unread]) -> Spend:
+    def estimate(self, sessions: Sequence[PendingSession]) -> Spend:
         """What `extract` would spend, found without a call."""
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from slowwave.extract.features import announced, at_hand, is_taste, is_technical, reproaches, speaks_of_each
 from slowwave.extract.head import LABELS, PASSING, WEIGHTS, WORTH_EMBEDDING, Head, Label
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
-from slowwave.records.extraction import Extraction, Spend, Unread
+from slowwave.records.extraction import Extraction, PendingSession, Spend
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
@@ -70,10 +70,10 @@ class BuiltinExtractor:
     def spend(self) -> Spend:
         return Spend()
 
-    def estimate(self, sessions: Sequence[Unread]) -> Spend:
+    def estimate(self, sessions: Sequence[PendingSession]) -> Spend:
         return Spend()
 
-    def extract(self, sessions: Sequence[Unread]) -> list[Extraction]:
+    def extract(self, sessions: Sequence[PendingSession]) -> list[Extraction]:
         said = [_said(unread) for unread in sessions]
         texts = list(dict.fromkeys(_judged(text) for pairs in said for _, text in pairs))
         chances = dict(zip(texts, self._head.chances(texts, self._embedder), strict=True))
@@ -109,7 +109,7 @@ class BuiltinExtractor:
         )
 
 
-def _said(unread: Unread) -> list[tuple[Turn, str]]:
+def _said(unread: PendingSession) -> list[tuple[Turn, str]]:
     return [
         (turn, text)
         for turn in unread.session.turns[unread.start :]

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from slowwave.records.candidate import MAX_TEXT
-from slowwave.records.extraction import Unread
+from slowwave.records.extraction import PendingSession
 from slowwave.records.session import Author, Turn
 from slowwave.rules.dialogue import citable_lines
 
@@ -52,7 +52,7 @@ _LOOK_UP_COMMAND = re.compile(
 
 @dataclass(frozen=True, eq=False, slots=True)
 class ShownLine:
-    unread: Unread
+    unread: PendingSession
     exchange: int
     """The position at which its exchange starts. An exchange is a person's turn, with what came before it."""
     turn: Turn
@@ -61,7 +61,7 @@ class ShownLine:
     """False for context from turns that were read before."""
 
 
-def exchanges(unread: Unread) -> list[list[ShownLine]]:
+def exchanges(unread: PendingSession) -> list[list[ShownLine]]:
     """Return the lines of the unread turns, one list for each exchange. The last may lack a person's turn."""
     turns, found = unread.session.turns, list[list[ShownLine]]()
     human = [at for at, turn in enumerate(turns) if turn.author is Author.HUMAN]

@@ -19,7 +19,7 @@ from slowwave.extract.page import Page
 from slowwave.extract.provider import BadReply, Failure, Outage, Rejected, TooLong
 from slowwave.extract.tasks import CHECK, FORGET, JUDGE, Task, extract_task
 from slowwave.records.candidate import Candidate
-from slowwave.records.extraction import Answer, Extraction, Question, Questions, Spend, Unread
+from slowwave.records.extraction import Answer, Extraction, PendingSession, Question, Questions, Spend
 from slowwave.records.work import Settings
 from slowwave.search.tokens import count_tokens
 
@@ -31,7 +31,7 @@ Window = list[ShownLine]
 class Reading:
     """What has come of one session so far."""
 
-    unread: Unread
+    unread: PendingSession
     found: list[tuple[ShownLine, Candidate]] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
     begun: bool = False
@@ -93,13 +93,13 @@ class ModelExtractor:
     def exhausted(self) -> bool:
         return self._meter.exhausted
 
-    def extract(self, sessions: Sequence[Unread]) -> list[Extraction]:
+    def extract(self, sessions: Sequence[PendingSession]) -> list[Extraction]:
         readings = {unread.key: Reading(unread) for unread in sessions}
         work = partial(self._read_all, readings=readings)
         concurrently(work, self._jobs(sessions), self._settings.model.concurrency)
         return [readings[unread.key].extraction() for unread in sessions]
 
-    def estimate(self, sessions: Sequence[Unread]) -> Spend:
+    def estimate(self, sessions: Sequence[PendingSession]) -> Spend:
         """Return the spend without retries, taking a check and a judge call on half the text after each extraction."""
         pages = [str(Page(window)) for windows in self._jobs(sessions) for window in windows]
         text = sum(map(count_tokens, pages))
@@ -137,7 +137,7 @@ class ModelExtractor:
             outage = isinstance(failure, Outage)
             return [Answer(id=question.id, failure=str(failure), outage=outage) for question in questions]
 
-    def _jobs(self, sessions: Sequence[Unread]) -> list[list[Window]]:
+    def _jobs(self, sessions: Sequence[PendingSession]) -> list[list[Window]]:
         """Return the jobs: each is one window with a user's short sessions, or the windows of one long session."""
         jobs = []
         for own in grouped(sessions, self._call_group):
@@ -153,7 +153,7 @@ class ModelExtractor:
                 jobs.append([[line for part in window for line in part] for window in windows])
         return jobs
 
-    def _call_group(self, unread: Unread) -> object:
+    def _call_group(self, unread: PendingSession) -> object:
         """Return what sessions must have in common to share a call. One that names no user shares none."""
         session = unread.session
         steered = unread.source if unread.source in self._tasks else None

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from slowwave.extract.lines import ShownLine, one_line
 from slowwave.extract.tasks import Extracted, Finding
 from slowwave.records.candidate import Candidate, Citation, Request
-from slowwave.records.extraction import Unread
+from slowwave.records.extraction import PendingSession
 from slowwave.records.labels import Reach
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
@@ -83,7 +83,7 @@ class Page:
         }
         return copied if copied and copied.isdisjoint(statement.cites) else set(statement.cites)
 
-    def _candidate(self, unread: Unread, statement: Extracted, evidence: list[Citation]) -> Candidate:
+    def _candidate(self, unread: PendingSession, statement: Extracted, evidence: list[Citation]) -> Candidate:
         session, level, reach = unread.session, Level.USER, Reach.HERE
         if statement.scope == "everyone":
             shared = (Level.TEAM, Level.PROJECT, Level.WORKSPACE)

@@ -7,7 +7,7 @@ from slowwave.pipeline.mapping import Origin
 from slowwave.pipeline.own_sessions import only_user
 from slowwave.pipeline.pull import Pulled, pull
 from slowwave.pipeline.worker import make_extractor
-from slowwave.records.extraction import Spend, Unread
+from slowwave.records.extraction import PendingSession, Spend
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.work import Backlog, Delivery, Intake, Settings
 
@@ -18,7 +18,7 @@ def estimate(client: Client, origins: Iterable[Origin], settings: Settings) -> t
     counted: set[str] = set()
     spends = []
 
-    def count(sessions: Sequence[Unread]) -> None:
+    def count(sessions: Sequence[PendingSession]) -> None:
         if user:
             sessions = [s for s in sessions if (s.session.tenant, s.session.user) == (DEFAULT_TENANT, user)]
         spends.append(extractor.estimate(sessions))

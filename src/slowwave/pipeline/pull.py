@@ -13,7 +13,7 @@ from slowwave.errors import Denied, Invalid, TooLarge, Unavailable
 from slowwave.pipeline.mapping import Origin
 from slowwave.records.base import now
 from slowwave.records.session import Problem, Session
-from slowwave.records.work import Delivery, Intake, Mark
+from slowwave.records.work import Delivery, Intake, SourceCursor
 from slowwave.runtime.config import Config, Source, load_config
 from slowwave.traces import files
 
@@ -76,7 +76,7 @@ def pull(
 def read_all(origin: Origin) -> Iterator[Session | Problem]:
     """Yield all that a source holds, whether it is finished or not, and stored or not."""
     source = origin.source
-    found = _fetch(source, Mark(id="")) if source.live else _read_files(origin)
+    found = _fetch(source, SourceCursor(id="")) if source.live else _read_files(origin)
     return (
         part for item in found for part in (origin.mapped([item]) if isinstance(item, Session) else [item])
     )
@@ -95,7 +95,7 @@ def _read_files(origin: Origin) -> Iterator[Session | Problem]:
         yield from [file] if isinstance(file, Problem) else files.read(file, origin.aliases)
 
 
-def _fetch(source: Source, cursor: Mark) -> Iterator[Session | Problem]:
+def _fetch(source: Source, cursor: SourceCursor) -> Iterator[Session | Problem]:
     """Yield a live source's new sessions, and then move the cursor."""
     from slowwave.traces.live.pull import fetch
 
@@ -117,10 +117,12 @@ class _Reader:
         self._origin, self._source, self._pulled, self._watch = origin, origin.source, pulled, watch
         self._before = self._stored_cursor(client)
         self._cursor = (
-            Mark(id="") if self._before is None else self._before.model_copy(update={"files": [], "busy": {}})
+            SourceCursor(id="")
+            if self._before is None
+            else self._before.model_copy(update={"files": [], "busy": {}})
         )
 
-    def _stored_cursor(self, client: Client) -> Mark | None:
+    def _stored_cursor(self, client: Client) -> SourceCursor | None:
         """Return where the last read ended. A changed mapping starts afresh, and a named file has no cursor."""
         origin, path = self._origin, self._source.path
         if path and not origin.configured and not path.is_dir():
@@ -131,7 +133,7 @@ class _Reader:
         except Denied:  # Only an operator keeps cursors. The server still takes each turn once.
             return None
 
-    def read_into(self, send: Send) -> Mark | None:
+    def read_into(self, send: Send) -> SourceCursor | None:
         """Send what is new. Return the cursor to store, if it moved."""
         found = _fetch(self._source, self._cursor) if self._source.live else self._new_files()
         for batch in _batches(self._origin.mapped(sessions_among(found, self._pulled.problems))):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from slowwave.client import Client
 from slowwave.extract.base import Checker, Extractor
-from slowwave.records.extraction import Extraction, Questions, Unread
+from slowwave.records.extraction import Extraction, PendingSession, Questions
 from slowwave.records.work import Answers, Claim, Settings, Submission
 
 _BUILTIN_BATCH = 64
@@ -75,7 +75,7 @@ class Batch:
     """Leased sessions on their way through the stages. It holds text, so it has no repr to be logged."""
 
     lease: str
-    sessions: list[Unread]
+    sessions: list[PendingSession]
     extractions: list[Extraction] = field(default_factory=list)
     exchange: Exchange | None = None
 

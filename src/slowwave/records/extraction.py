@@ -125,7 +125,7 @@ class Extraction(Record):
     """The failure was the provider's, and cost nothing."""
 
 
-class Unread(Record):
+class PendingSession(Record):
     """A stored, redacted session whose turns from `start` on await extraction."""
 
     key: str

@@ -11,7 +11,7 @@ ERASED_TEXT = "[erased]"
 """The text of an approved memory that was an erased person's own words, until a reviewer writes another."""
 
 
-class Chore(Record):
+class MaintenanceTask(Record):
     """When maintenance last ran, or since when erased bytes wait to be purged."""
 
     id: str
@@ -23,7 +23,7 @@ class Chore(Record):
 
 
 class Replayed(Record):
-    """What another extractor made of a session's turns up to `end`, under the id of its `Progress`."""
+    """What another extractor made of a session's turns up to `end`, under the id of its `SessionState`."""
 
     id: str
     shelf: str
@@ -43,12 +43,12 @@ class Version(Record):
     scope: Scope
 
 
-class Change(Record):
+class VersionChange(Record):
     before: Version
     after: Version
 
 
-class Comparison(Record):
+class ReplayComparison(Record):
     """What a replay does to live memory. An added memory has its final id only once it is applied."""
 
     pin: str
@@ -58,4 +58,4 @@ class Comparison(Record):
     """Sessions that were read only in part, and so are left as they are."""
     added: list[Version] = Field(default_factory=list)
     lost: list[Version] = Field(default_factory=list)
-    changed: list[Change] = Field(default_factory=list)
+    changed: list[VersionChange] = Field(default_factory=list)

@@ -8,7 +8,15 @@ from pydantic import Field
 
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.candidate import Candidate, Outcome, Reason
-from slowwave.records.extraction import Answer, Budget, Extraction, ModelSettings, Spend, Steering, Unread
+from slowwave.records.extraction import (
+    Answer,
+    Budget,
+    Extraction,
+    ModelSettings,
+    PendingSession,
+    Spend,
+    Steering,
+)
 from slowwave.records.session import Session
 
 
@@ -22,7 +30,7 @@ class State(StrEnum):
     UNOWNED = "unowned"
 
 
-class Progress(Record):
+class SessionState(Record):
     """How far the pipeline has got with a session. It outlives the session's text."""
 
     id: str
@@ -65,7 +73,7 @@ class Progress(Record):
 
 
 class Transcript(Record):
-    """A session's redacted text, under the id of its `Progress`."""
+    """A session's redacted text, under the id of its `SessionState`."""
 
     id: str
     shelf: str
@@ -121,7 +129,7 @@ class Intake(Record):
     """Of those stored, how many wait for an owner."""
 
 
-class Mark(Record):
+class SourceCursor(Record):
     """How much of a source has been stored."""
 
     id: str
@@ -186,13 +194,13 @@ class Settings(Record):
 class Claim(Record):
     lease: str | None = None
     """None when there is nothing to take."""
-    sessions: list[Unread] = Field(default_factory=list)
+    sessions: list[PendingSession] = Field(default_factory=list)
     busy: bool = False
     """Others hold work that may come back."""
 
 
 class Backlog(Record):
-    sessions: list[Unread] = Field(default_factory=list)
+    sessions: list[PendingSession] = Field(default_factory=list)
     next: str | None = None
 
 

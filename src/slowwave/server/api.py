@@ -12,7 +12,7 @@ from slowwave.client import PREFIX, REQUEST_ID
 from slowwave.records.base import Record
 from slowwave.server.gate import Gate, parse_json
 from slowwave.server.routes import ACCEPTED, ROUTES, Operation
-from slowwave.service.owner import Owner
+from slowwave.service.server import Server
 
 _TENANT = {
     "name": "tenant",
@@ -59,7 +59,7 @@ class _AdmittedRequest(Request):
         return self._parsed
 
 
-def api_router(owner: Owner, gate: Gate) -> APIRouter:
+def api_router(server: Server, gate: Gate) -> APIRouter:
     class GatedRoute(APIRoute):
         def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
             handle = super().get_route_handler()
@@ -78,7 +78,7 @@ def api_router(owner: Owner, gate: Gate) -> APIRouter:
             shared = [_TENANT, _AS_AGENT] if method == "GET" else [_TENANT, _AS_AGENT, _REQUEST_ID]
             router.add_api_route(
                 path,
-                _endpoint(owner, operation, method, status),
+                _endpoint(server, operation, method, status),
                 methods=[method],
                 tags=[tag],
                 name=operation.__name__,
@@ -90,12 +90,12 @@ def api_router(owner: Owner, gate: Gate) -> APIRouter:
     return router
 
 
-def _endpoint(owner: Owner, operation: Operation, method: str, status: int) -> Callable[..., Response]:
+def _endpoint(server: Server, operation: Operation, method: str, status: int) -> Callable[..., Response]:
     def endpoint(http: Request, **arguments: Any) -> Response:
-        answer = operation(owner, http.state.caller, **arguments)
+        answer = operation(server, http.state.caller, **arguments)
         return Response(answer.model_dump_json(), status, media_type="application/json")
 
-    _owner, _caller, *parameters = inspect.signature(operation).parameters.values()
+    _server, _caller, *parameters = inspect.signature(operation).parameters.values()
     request = inspect.Parameter("http", inspect.Parameter.POSITIONAL_OR_KEYWORD, annotation=Request)
     parameters = [_in_query(parameter) if method == "GET" else parameter for parameter in parameters]
     endpoint.__signature__ = inspect.Signature([request, *parameters])  # type: ignore[attr-defined]

@@ -17,18 +17,18 @@ from slowwave.server.api import api_router
 from slowwave.server.gate import Gate
 from slowwave.server.mcp_http import McpEndpoint
 from slowwave.server.review_ui import mount_review_ui
-from slowwave.service.owner import Owner
+from slowwave.service.server import Server
 
 _NO_TELEMETRY = TelemetryConfig(tracing=False, metrics=False, logs=False, auto_configure=False)
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}
 
 
-def create_app(owner: Owner) -> FastAPI:
+def create_app(server: Server) -> FastAPI:
     app = FastAPI(title="Slowwave", version=__version__, openapi_url=None, telemetry=_NO_TELEMETRY)
-    gate = Gate(owner)
-    app.include_router(api_router(owner, gate))
-    app.router.routes.append(Route("/mcp", McpEndpoint(owner, gate)))
-    mount_review_ui(app, owner, gate)
+    gate = Gate(server)
+    app.include_router(api_router(server, gate))
+    app.router.routes.append(Route("/mcp", McpEndpoint(server, gate)))
+    mount_review_ui(app, server, gate)
 
     @app.get("/healthz", tags=["Administration"])
     async def healthz() -> dict[str, str]:

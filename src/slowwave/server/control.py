@@ -4,12 +4,12 @@ from slowwave.client import Client
 from slowwave.pipeline.pull import Pulled, pull_sources
 from slowwave.records.access import Caller, Right
 from slowwave.rules.access import require
-from slowwave.service.owner import Owner
+from slowwave.service.server import Server
 
 
-def pull(owner: Owner, caller: Caller) -> Pulled:
+def pull(server: Server, caller: Caller) -> Pulled:
     """Read the configured sources, for a worker on another machine."""
-    with owner.operation(caller, "pull"):
+    with server.operation(caller, "pull"):
         require(caller, Right.WORK)
-    with Client(home=owner.home) as client:
+    with Client(home=server.home) as client:
         return pull_sources(client)

@@ -11,14 +11,14 @@ from starlette.requests import Request
 from slowwave.client import REQUEST_ID
 from slowwave.errors import Denied, Invalid, TooLarge, TooMany
 from slowwave.records.access import Caller, Principal, PrincipalKind
-from slowwave.service.owner import Owner
+from slowwave.service.server import Server
 
 _LONE_SURROGATE = re.compile(rb"\\(?:\\|u[dD][89abAB]..\\u[dD][c-fC-F]..|(u[dD][89a-fA-F]..))")
 
 
 class Gate:
-    def __init__(self, owner: Owner) -> None:
-        self._owner = owner
+    def __init__(self, server: Server) -> None:
+        self._server = server
         self._minute = 0
         self._requests: Counter[str] = Counter()
 
@@ -27,7 +27,7 @@ class Gate:
         tenant = request.query_params.get("tenant") or None
         if tenant and len(tenant) > 1024:
             raise Invalid("tenant: at most 1024 characters")
-        caller = self._owner.keyring.authenticate(
+        caller = self._server.keyring.authenticate(
             secret.strip() if scheme.lower() == "bearer" else "", tenant
         )
         self.count(caller)
@@ -35,7 +35,7 @@ class Gate:
             caller = self._as_agent(caller, agent)
         if token := request.headers.get(REQUEST_ID):
             parts = caller.key, caller.tenant, request.method, request.scope["path"], token
-            caller.request = self._owner.db.digest("request", *parts)
+            caller.request = self._server.db.digest("request", *parts)
         return caller
 
     def _as_agent(self, caller: Caller, name: str) -> Caller:
@@ -45,7 +45,7 @@ class Gate:
         if len(name) > 1024:
             raise Invalid("as_agent: at most 1024 characters")
         agent = Principal(kind=PrincipalKind.AGENT, name=name)
-        grants = self._owner.keyring.grants_of(agent, caller.tenant)
+        grants = self._server.keyring.grants_of(agent, caller.tenant)
         return Caller(principal=agent, tenant=caller.tenant, grants=grants, key=caller.key)
 
     def count(self, caller: Caller) -> None:
@@ -54,11 +54,11 @@ class Gate:
             self._minute, self._requests = minute, Counter()
         if caller.key:
             self._requests[caller.key] += 1
-            if self._requests[caller.key] > (limit := self._owner.config.limits.requests_per_minute):
+            if self._requests[caller.key] > (limit := self._server.config.limits.requests_per_minute):
                 raise TooMany(f"This key has made its {limit} requests for this minute.")
 
     async def body(self, request: Request) -> bytes:
-        megabytes = self._owner.config.limits.body_megabytes
+        megabytes = self._server.config.limits.body_megabytes
         size, chunks = int(request.headers.get("content-length", 0)), []
         if size <= megabytes << 20:
             size = 0

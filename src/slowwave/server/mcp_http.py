@@ -11,9 +11,9 @@ from slowwave.errors import Invalid
 from slowwave.records.access import Caller
 from slowwave.records.scope import FIELDS
 from slowwave.server.gate import Gate
-from slowwave.service import browse
-from slowwave.service.owner import Owner
-from slowwave.service.recall import RecallRequest, recall
+from slowwave.service.recall import browse
+from slowwave.service.recall.context import RecallRequest, recall
+from slowwave.service.server import Server
 
 if TYPE_CHECKING:
     from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 class McpEndpoint:
     """Context fields in the address, as in /mcp?user=ana, are fixed for the model."""
 
-    def __init__(self, owner: Owner, gate: Gate) -> None:
-        self._owner, self._gate = owner, gate
+    def __init__(self, server: Server, gate: Gate) -> None:
+        self._server, self._gate = server, gate
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
@@ -44,20 +44,20 @@ class McpEndpoint:
 
         from slowwave.server.mcp import Reader, create_server
 
-        owner = self._owner
+        server = self._server
         reader = Reader(
             context=context,
             tenant=caller.tenant,
-            recall=lambda request: recall(owner, caller, RecallRequest(**request)).model_dump(),
-            get=lambda id: browse.get_memory(owner, caller, id).model_dump(),
-            why=lambda id: browse.why(owner, caller, id).model_dump(),
+            recall=lambda request: recall(server, caller, RecallRequest(**request)).model_dump(),
+            get=lambda id: browse.get_memory(server, caller, id).model_dump(),
+            why=lambda id: browse.why(server, caller, id).model_dump(),
         )
-        server = create_server(reader)
-        server.streamable_http_app(
+        mcp = create_server(reader)
+        mcp.streamable_http_app(
             json_response=True,
             stateless_http=True,
-            max_request_body_size=owner.config.limits.body_megabytes << 20,
+            max_request_body_size=server.config.limits.body_megabytes << 20,
             # A page that rebinds its name has no key, and a proxy may use any host name.
             transport_security=TransportSecuritySettings(enable_dns_rebinding_protection=False),
         )
-        return server.session_manager
+        return mcp.session_manager

@@ -23,10 +23,10 @@ from slowwave.runtime.periodic import Periodic
 from slowwave.server.app import create_app
 from slowwave.server.webhook import WebhookNotifier
 from slowwave.server.worker import WorkerProcess
-from slowwave.service.owner import Owner
-from slowwave.service.purge import finish_purge
-from slowwave.service.runs import posted_work_waits
-from slowwave.service.upkeep import Upkeep
+from slowwave.service.admin.maintenance import Maintenance
+from slowwave.service.ingest.runs import posted_work_waits
+from slowwave.service.privacy.purge import finish_purge
+from slowwave.service.server import Server
 from slowwave.text.embedding import Embedder
 
 IDLE_SECONDS = 300
@@ -40,19 +40,21 @@ log = logging.getLogger(__name__)
 class RunningServer:
     """The HTTP listener and the background jobs. They run in threads, so that the caller can do other work."""
 
-    def __init__(self, owner: Owner, listener: socket.socket, consolidate: Callable[[], None] | None) -> None:
-        self.owner = owner
-        self.worker = WorkerProcess(owner.home)
+    def __init__(
+        self, service: Server, listener: socket.socket, consolidate: Callable[[], None] | None
+    ) -> None:
+        self.service = service
+        self.worker = WorkerProcess(service.home)
         self._consolidate = consolidate
-        self._upkeep = Upkeep(owner)
+        self._upkeep = Maintenance(service)
         self._runs = Periodic("The run of posted sessions", self._consolidate_posted, _RECHECK_SECONDS)
-        owner.on_post = self._runs.wake
+        service.on_post = self._runs.wake
         host, port = listener.getsockname()[:2]
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-        self._notifier = WebhookNotifier(owner, self.url)
+        self._notifier = WebhookNotifier(service, self.url)
         self._webhook = Periodic("The review webhook", self._notifier.notify, _WEBHOOK_SECONDS)
-        self._app = create_app(owner)
+        self._app = create_app(service)
         self._in_flight, self._last_request = 0, time.monotonic()
         config = uvicorn.Config(
             self._handle,
@@ -77,7 +79,7 @@ class RunningServer:
 
         compile_templates()
         try:
-            self.owner.vectors.lens  # noqa: B018 (making it loads the embedder)
+            self.service.vectors.lens  # noqa: B018 (making it loads the embedder)
         except SlowwaveError as error:
             log.warning("%s", error)
 
@@ -88,7 +90,7 @@ class RunningServer:
 
     def _consolidate_posted(self) -> None:
         """Start a run if posted sessions wait. Posts that arrive during a run share the next one."""
-        if posted_work_waits(self.owner):
+        if posted_work_waits(self.service):
             (self._consolidate or self.worker.consolidate)()
 
     async def _handle(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -102,7 +104,7 @@ class RunningServer:
 
     @property
     def idle_seconds(self) -> float:
-        busy = self._in_flight or self._upkeep.busy or self._runs.busy or self.owner.visits.attended
+        busy = self._in_flight or self._upkeep.busy or self._runs.busy or self.service.logins.attended
         return 0 if busy else time.monotonic() - self._last_request
 
     def stop(self) -> None:
@@ -146,13 +148,13 @@ def serving(
             _lock_directory(home, stack)
             # Threads of BLAS spin while they wait, and on a busy machine each search waits for them all.
             stack.enter_context(threadpool_limits(1, "blas"))
-            owner = Owner(home, embedder)
-            stack.callback(owner.close)
-            finish_purge(owner)
-            server = RunningServer(owner, listener, consolidate)
+            service = Server(home, embedder)
+            stack.callback(service.close)
+            finish_purge(service)
+            server = RunningServer(service, listener, consolidate)
             if warm:
                 server.warm_up()
-            home.publish(Address(server.url, owner.keyring.token, os.getpid(), __version__, background))
+            home.publish(Address(server.url, service.keyring.token, os.getpid(), __version__, background))
             server.start()
             stack.callback(server.stop)
             stack.callback(home.address_file.unlink, missing_ok=True)
@@ -196,7 +198,7 @@ def _lock_directory(home: Home, stack: ExitStack) -> None:
 def run_in_background() -> None:
     home = Home()
     with stop_signal() as stop, serving(home, background=True) as server:
-        token = server.owner.keyring.token
+        token = server.service.keyring.token
         while not stop.wait(0.5) and server.idle_seconds < IDLE_SECONDS:
             if (address := home.address()) is None or address.token != token:
                 server.worker.stop()

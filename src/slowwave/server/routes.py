@@ -4,33 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from slowwave.server import control, sessions
-from slowwave.service import (
-    access,
-    audit,
-    backup,
-    browse,
-    conflicts,
-    dossier,
-    erase,
-    exports,
-    forget,
-    intake,
-    knowledge,
-    maintenance,
-    nights,
-    portability,
-    publish,
-    queue,
-    recall,
-    replay,
-    restore,
-    review,
-    runs,
-    skills,
-    status,
-    submit,
-    writing,
-)
+from slowwave.service.admin import access, audit, backup, restore, retention, run_reports, status
+from slowwave.service.ingest import intake, runs
+from slowwave.service.privacy import erase, forget, portability
+from slowwave.service.publish import propose, submit
+from slowwave.service.recall import browse, context, exports
+from slowwave.service.replay import pending
+from slowwave.service.review import conflicts, decisions, detail, knowledge, queue, skills, writing
 
 Operation = Callable[..., Any]
 
@@ -42,13 +22,13 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("POST", "/sessions/forget", forget.forget_session),
         ("POST", "/intake", intake.deliver),
         ("POST", "/intake/preview", intake.preview),
-        ("GET", "/marks/{id}", intake.read_mark),
-        ("POST", "/marks", intake.save_mark),
-        ("POST", "/candidates", publish.propose),
+        ("GET", "/marks/{id}", intake.read_cursor),
+        ("POST", "/marks", intake.save_cursor),
+        ("POST", "/candidates", propose.propose),
         ("GET", "/rejections", browse.list_rejections),
     ],
     "Memories": [
-        ("POST", "/recall", recall.recall),
+        ("POST", "/recall", context.recall),
         ("GET", "/memories", browse.list_memories),
         ("POST", "/memories", writing.remember),
         ("GET", "/memories/{id}", browse.get_memory),
@@ -71,19 +51,19 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
     "Review": [
         ("GET", "/proposals", queue.list_proposals),
         ("GET", "/proposals/groups", queue.group_proposals),
-        ("POST", "/proposals/decide", review.decide),
-        ("GET", "/proposals/{id}", dossier.dossier),
-        ("POST", "/proposals/{id}/approve", review.approve),
-        ("POST", "/proposals/{id}/reject", review.reject),
-        ("POST", "/proposals/{id}/defer", review.defer),
-        ("POST", "/proposals/{id}/reopen", review.reopen),
+        ("POST", "/proposals/decide", decisions.decide),
+        ("GET", "/proposals/{id}", detail.proposal_detail),
+        ("POST", "/proposals/{id}/approve", decisions.approve),
+        ("POST", "/proposals/{id}/reject", decisions.reject),
+        ("POST", "/proposals/{id}/defer", decisions.defer),
+        ("POST", "/proposals/{id}/reopen", decisions.reopen),
         ("GET", "/skills/{id}", skills.get_skill),
         ("POST", "/skills/{id}/rollback", skills.roll_back),
         ("POST", "/skills/{id}/owner", skills.hand_over),
         ("POST", "/knowledge", knowledge.write_knowledge),
         ("GET", "/conflicts", conflicts.list_conflicts),
-        ("GET", "/nights", nights.list_nights),
-        ("POST", "/review/link", review.create_link),
+        ("GET", "/nights", run_reports.report_runs),
+        ("POST", "/review/link", decisions.create_link),
     ],
     "Pipeline": [
         ("GET", "/settings", runs.settings),
@@ -99,15 +79,15 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("POST", "/erase", erase.erase),
         ("GET", "/data", portability.export_data),
         ("POST", "/data", portability.import_data),
-        ("POST", "/maintenance", maintenance.maintain),
+        ("POST", "/maintenance", retention.maintain),
         ("POST", "/backup", backup.backup),
         ("POST", "/restore", restore.restore),
-        ("GET", "/replay", replay.show_replay),
-        ("DELETE", "/replay", replay.discard_replay),
-        ("POST", "/replay/apply", replay.apply_replay),
-        ("GET", "/replay/backlog", replay.replay_backlog),
-        ("POST", "/replay/questions", replay.replay_questions),
-        ("POST", "/replay/findings", replay.keep_findings),
+        ("GET", "/replay", pending.show_replay),
+        ("DELETE", "/replay", pending.discard_replay),
+        ("POST", "/replay/apply", pending.apply_replay),
+        ("GET", "/replay/backlog", pending.replay_backlog),
+        ("POST", "/replay/questions", pending.replay_questions),
+        ("POST", "/replay/findings", pending.keep_findings),
     ],
     "Administration": [
         ("GET", "/status", status.status),

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import WithJsonSchema
 
 from slowwave.records.access import Caller
-from slowwave.service import intake
-from slowwave.service.owner import Owner
+from slowwave.service.ingest import intake
+from slowwave.service.server import Server
 
 
 def _name(description: str) -> dict[str, Any]:
@@ -70,7 +70,7 @@ _SESSION = {
 
 
 def post_session(
-    owner: Owner, caller: Caller, session: Annotated[dict[str, Any], WithJsonSchema(_SESSION)]
+    server: Server, caller: Caller, session: Annotated[dict[str, Any], WithJsonSchema(_SESSION)]
 ) -> intake.Accepted:
     """Store one session, as OpenAI chat messages with context, and start its consolidation."""
-    return intake.post_session(owner, caller, session)
+    return intake.post_session(server, caller, session)

@@ -6,8 +6,8 @@ from datetime import timedelta
 from slowwave.errors import Unavailable
 from slowwave.records.base import now
 from slowwave.records.memory import Status
-from slowwave.records.work import Mark
-from slowwave.service.owner import Owner
+from slowwave.records.work import SourceCursor
+from slowwave.service.server import Server
 from slowwave.store.tables import MARKS
 
 _MARK = "review-webhook"
@@ -16,21 +16,21 @@ _MARK = "review-webhook"
 class WebhookNotifier:
     """Posts one message when the queue has stopped growing, so that a run makes one message."""
 
-    def __init__(self, owner: Owner, url: str) -> None:
-        self._owner, self._url = owner, url
+    def __init__(self, server: Server, url: str) -> None:
+        self._server, self._url = server, url
         self._last_seen: set[str] = set()
 
     def notify(self, *, even_if_growing: bool = False) -> None:
         """Post a message if one is due."""
-        owner, settings = self._owner, self._owner.config.review
+        server, settings = self._server, self._server.config.review
         if not settings.webhook:
             return
-        with owner.lock:
-            told = owner.db.get(MARKS, _MARK) or Mark(id=_MARK)
+        with server.lock:
+            told = server.db.get(MARKS, _MARK) or SourceCursor(id=_MARK)
             if told.watermark and abs(now() - told.watermark) < timedelta(minutes=settings.webhook_minutes):
                 return
             query = "SELECT id, tenant FROM memories WHERE status = ? AND NOT from_customer"
-            waiting, running = dict(owner.db.sql(query, Status.PENDING)), bool(owner.leases.holders())
+            waiting, running = dict(server.db.sql(query, Status.PENDING)), bool(server.leases.holders())
         new = waiting.keys() - told.files
         growing, self._last_seen = bool(new - self._last_seen), new
         if new and (even_if_growing or not (growing or running)):
@@ -38,8 +38,8 @@ class WebhookNotifier:
             text = f"Slowwave: {len(waiting):,} to review, {len(new):,} new. {link}"
             counts = {"waiting": len(waiting), "new": len(new), "tenants": Counter(waiting.values())}
             _post(str(settings.webhook), {"text": text, "url": link, **counts})
-            with owner.transaction():
-                owner.db.put(MARKS, Mark(id=_MARK, files=list(waiting), watermark=now()))
+            with server.transaction():
+                server.db.put(MARKS, SourceCursor(id=_MARK, files=list(waiting), watermark=now()))
 
 
 def _post(url: str, message: dict[str, object]) -> None:

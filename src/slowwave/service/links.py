@@ -3,7 +3,7 @@
 from slowwave.records.base import now
 from slowwave.records.memory import Link, Memory, Relation, Status
 from slowwave.rules.timeline import PUBLISHED, can_retire, derive_status, is_current, later_wins, moment
-from slowwave.service.operation import Operation
+from slowwave.service.operation import UnitOfWork
 from slowwave.service.shelves import Shelf
 
 
@@ -13,26 +13,26 @@ def connect(memory: Memory, other: Memory, relation: Relation) -> None:
         one.links = [*(link for link in one.links if link.id != two.id), Link(id=two.id, relation=relation)]
 
 
-def refresh(op: Operation, memory: Memory) -> None:
+def refresh(uow: UnitOfWork, memory: Memory) -> None:
     """Saves a memory whose evidence, standing or links changed, and brings its rivals up to date."""
-    shelf = op.shelf_of(memory.scope)
+    shelf = uow.shelf_of(memory.scope)
     _derive(shelf, memory)
-    op.save(memory)
+    uow.save(memory)
     for other in linked(shelf, memory):
         _derive(shelf, other)
-        op.save(other)
+        uow.save(other)
 
 
-def detach(op: Operation, memory: Memory, *, keep_replaced: bool = False) -> None:
+def detach(uow: UnitOfWork, memory: Memory, *, keep_replaced: bool = False) -> None:
     """Drops a memory's links, which brings back whatever it alone had retired, or all but its earlier versions."""
-    shelf = op.shelf_of(memory.scope)
+    shelf = uow.shelf_of(memory.scope)
     kept = {other.id for other in linked(shelf, memory) if keep_replaced and _same_line(memory, other)}
     others = [other for other in linked(shelf, memory) if other.id not in kept]
     memory.links = [link for link in memory.links if link.id in kept]
     for other in others:
         other.links = [link for link in other.links if link.id != memory.id]
-        _derive(op.shelf_of(other.scope), other)
-        op.save(other)
+        _derive(uow.shelf_of(other.scope), other)
+        uow.save(other)
 
 
 def _same_line(memory: Memory, other: Memory) -> bool:
@@ -79,22 +79,22 @@ def _with_times(link: Link, rival: Memory | None, memory: Memory) -> Link:
     return link if said == link.said else Link(id=link.id, relation=link.relation, said=said)
 
 
-def seal(op: Operation, memory: Memory) -> None:
+def seal(uow: UnitOfWork, memory: Memory) -> None:
     """Keeps what a departing memory alone had replaced from coming back: it stopped being true."""
     leaving, gone = [memory], {memory.id}
     while leaving:  # What is retired here stops holding back its own predecessors.
-        for other in linked(op.shelf_of(memory.scope), leaving.pop()):
+        for other in linked(uow.shelf_of(memory.scope), leaving.pop()):
             rest = other.model_copy(update={"links": [link for link in other.links if link.id not in gone]})
             if other.id not in gone and other.status is Status.SUPERSEDED and not later_wins(rest):
                 other.status, other.valid_until = Status.RETIRED, other.valid_until or now()
-                op.save(other)
+                uow.save(other)
                 leaving.append(other)
                 gone.add(other.id)
 
 
-def retire(op: Operation, memory: Memory, reason: str | None) -> None:
-    seal(op, memory)
+def retire(uow: UnitOfWork, memory: Memory, reason: str | None) -> None:
+    seal(uow, memory)
     memory.status, memory.valid_until = Status.RETIRED, memory.valid_until or now()
     memory.version += 1
-    op.log(memory, "retired", reason)
-    refresh(op, memory)
+    uow.log(memory, "retired", reason)
+    refresh(uow, memory)

@@ -16,7 +16,7 @@ from slowwave.store.tables import MEMORIES
 from slowwave.text.redaction import redact
 
 if TYPE_CHECKING:
-    from slowwave.service.owner import Owner
+    from slowwave.service.server import Server
 
 
 def actor_id(database: Database, principal: Principal, tenant: str) -> str:
@@ -28,10 +28,10 @@ class Rehearsed(Exception):
     """Raised in an operation to roll it back, once it has shown what it would do."""
 
 
-class Operation:
-    def __init__(self, owner: "Owner", caller: Caller) -> None:
-        self.owner = owner
-        self.db = owner.db
+class UnitOfWork:
+    def __init__(self, server: "Server", caller: Caller) -> None:
+        self.server = server
+        self.db = server.db
         self.caller = caller
         self.quiet = False
         """Set when it turned out to read and change nothing, so that the audit log is spared."""
@@ -46,7 +46,7 @@ class Operation:
 
     def shelf(self, id: str) -> Shelf:
         self.opened.add(id)
-        return self.owner.shelves[id]
+        return self.server.shelves[id]
 
     def shelf_of(self, scope: Scope) -> Shelf:
         return self.shelf(self.db.shelf(scope.tenant, scope.user))
@@ -73,7 +73,7 @@ class Operation:
         shelf = self.shelf_of(memory.scope)
         self.unindexed.add(shelf.id)
         if shelf.finder is not None:
-            vector = self.owner.vectors.embed([memory.text])[memory.text]
+            vector = self.server.vectors.embed([memory.text])[memory.text]
             shelf.finder.put([memory.id], [memory.text], vector[None])
 
     def remove(self, memory: Memory) -> None:
@@ -92,7 +92,7 @@ class Operation:
 
     def words_changed(self, shelf: str, *, removed: bool = False) -> None:
         """To be called when a shelf's transcripts change."""
-        if cached := self.owner.shelves.cached.get(shelf):
+        if cached := self.server.shelves.cached.get(shelf):
             cached.drop_past()
         if removed:
             self.unindexed.add(shelf + HISTORY)

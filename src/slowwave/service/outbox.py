@@ -13,7 +13,7 @@ from slowwave.store.record import Database
 from slowwave.store.tables import TRANSCRIPTS
 
 if TYPE_CHECKING:
-    from slowwave.service.owner import Owner
+    from slowwave.service.server import Server
 
 HISTORY = ":history"
 """Added to a shelf's id, it names the vectors of that person's stored words."""
@@ -28,8 +28,8 @@ def enqueue(database: Database, shelves: Collection[str]) -> None:
 
 
 class Outbox:
-    def __init__(self, owner: "Owner") -> None:
-        self._owner = owner
+    def __init__(self, server: "Server") -> None:
+        self._server = server
         self.lock = threading.RLock()
         """Held while the index is written. Take it before the owner's lock."""
 
@@ -39,22 +39,22 @@ class Outbox:
 
     def step(self) -> bool:
         """Does a bounded share of the work, and says whether there was any."""
-        owner = self._owner
+        server = self._server
         with self.lock:
-            with owner.transaction():
+            with server.transaction():
                 self._rebuild_if_missing()
                 query = "SELECT shelf, list(seq) FROM outbox GROUP BY shelf ORDER BY min(seq) LIMIT ?"
-                waiting = dict(owner.db.sql(query, _SHELVES_AT_ONCE))
+                waiting = dict(server.db.sql(query, _SHELVES_AT_ONCE))
             with suppress(IndexLost):
                 if waiting and self._sync(list(waiting)):
-                    with owner.transaction():
+                    with server.transaction():
                         done = list({seq for seqs in waiting.values() for seq in seqs})
                         query = "DELETE FROM outbox WHERE shelf = ANY(?) AND seq = ANY(?)"
-                        owner.db.sql(query, list(waiting), done)
+                        server.db.sql(query, list(waiting), done)
         return bool(waiting)
 
     def _rebuild_if_missing(self) -> None:
-        index, database = self._owner.vectors.index, self._owner.db
+        index, database = self._server.vectors.index, self._server.db
         if not index.exists():
             index.remove()
             query = "SELECT DISTINCT shelf FROM memories EXCEPT SELECT shelf FROM outbox"
@@ -62,27 +62,27 @@ class Outbox:
 
     def check(self) -> None:
         """Queues each shelf of which the index has too few or too many rows, as after damage to its files."""
-        owner = self._owner
+        server = self._server
         with self.lock, suppress(IndexLost):
             query = "SELECT (shelf, count(DISTINCT hash(text))) FROM memories GROUP BY shelf"
-            differing = set(owner.db.stream(query, {})) ^ owner.vectors.index.sizes()
-            with owner.transaction():
-                enqueue(owner.db, {shelf for shelf, _ in differing if not shelf.endswith(HISTORY)})
-        with self.lock, owner.transaction():
+            differing = set(server.db.stream(query, {})) ^ server.vectors.index.sizes()
+            with server.transaction():
+                enqueue(server.db, {shelf for shelf, _ in differing if not shelf.endswith(HISTORY)})
+        with self.lock, server.transaction():
             self._rebuild_if_missing()
 
     def purge(self) -> None:
         """Removes from the disk every vector whose text has gone. It embeds nothing."""
         with self.lock, suppress(IndexLost):
-            with self._owner.lock:
-                waiting = [shelf for (shelf,) in self._owner.db.sql("SELECT DISTINCT shelf FROM outbox")]
+            with self._server.lock:
+                waiting = [shelf for (shelf,) in self._server.db.sql("SELECT DISTINCT shelf FROM outbox")]
             for start in range(0, len(waiting), _SHELVES_AT_ONCE):
                 self._sync(waiting[start : start + _SHELVES_AT_ONCE], most=0)
-            self._owner.vectors.index.purge()
+            self._server.vectors.index.purge()
 
     def _sync(self, shelves: list[str], most: int = _TEXTS_AT_ONCE) -> bool:
         """Whether the index now matches these shelves. It embeds at `most` this many texts."""
-        vectors = self._owner.vectors
+        vectors = self._server.vectors
         present = vectors.index.keys(shelves)
         indexed = {shelf for shelf, _ in present}
         wanted = {
@@ -104,16 +104,16 @@ class Outbox:
         return len(batch) == len(missing)
 
     def _texts(self, name: str, indexed: bool) -> list[str]:
-        owner, id = self._owner, name.removesuffix(HISTORY)
-        with owner.lock:
-            shelf = owner.shelves.cached.get(id)
+        server, id = self._server, name.removesuffix(HISTORY)
+        with server.lock:
+            shelf = server.shelves.cached.get(id)
             if name == id and shelf:
                 return [memory.text for memory in shelf.memories.values()]
             if name == id:
                 query = "SELECT body ->> '$.text' FROM memories WHERE shelf = ?"
-                return [text for (text,) in owner.db.sql(query, id)]
+                return [text for (text,) in server.db.sql(query, id)]
             if shelf and shelf.past:
                 return list(shelf.past.history.texts)
             # History is embedded only for people who have searched it.
-            transcripts = owner.db.find(TRANSCRIPTS, "WHERE shelf = ?", id) if indexed else []
+            transcripts = server.db.find(TRANSCRIPTS, "WHERE shelf = ?", id) if indexed else []
         return list(History([transcript.session for transcript in transcripts]).texts)

@@ -15,8 +15,8 @@ from datetime import datetime
 
 from slowwave.records.memory import Evidence, Memory
 from slowwave.records.session import Author, Turn
-from slowwave.records.work import Progress, Tombstone
-from slowwave.service.operation import Operation
+from slowwave.records.work import SessionState, Tombstone
+from slowwave.service.operation import UnitOfWork
 from slowwave.store.record import Database
 from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS
 from slowwave.text.sentences import normalise, own_sentences, sentences
@@ -37,67 +37,73 @@ def pause_id(shelf: str, ended: datetime | None = None) -> str:
     return f"pause.{shelf}.{ended.timestamp() if ended else ''}"
 
 
-def bury(op: Operation, tombstone: Tombstone) -> None:
-    op.db.put(TOMBSTONES, tombstone)
-    op.buried.append(tombstone)
-    op.opened.add(tombstone.shelf)
-    if cached := op.owner.shelves.cached.get(tombstone.shelf):
+def bury(uow: UnitOfWork, tombstone: Tombstone) -> None:
+    uow.db.put(TOMBSTONES, tombstone)
+    uow.buried.append(tombstone)
+    uow.opened.add(tombstone.shelf)
+    if cached := uow.server.shelves.cached.get(tombstone.shelf):
         cached.tombstones = None
 
 
-def bury_sessions(op: Operation, sessions: Collection[Progress]) -> None:
+def bury_sessions(uow: UnitOfWork, sessions: Collection[SessionState]) -> None:
     """Deletes sessions, and keeps their turns from being taken in again, with or without an owner."""
     ids = [(id, progress) for progress in sessions for id in {progress.id, progress.unowned} if id]
-    earlier = op.db.get_many(TOMBSTONES, [id for id, _ in ids])
+    earlier = uow.db.get_many(TOMBSTONES, [id for id, _ in ids])
     for id, progress in ids:
         hashes = dict.fromkeys([*(earlier[id].hashes if id in earlier else ()), *progress.seen])
         earlier[id] = Tombstone(id=id, shelf=progress.shelf, hashes=list(hashes))
-        bury(op, earlier[id])
-        op.db.delete(SESSIONS, id)
-        drop_text(op, id, progress.shelf)
+        bury(uow, earlier[id])
+        uow.db.delete(SESSIONS, id)
+        drop_text(uow, id, progress.shelf)
 
 
-def drop_text(op: Operation, session: str, shelf: str) -> None:
+def drop_text(uow: UnitOfWork, session: str, shelf: str) -> None:
     """Deletes a session's transcript, and what a pending replay made of it."""
-    op.db.delete(TRANSCRIPTS, session)
-    op.db.delete(REPLAYED, session)
-    op.words_changed(shelf, removed=True)
+    uow.db.delete(TRANSCRIPTS, session)
+    uow.db.delete(REPLAYED, session)
+    uow.words_changed(shelf, removed=True)
 
 
-def is_paused(op: Operation, shelf: str) -> bool:
-    return pause_id(shelf) in _stones_of(op, shelf)
+def is_paused(uow: UnitOfWork, shelf: str) -> bool:
+    return pause_id(shelf) in _stones_of(uow, shelf)
 
 
-def was_deleted(op: Operation, shelf: str, draft: Memory) -> bool:
+def was_deleted(uow: UnitOfWork, shelf: str, draft: Memory) -> bool:
     """Whether an editor deleted a shared memory that was drawn from the same words of this speaker."""
-    stones = _stones_of(op, shelf)
+    tombstones = _stones_of(uow, shelf)
     return any(
-        citation_id(op.db, draft.scope.tenant, piece) in stones for piece in draft.statements if stones
+        citation_id(uow.db, draft.scope.tenant, piece) in tombstones
+        for piece in draft.statements
+        if tombstones
     )
 
 
-def _stones_of(op: Operation, id: str) -> dict[str, Tombstone]:
-    shelf = op.shelf(id)
+def _stones_of(uow: UnitOfWork, id: str) -> dict[str, Tombstone]:
+    shelf = uow.shelf(id)
     if shelf.tombstones is None:
-        shelf.tombstones = {stone.id: stone for stone in op.db.find(TOMBSTONES, "WHERE shelf = ?", id)}
+        shelf.tombstones = {
+            tombstone.id: tombstone for tombstone in uow.db.find(TOMBSTONES, "WHERE shelf = ?", id)
+        }
     return shelf.tombstones
 
 
-class Graveyard:
+class TombstoneSet:
     """The tombstones of some shelves, and of some sessions whatever their shelf."""
 
     def __init__(self, database: Database, shelves: Collection[str], sessions: Collection[str] = ()) -> None:
         self._database = database
         found = database.find(TOMBSTONES, "WHERE shelf = ANY(?)", list(shelves))
-        self.stones = {stone.id: stone for stone in found} | database.get_many(TOMBSTONES, sessions)
-        self._with_sentences = {stone.shelf for stone in found if stone.id.startswith(SENTENCE)}
+        self.tombstones = {tombstone.id: tombstone for tombstone in found} | database.get_many(
+            TOMBSTONES, sessions
+        )
+        self._with_sentences = {tombstone.shelf for tombstone in found if tombstone.id.startswith(SENTENCE)}
         self._spans: dict[str, list[Tombstone]] = {}
-        for stone in found:
-            if stone.id == stone.shelf or stone.since:
-                self._spans.setdefault(stone.shelf, []).append(stone)
+        for tombstone in found:
+            if tombstone.id == tombstone.shelf or tombstone.since:
+                self._spans.setdefault(tombstone.shelf, []).append(tombstone)
 
     def hashes(self, id: str) -> list[str]:
-        return self.stones[id].hashes if id in self.stones else []
+        return self.tombstones[id].hashes if id in self.tombstones else []
 
     def silences(self, shelves: Iterable[str], at: datetime | None) -> bool:
         """Whether nothing said at this time may be stored."""
@@ -112,14 +118,16 @@ class Graveyard:
             return turn
         text = turn.text
         for start, end, sentence in {*sentences(text), *own_sentences(text)}:
-            stone = self.stones.get(sentence_id(self._database, shelf, sentence))
-            if stone and (session in stone.hashes or _covers(stone, turn.at) or stone.id in stored):
+            tombstone = self.tombstones.get(sentence_id(self._database, shelf, sentence))
+            if tombstone and (
+                session in tombstone.hashes or _covers(tombstone, turn.at) or tombstone.id in stored
+            ):
                 text = text[:start] + " " * (end - start) + text[end:]
         return turn if text == turn.text else turn.model_copy(update={"text": text})
 
 
-def _covers(stone: Tombstone, at: datetime | None) -> bool:
+def _covers(tombstone: Tombstone, at: datetime | None) -> bool:
     """What has no date is covered only by a pause that has not ended."""
     if at is None:
-        return stone.until is None
-    return (stone.since or at) <= at <= (stone.until or at)
+        return tombstone.until is None
+    return (tombstone.since or at) <= at <= (tombstone.until or at)

@@ -6,9 +6,17 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel
 
 from slowwave.records.access import Grant, StoredKey
-from slowwave.records.lifecycle import Chore, Replayed
+from slowwave.records.lifecycle import MaintenanceTask, Replayed
 from slowwave.records.memory import Memory
-from slowwave.records.work import CachedAnswer, Mark, Progress, Rejection, Run, Tombstone, Transcript
+from slowwave.records.work import (
+    CachedAnswer,
+    Rejection,
+    Run,
+    SessionState,
+    SourceCursor,
+    Tombstone,
+    Transcript,
+)
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -23,7 +31,7 @@ class Table(Generic[T]):
 
 SESSIONS = Table(
     "sessions",
-    Progress,
+    SessionState,
     ("shelf", "alias", "tenant", "state", "posted", "run", "pin", "failed_at", "received_at"),
 )
 TRANSCRIPTS = Table("transcripts", Transcript, ("shelf",))
@@ -34,7 +42,7 @@ MEMORIES = Table("memories", Memory, ("kind", "status", "support", "from_custome
 ANSWERS = Table("answers", CachedAnswer, ("shelf", "tenant", "replay", "at"))
 KEYS = Table("keys", StoredKey)
 GRANTS = Table("grants", Grant)
-MARKS = Table("marks", Mark)
-CHORES = Table("chores", Chore)
+MARKS = Table("marks", SourceCursor)
+CHORES = Table("chores", MaintenanceTask)
 REPLAYED = Table("replayed", Replayed, ("shelf", "tenant", "pin", "end"))
 RUNS = Table("runs", Run, ("started_at",))

@@ -52,7 +52,7 @@ def restore(path: Path, /, *, yes: bool = False, common: Common = Common()) -> N
 
 def _restore_here(home: Home, backup: Path) -> Json | None:
     """Restore in this process, since no server can start on a damaged record. Return None if one is serving."""
-    from slowwave.service.restore import restore_stopped
+    from slowwave.service.admin.restore import restore_stopped
 
     home.create()
     with home.handover_lock():

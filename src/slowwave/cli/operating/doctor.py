@@ -16,7 +16,7 @@ from slowwave.pipeline.own_sessions import notice, only_user
 from slowwave.pipeline.pull import origins_of, read_all, sessions_among
 from slowwave.pipeline.worker import make_extractor
 from slowwave.records.base import now
-from slowwave.records.extraction import Budget, ModelSettings, Unread
+from slowwave.records.extraction import Budget, ModelSettings, PendingSession
 from slowwave.records.session import Author, Problem, Session, Turn
 from slowwave.records.work import Settings
 from slowwave.runtime.config import Config, load_config
@@ -98,7 +98,9 @@ def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:
     from slowwave.extract.provider import price
 
     turn = Turn(id="0", author=Author.HUMAN, text="I prefer tables to charts.")
-    unread = Unread(key="check", session=Session(id="check", tenant="check", user="check", turns=[turn]))
+    unread = PendingSession(
+        key="check", session=Session(id="check", tenant="check", user="check", turns=[turn])
+    )
     quick = model.model_copy(update={"retries": 1, "timeout_seconds": min(model.timeout_seconds, 60)})
     [extraction] = make_extractor(Settings(model=quick, budget=Budget())).extract([unread])
     name = model.name or "The built-in extractor"

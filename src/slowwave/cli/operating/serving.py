@@ -73,7 +73,7 @@ def up(
         on_stop_signals(),
         running(home, host, port, prefect_port, work_pool) as stack,
     ):
-        schedule = stack.server.owner.config.schedule
+        schedule = stack.server.service.config.schedule
         own = stack.prefect_url and f"{stack.prefect_url}, with the password in {password_file(home)}"
         warn(f"Slowwave  {stack.server.url}")
         warn(f"Prefect   {own or 'the server in PREFECT_API_URL'}")

@@ -7,17 +7,17 @@ from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from slowwave.server.gate import Gate
-from slowwave.service.owner import Owner
+from slowwave.service.server import Server
 
 ROOT = "/review"
 
 
-def mount_review_ui(app: FastAPI, owner: Owner, gate: Gate) -> None:
+def mount_review_ui(app: FastAPI, server: Server, gate: Gate) -> None:
     @cache
     def pages() -> ASGIApp:
         from slowwave.server.review_ui.site import create_site
 
-        return create_site(owner, gate)
+        return create_site(server, gate)
 
     async def review_ui(scope: Scope, receive: Receive, send: Send) -> None:
         await pages()(scope, receive, send)

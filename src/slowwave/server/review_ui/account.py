@@ -6,7 +6,7 @@ from slowwave.errors import Denied
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.server.review_ui import ROOT
 from slowwave.server.review_ui.page import Page, go
-from slowwave.service.access import list_tenants
+from slowwave.service.admin.access import list_tenants
 
 
 def home(page: Page) -> Response:
@@ -25,12 +25,12 @@ def tenants(page: Page) -> Response:
 def switch(page: Page) -> Response:
     if (tenant := page.fields.get("to")) not in page.call(list_tenants).tenants:
         raise Denied("You have no part in that tenant.")
-    page.visit.tenant = str(tenant)
+    page.login.tenant = str(tenant)
     return go(None)
 
 
 def choose_first_tenant(page: Page) -> None:
     """Move an operator out of the default tenant when only others exist."""
     known = page.call(list_tenants).tenants
-    if known and page.visit.tenant == DEFAULT_TENANT and DEFAULT_TENANT not in known:
-        page.visit.tenant = known[0]
+    if known and page.login.tenant == DEFAULT_TENANT and DEFAULT_TENANT not in known:
+        page.login.tenant = known[0]

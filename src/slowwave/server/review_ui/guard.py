@@ -7,7 +7,7 @@ from starlette.responses import Response
 
 from slowwave.errors import Denied
 from slowwave.server.review_ui import ROOT
-from slowwave.service.visits import VISIT_SECONDS
+from slowwave.service.logins import LOGIN_SECONDS
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -46,7 +46,7 @@ def set_cookie(request: Request, response: Response, secret: str, public: str | 
     proxied = _host(request) == urlsplit(public or "").hostname or request.headers.get("origin") == public
     secure = request.url.scheme == "https" or (proxied and str(public).startswith("https:"))
     response.set_cookie(
-        cookie_name(request), secret, VISIT_SECONDS, path=ROOT, secure=secure, httponly=True, samesite="lax"
+        cookie_name(request), secret, LOGIN_SECONDS, path=ROOT, secure=secure, httponly=True, samesite="lax"
     )
 
 

@@ -7,9 +7,9 @@ from slowwave.records.scope import Scope
 from slowwave.server.review_ui import ROOT
 from slowwave.server.review_ui.page import Page, go
 from slowwave.server.review_ui.queue import place_of
-from slowwave.service.browse import Listing, list_memories
-from slowwave.service.knowledge import Document, write_knowledge
-from slowwave.service.skills import Handover, Rollback, get_skill, hand_over, roll_back
+from slowwave.service.recall.browse import Listing, list_memories
+from slowwave.service.review.knowledge import Document, write_knowledge
+from slowwave.service.review.skills import Handover, Rollback, get_skill, hand_over, roll_back
 
 
 def skills(page: Page) -> Response:

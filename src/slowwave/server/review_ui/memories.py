@@ -7,12 +7,12 @@ from slowwave.rules.access import PROPOSED
 from slowwave.server.review_ui import ROOT
 from slowwave.server.review_ui.page import Page, go
 from slowwave.server.review_ui.rendering import visible
-from slowwave.service import forget as forgetting
-from slowwave.service import writing
-from slowwave.service.browse import Listing, get_memory, list_memories
-from slowwave.service.conflicts import list_conflicts
-from slowwave.service.dossier import dossier
-from slowwave.service.recall import RecallRequest, recall
+from slowwave.service.privacy import forget as forgetting
+from slowwave.service.recall.browse import Listing, get_memory, list_memories
+from slowwave.service.recall.context import RecallRequest, recall
+from slowwave.service.review import writing
+from slowwave.service.review.conflicts import list_conflicts
+from slowwave.service.review.detail import proposal_detail
 from slowwave.text.plural import plural
 
 
@@ -40,7 +40,7 @@ def ask(page: Page) -> Response:
 
 
 def one(page: Page, id: str) -> Response:
-    found = page.call(dossier, id)
+    found = page.call(proposal_detail, id)
     if found.memory.status in PROPOSED:
         return go(f"{ROOT}/queue?status={found.memory.status}&customers={found.memory.from_customer}&id={id}")
     return page.show("memory", found=found)

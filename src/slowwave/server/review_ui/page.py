@@ -16,8 +16,8 @@ from slowwave.records.memory import Memory
 from slowwave.rules.access import allows, may_change, reviews_somewhere
 from slowwave.server.review_ui import ROOT
 from slowwave.server.review_ui.rendering import render
-from slowwave.service.owner import Owner
-from slowwave.service.visits import Visit
+from slowwave.service.logins import Login
+from slowwave.service.server import Server
 
 M = TypeVar("M", bound=BaseModel)
 P = ParamSpec("P")
@@ -26,19 +26,19 @@ Fields = ImmutableMultiDict[str, str]
 
 @dataclass
 class Page:
-    owner: Owner
+    server: Server
     caller: Caller
-    visit: Visit
+    login: Login
     path: str
     """Below the root of the pages."""
     fields: Fields
     """The form's, or else the query's. Blank ones are left out."""
 
     def call(
-        self, operation: Callable[Concatenate[Owner, Caller, P], M], *args: P.args, **kwargs: P.kwargs
+        self, operation: Callable[Concatenate[Server, Caller, P], M], *args: P.args, **kwargs: P.kwargs
     ) -> M:
         """Run a service operation as the signed-in person."""
-        return operation(self.owner, self.caller, *args, **kwargs)
+        return operation(self.server, self.caller, *args, **kwargs)
 
     def read(self, model: type[M], **fixed: Any) -> M:
         given = {name: value for name, value in self.fields.items() if name in model.model_fields}
@@ -63,12 +63,12 @@ class Page:
         return reviews_somewhere(self.caller)
 
     def show(self, template: str, status: int = 200, /, **values: Any) -> Response:
-        visit = self.visit
-        notices, draft, visit.notices, visit.draft = visit.notices, visit.draft, [], {}
+        login = self.login
+        notices, draft, login.notices, login.draft = login.notices, login.draft, [], {}
         return render(template, status, page=self, notices=notices, draft=draft, **values)
 
     def say(self, message: str, tone: str = "good") -> None:
-        self.visit.notices.append((tone, message))
+        self.login.notices.append((tone, message))
 
     def done(self, message: str | None = None) -> Response:
         if message:
@@ -77,7 +77,7 @@ class Page:
 
     def refused(self, message: str) -> Response:
         self.say(message, "bad")
-        self.visit.draft = {**self.fields, "path": self.path}
+        self.login.draft = {**self.fields, "path": self.path}
         return go(self.fields.get("back"))
 
 

@@ -8,9 +8,9 @@ from slowwave.errors import Invalid, NotFound
 from slowwave.records.memory import Memory, Status
 from slowwave.records.scope import Level
 from slowwave.server.review_ui.page import Page
-from slowwave.service import review
-from slowwave.service.dossier import dossier
-from slowwave.service.queue import GroupedQueue, group_proposals
+from slowwave.service.review import decisions
+from slowwave.service.review.detail import proposal_detail
+from slowwave.service.review.queue import GroupedQueue, group_proposals
 from slowwave.text.plural import plural
 
 _DONE = {"approve": "Approved", "reject": "Rejected", "defer": "Deferred", "reopen": "Reopened"}
@@ -25,7 +25,7 @@ def listing(page: Page) -> Response:
     id = page.fields.get("id") or (resume if resume in ids else next(iter(ids), None))
     following = dict(zip(ids, [*ids[1:], None], strict=False))
     try:
-        found = page.call(dossier, id) if id else None
+        found = page.call(proposal_detail, id) if id else None
     except NotFound:
         found = None
     return page.show(
@@ -39,7 +39,7 @@ def listing(page: Page) -> Response:
 
 
 def pane(page: Page, id: str) -> Response:
-    return page.show("pane", found=page.call(dossier, id), next=page.fields.get("resume"))
+    return page.show("pane", found=page.call(proposal_detail, id), next=page.fields.get("resume"))
 
 
 def decide(page: Page) -> Response:
@@ -49,11 +49,11 @@ def decide(page: Page) -> Response:
     rescoped = (
         {"action": "approve", "place": place_of(page)} if page.fields.get("action") == "rescope" else {}
     )
-    decisions = page.read(review.Decisions, proposals=proposals, **rescoped)
-    decided = page.call(review.decide, decisions)
+    chosen = page.read(decisions.Decisions, proposals=proposals, **rescoped)
+    decided = page.call(decisions.decide, chosen)
     if count := len(proposals) - len(decided.refused):
         what = _named(decided.memories[0]) if len(proposals) == 1 else f" {plural(count, 'proposal')}."
-        page.say(_DONE[decisions.action] + what)
+        page.say(_DONE[chosen.action] + what)
     if decided.refused:
         causes = "\n".join(list(dict.fromkeys(decided.refused.values()))[:3])
         prefix = f"{len(decided.refused):,} not decided. " if len(proposals) > 1 else ""
@@ -67,7 +67,7 @@ def approve(page: Page, id: str) -> Response:
         fixed["place"] = place_of(page)
     if page.fields.get("replaces") == "nothing":
         fixed["replaces"] = ""
-    memory = page.call(review.approve, id, page.read(review.Approval, **fixed))
+    memory = page.call(decisions.approve, id, page.read(decisions.Approval, **fixed))
     return page.done(f"Approved for {memory.scope}{_named(memory)}")
 
 

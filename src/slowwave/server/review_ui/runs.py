@@ -4,9 +4,9 @@ from starlette.responses import Response
 
 from slowwave.errors import Invalid
 from slowwave.server.review_ui.page import Page
-from slowwave.service import runs
-from slowwave.service.audit import AuditQuery, list_entries
-from slowwave.service.nights import list_nights
+from slowwave.service.admin.audit import AuditQuery, list_entries
+from slowwave.service.admin.run_reports import report_runs
+from slowwave.service.ingest import runs
 from slowwave.text.plural import plural
 
 SPANS = ("14", "30", "90")
@@ -15,7 +15,7 @@ SPANS = ("14", "30", "90")
 def reports(page: Page) -> Response:
     if (days := page.fields.get("days", SPANS[0])) not in SPANS:
         raise Invalid(f"days: one of {', '.join(SPANS)}")
-    report = page.call(list_nights, int(days))
+    report = page.call(report_runs, int(days))
     top = _round_up(max(night.candidates.total() for night in report.nights))
     return page.show("runs", report=report, top=top, days=days, spans=SPANS)
 

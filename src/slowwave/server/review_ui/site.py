@@ -19,8 +19,8 @@ from slowwave.server.gate import Gate
 from slowwave.server.review_ui import ROOT, account, guard, library, memories, queue, runs
 from slowwave.server.review_ui.page import Fields, Page, go
 from slowwave.server.review_ui.rendering import render
-from slowwave.service.owner import Owner
-from slowwave.service.review import create_link
+from slowwave.service.review.decisions import create_link
+from slowwave.service.server import Server
 
 Handler = Callable[..., Response]
 
@@ -61,8 +61,8 @@ PAGES: list[tuple[str, str, Handler]] = [
 ]
 
 
-def create_site(owner: Owner, gate: Gate) -> Starlette:
-    site = _Site(owner, gate)
+def create_site(server: Server, gate: Gate) -> Starlette:
+    site = _Site(server, gate)
     sign_in_routes = [
         ("GET", "/enter/{link}", site.enter),
         ("POST", "/sign-in", site.sign_in),
@@ -79,15 +79,15 @@ def create_site(owner: Owner, gate: Gate) -> Starlette:
 
 
 class _Site:
-    def __init__(self, owner: Owner, gate: Gate) -> None:
-        self._owner, self._gate, self._visits = owner, gate, owner.visits
+    def __init__(self, server: Server, gate: Gate) -> None:
+        self._server, self._gate, self._logins = server, gate, server.logins
 
     async def guarded(self, act: Callable[[Request, Fields], Response], request: Request) -> Response:
         fields = Fields()
         try:
-            guard.check_host(request, self._owner.config.review.origin)
+            guard.check_host(request, self._server.config.review.origin)
             if request.method == "POST":
-                guard.check_origin(request, self._owner.config.review.origin)
+                guard.check_origin(request, self._server.config.review.origin)
             fields = _fields(
                 await self._gate.body(request) if request.method == "POST" else request.scope["query_string"]
             )
@@ -118,9 +118,9 @@ class _Site:
 
     def sign_in(self, request: Request, fields: Fields) -> Response:
         try:
-            caller = self._owner.keyring.authenticate(fields.get("key", "").strip())
+            caller = self._server.keyring.authenticate(fields.get("key", "").strip())
             self._gate.count(caller)
-            link = create_link(self._owner, caller).path.rpartition("/")[2]
+            link = create_link(self._server, caller).path.rpartition("/")[2]
         except (Unauthenticated, Denied) as error:
             message = "This is no key of this Slowwave." if "Bearer" in str(error) else str(error)
             return render("sign_in", error.http_status, message=message, back=fields.get("back"))
@@ -128,31 +128,31 @@ class _Site:
 
     def sign_out(self, request: Request, fields: Fields) -> Response:
         self._page(request, fields)
-        self._visits.leave(request.cookies[guard.cookie_name(request)])
+        self._logins.leave(request.cookies[guard.cookie_name(request)])
         response = go(None)
         response.delete_cookie(guard.cookie_name(request), path=ROOT)
         return response
 
     def _admit(self, request: Request, link: str, target: str | None) -> Response:
-        secret, response = self._visits.enter(link), go(target)
-        visit = self._visits.find(secret)
-        caller = self._visits.caller(visit, visit.tenant)
+        secret, response = self._logins.enter(link), go(target)
+        login = self._logins.find(secret)
+        caller = self._logins.caller(login, login.tenant)
         if caller.principal.kind is PrincipalKind.OPERATOR:
-            account.choose_first_tenant(Page(self._owner, caller, visit, "/", Fields()))
-        guard.set_cookie(request, response, secret, self._owner.config.review.origin)
+            account.choose_first_tenant(Page(self._server, caller, login, "/", Fields()))
+        guard.set_cookie(request, response, secret, self._server.config.review.origin)
         return response
 
     def _page(self, request: Request, fields: Fields) -> Page:
         """Authenticate a request. A form acts in the tenant it was shown for, even if another tab has switched."""
-        visit = self._visits.find(request.cookies.get(guard.cookie_name(request), ""))
-        tenant = visit.tenant
+        login = self._logins.find(request.cookies.get(guard.cookie_name(request), ""))
+        tenant = login.tenant
         if request.method == "POST":
-            if not compare_digest(fields.get("csrf", "").encode(), visit.csrf.encode()):
+            if not compare_digest(fields.get("csrf", "").encode(), login.csrf.encode()):
                 raise Denied("This form is from an earlier sign-in. Load its page again.")
             tenant = fields.get("tenant", tenant)[:1024]
-        caller = self._visits.caller(visit, tenant)
+        caller = self._logins.caller(login, tenant)
         self._gate.count(caller)
-        return Page(self._owner, caller, visit, request.url.path.removeprefix(ROOT), fields)
+        return Page(self._server, caller, login, request.url.path.removeprefix(ROOT), fields)
 
 
 def _fields(encoded: bytes) -> Fields:

@@ -1,0 +1,1 @@
+"""Keys and grants, the audit log, backups, status, and background maintenance."""

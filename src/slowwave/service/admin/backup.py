@@ -1,0 +1,68 @@
+"""A backup is one consistent copy of the record, in one file."""
+
+from pathlib import Path
+from secrets import token_hex
+from typing import Annotated
+
+from pydantic import StringConstraints
+
+from slowwave.errors import Conflict, Denied, Invalid
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Record, Strict, now
+from slowwave.rules.access import require
+from slowwave.runtime.home import Home
+from slowwave.service.server import Server
+from slowwave.store import copies
+
+
+class Location(Strict):
+    path: Annotated[str | None, StringConstraints(min_length=1, max_length=4096, pattern=r"^[^\x00]+$")] = (
+        None
+    )
+    """A file name in the backup folder. Only the local operator, who uses no key, may give an absolute path."""
+
+
+class Saved(Record):
+    path: str
+    bytes: int
+
+
+def backup(server: Server, caller: Caller, location: Location) -> Saved:
+    """Write a backup on the owner's machine, while it goes on serving."""
+    with server.operation(caller, "backup"):
+        require(caller, Right.OPERATE)
+        if caller.key and location.path:
+            raise Denied("With a key, the owner names the backup and puts it in its backup folder.")
+    target = locate(server, caller, location) if location.path else _folder(server)
+    if target.is_dir() or not location.path:
+        target /= f"slowwave-{now():%Y%m%d-%H%M%S}-{token_hex(2)}.duckdb"
+    outside(server.home, target)
+    server.absorb_reads()
+    # This lock keeps an erasure from replacing the file meanwhile. Reads and writes need only the other one.
+    with server.outbox.lock:
+        if target.exists():
+            raise Conflict(f"{target} exists. A backup replaces nothing.")
+        with copies.scratch(target.with_name(f".slowwave-partial-{token_hex(4)}")) as folder:
+            copies.copy(server.db, folder / "backup.duckdb")
+            (folder / "backup.duckdb").replace(target)
+    return Saved(path=str(target), bytes=target.stat().st_size)
+
+
+def locate(server: Server, caller: Caller, location: Location) -> Path:
+    path = Path(location.path or "")
+    if path.is_absolute() and not caller.key:
+        return path
+    if path.name != location.path or path.name == "..":
+        raise Invalid(f"`path` must be the name of a file in the backup folder, {_folder(server)}.")
+    return _folder(server) / path
+
+
+def outside(home: Home, path: Path) -> None:
+    """An erasure must leave every file in the data directory, and a backup is not rewritten."""
+    if path.resolve().is_relative_to(home.path.resolve()):
+        raise Invalid(f"{path} lies in the data directory. Keep backups outside it.")
+
+
+def _folder(server: Server) -> Path:
+    home, folder = server.home.path, server.checked_config().backup.folder
+    return home / folder.expanduser() if folder else home.with_name(f"{home.name}-backups")

@@ -1,0 +1,1 @@
+"""Sessions come in (`intake`), and runs hand them to workers (`runs`)."""

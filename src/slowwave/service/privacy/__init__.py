@@ -1,0 +1,1 @@
+"""Forgetting, pausing, erasing, and a person's own data."""

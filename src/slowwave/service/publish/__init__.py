@@ -1,0 +1,1 @@
+"""What was extracted becomes memory: `submit` or `propose`, then `candidates`, then `reconcile`."""

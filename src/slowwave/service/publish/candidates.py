@@ -1,0 +1,209 @@
+"""A candidate's way to memory: `validate`, `compare`, `publish`. Runs, replays and `propose` all take it."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import date
+
+from slowwave.records.candidate import MAX_TEXT, Candidate, Citation, Outcome, Reason, Request, Result
+from slowwave.records.extraction import Answer, CheckQuestion, CitedLine
+from slowwave.records.memory import Memory
+from slowwave.records.scope import Scope
+from slowwave.records.work import Rejection, SessionState
+from slowwave.rules.dialogue import Dialogue
+from slowwave.rules.routing import route
+from slowwave.rules.validation import Statement, draft, ground, in_own_words
+from slowwave.service.operation import UnitOfWork
+from slowwave.service.publish.inquiry import Inquiry
+from slowwave.service.publish.neighbours import Verdicts, judge_questions
+from slowwave.service.publish.reconcile import settle
+from slowwave.service.server import Server
+from slowwave.service.tombstones import was_deleted
+from slowwave.store.tables import REJECTIONS
+from slowwave.text.redaction import redact
+
+
+@dataclass
+class Item:
+    """A candidate, and how far it has come."""
+
+    candidate: Candidate
+    progress: SessionState | None
+    result: Statement | Memory | Reason
+    """After `validate`: a draft, the reason why there is none, or a person's request to forget."""
+    waits: bool = False
+    """It needs an answer that the model has not given."""
+    failure: Answer | None = None
+
+    @classmethod
+    def of(cls, candidate: Candidate, progress: SessionState, dialogue: Dialogue) -> "Item":
+        return cls(candidate, progress, ground(candidate, dialogue))
+
+    def take(self, answer: Answer | None) -> None:
+        """Make it wait unless the answer is there and is no failure."""
+        if answer is None or answer.failure:
+            self.waits, self.failure = True, answer
+
+
+def validate(server: Server, items: Sequence[Item], inquiry: Inquiry | None) -> None:
+    """Turn statements into routed drafts. It is slow, so call it outside a transaction."""
+    checks = _checks(server, items, inquiry) if inquiry else {}
+    for index, item in enumerate(items):
+        if isinstance(item.result, Statement) and not item.waits:
+            item.result = _validated(server, item, item.result, checks.get(index))
+    _drop_off_the_record(items)
+    prepare(server, drafts_of(items))
+    server.vectors.embed([request.text for request in requests_of(items, Request.FORGET)])
+
+
+def compare(uow: UnitOfWork, items: Sequence[Item], inquiry: Inquiry | None) -> Verdicts:
+    """Return a model's verdicts on each draft and its nearest memories. Without a model there are none."""
+    verdicts = Verdicts()
+    if inquiry is None:
+        return verdicts
+    ready = [item for item in items if item.progress and not item.waits]
+    questions = judge_questions(uow, [item.result for item in ready], inquiry)
+    asked = [(item, q) for item, q in zip(ready, questions, strict=True) if q]
+    answers = inquiry.ask([(item.progress.tenant, q) for item, q in asked if item.progress])
+    texts = {key: text for _, q in asked for key, text in (*q.neighbours.items(), (q.key, q.text))}
+    for item, question in asked:
+        item.take(answers.get(question.id))
+        if not item.waits:
+            verdicts.add(question, answers[question.id], texts)
+    return verdicts
+
+
+def publish(uow: UnitOfWork, item: Item, verdicts: Verdicts) -> Result:
+    """Store a draft, merged or by itself, or store why the candidate was rejected."""
+    if isinstance(item.result, Statement):
+        raise TypeError("A request is honoured, not published.")
+    if isinstance(item.result, Reason):
+        return reject(uow, item, item.result)
+    if item.progress and was_deleted(uow, item.progress.shelf, item.result):
+        return Result(outcome=Outcome.REJECTED, reason=Reason.DELETED)
+    return settle(uow, item.result, verdicts)
+
+
+def reject(uow: UnitOfWork, item: Item, reason: Reason) -> Result:
+    candidate, progress = item.candidate, item.progress
+    tenant, user = (progress.tenant, progress.user) if progress else (str(candidate.tenant), None)
+    # With no stored words behind it, the text may be what someone had forgotten or erased.
+    stored = progress and progress.user and not progress.scrubbed
+    private = reason is Reason.OFF_THE_RECORD or candidate.request not in (None, Request.REMEMBER)
+
+    def keep(text: str) -> str:
+        return redact(text[: 2 * MAX_TEXT])[:MAX_TEXT] if stored and not private else ""
+
+    evidence = [Citation(turn=redact(cited.turn), quote=keep(cited.quote)) for cited in candidate.evidence]
+    update = {"text": keep(candidate.text), "evidence": evidence, "tenant": tenant, "user": user}
+    kept = candidate.model_copy(update=update | {"session": progress.session if progress else "unknown"})
+    id = uow.db.digest("rejection", kept.model_dump_json(), reason)[:12]
+    shelf = uow.db.shelf(tenant, user)
+    uow.db.put(
+        REJECTIONS, Rejection(id=id, shelf=shelf, tenant=tenant, user=user, candidate=kept, reason=reason)
+    )
+    uow.note(tenant, id)
+    return Result(outcome=Outcome.REJECTED, reason=reason, id=id)
+
+
+def prepare(server: Server, drafts: Iterable[Memory | Reason | None]) -> None:
+    """Load the partitions and make the vectors that these drafts need, ahead of the transaction."""
+    memories = [draft for draft in drafts if isinstance(draft, Memory)]
+    for tenant, user in {(memory.scope.tenant, memory.scope.user) for memory in memories}:
+        server.warm(server.db.shelf(tenant, user))
+    server.vectors.embed([memory.text for memory in memories])
+
+
+def drafts_of(items: Iterable[Item]) -> list[Memory]:
+    return [item.result for item in items if isinstance(item.result, Memory)]
+
+
+def requests_of(items: Iterable[Item], request: Request) -> list[Statement]:
+    """Return the validated requests of one kind."""
+    asking = (item for item in items if item.candidate.request is request and not item.waits)
+    return [item.result for item in asking if isinstance(item.result, Statement)]
+
+
+def _checks(server: Server, items: Sequence[Item], inquiry: Inquiry) -> dict[int, Answer]:
+    """Return the check of each statement, by index. A rule drawn from several sessions is checked on them all."""
+    groups: dict[tuple[object, ...], list[tuple[int, SessionState, Statement]]] = {}
+    for index, item in enumerate(items):
+        if item.progress and isinstance(statement := item.result, Statement):
+            shared = (item.progress.shelf, statement.text, statement.basis)
+            key = shared if item.candidate.kind == "procedure" else (index,)
+            groups.setdefault(key, []).append((index, item.progress, statement))
+    questions = [
+        (group[0][1].tenant, _check_question(inquiry, group[0][1].shelf, [each for *_, each in group]))
+        for group in groups.values()
+    ]
+    answers, checks = inquiry.ask(questions), {}
+    for group, (_, question) in zip(groups.values(), questions, strict=True):
+        for index, *_ in group:
+            items[index].take(answers.get(question.id))
+            if not items[index].waits:
+                checks[index] = answers[question.id]
+    return checks
+
+
+def _check_question(inquiry: Inquiry, audience: str, statements: list[Statement]) -> CheckQuestion:
+    first = statements[0]
+    question = CheckQuestion(
+        id="",
+        audience=audience,
+        text=first.text,
+        kind=first.candidate.kind,
+        basis=first.basis,
+        request=first.candidate.request,
+        until=first.candidate.until if isinstance(first.candidate.until, date) else None,
+        lines=[
+            CitedLine(author=line.author, name=line.turn.name, text=line.text, day=each.day_of(line))
+            for each in statements
+            for line in each.lines
+        ],
+    )
+    question.id = inquiry.id_of(question.model_dump_json())
+    return question
+
+
+def _validated(
+    server: Server, item: Item, statement: Statement, check: Answer | None
+) -> Statement | Memory | Reason:
+    if item.candidate.request in (Request.FORGET, Request.OFF_THE_RECORD):
+        return Reason.NOT_CONFIRMED if check and not check.confirmed else statement
+    worded = statement if check else fall_back(statement)
+    memory = worded if isinstance(worded, Reason) else draft(worded, check)
+    if isinstance(memory, Reason) or (progress := item.progress) is None:
+        return memory
+    memory.from_customer = progress.from_customer
+
+    def is_editor(scope: Scope) -> bool:
+        return not progress.from_customer and server.keyring.is_editor(str(progress.user), scope)
+
+    checked = check.labels if check else None
+    return route(
+        memory, policy=server.config.policy, source=progress.source, is_editor=is_editor, checked=checked
+    )
+
+
+def fall_back(statement: Statement) -> Statement | Reason:
+    """Return the statement in the person's own words, since no model checks its wording."""
+    return in_own_words(statement)
+
+
+def _drop_off_the_record(items: Sequence[Item]) -> None:
+    """Reject the drafts that rest on a turn which is about to leave its session."""
+    leaving = {
+        (
+            request.dialogue.session.scope.tenant,
+            request.dialogue.session.user,
+            request.candidate.session,
+            turn.id,
+        )
+        for request in requests_of(items, Request.OFF_THE_RECORD)
+        for turn in request.exchanges
+    }
+    for item in items if leaving else ():
+        if isinstance(memory := item.result, Memory) and any(
+            (memory.scope.tenant, piece.user, piece.session, piece.turn) in leaving
+            for piece in memory.evidence
+        ):
+            item.result = Reason.OFF_THE_RECORD

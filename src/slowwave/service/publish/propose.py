@@ -1,0 +1,96 @@
+"""The candidates of a user's own extractor."""
+
+from typing import Any
+
+from pydantic import Field, ValidationError
+
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Record, Strict, explain
+from slowwave.records.candidate import Candidate, Outcome, Reason, Result
+from slowwave.records.extraction import Questions
+from slowwave.records.scope import Scope
+from slowwave.records.work import Answers, SessionState
+from slowwave.rules.access import allows, require
+from slowwave.rules.dialogue import Dialogue
+from slowwave.service.ingest.intake import alias_of
+from slowwave.service.publish.candidates import Item, compare, publish, validate
+from slowwave.service.publish.inquiry import Inquiry
+from slowwave.service.server import Server
+from slowwave.store.tables import SESSIONS, TRANSCRIPTS
+
+OWN_EXTRACTOR = "proposed"
+"""The pin of a candidate that names none."""
+
+
+class Candidates(Strict):
+    candidates: list[Any] = Field(max_length=1000)
+    answers: Answers | None = None
+    """From an operator whose model checks the wording. Without it, the cited sentences become the text."""
+
+
+class Results(Record):
+    results: list[Result] = Field(default_factory=list)
+    questions: Questions = Field(default_factory=Questions)
+    """Only with `answers`. Nothing is stored while there are any: answer them, and send the candidates again."""
+
+
+def propose(server: Server, caller: Caller, posted: Candidates) -> Results:
+    """Validate, reconcile and publish the candidates of your own extractor."""
+    server.checked_config()
+    parsed = [_parse(caller, record) for record in posted.candidates]
+    candidates = [candidate for candidate in parsed if isinstance(candidate, Candidate)]
+    while True:
+        inquiry = Inquiry(server, posted.answers) if posted.answers else None
+        with server.lock:
+            items = _items(server, caller, candidates)
+        validate(server, items, inquiry)
+        with server.operation(caller, "propose") as uow:
+            for tenant in {caller.tenant, *(str(candidate.tenant) for candidate in candidates)}:
+                require(caller, Right.REPORT, Scope(tenant=tenant, user=caller.user))
+            if inquiry:
+                require(caller, Right.WORK)
+            cited = {item.progress.id: item.progress.key for item in items if item.progress}
+            if {id: progress.key for id, progress in uow.db.get_many(SESSIONS, cited).items()} != cited:
+                continue  # Words were forgotten meanwhile.
+            verdicts = compare(uow, items, None if inquiry and inquiry.open else inquiry)
+            if inquiry:
+                inquiry.save(uow)
+                if any(item.waits for item in items):
+                    return Results(questions=inquiry.open)
+            results = (publish(uow, item, verdicts) for item in items)
+            return Results(results=[each if isinstance(each, Result) else next(results) for each in parsed])
+
+
+def _parse(caller: Caller, record: Any) -> Candidate | Result:
+    if not isinstance(record, dict):
+        return Result(outcome=Outcome.REJECTED, reason=Reason.MALFORMED, detail="it is not a JSON object")
+    try:
+        candidate = Candidate.model_validate(record)
+    except ValidationError as error:
+        return Result(outcome=Outcome.REJECTED, reason=Reason.MALFORMED, detail=explain(error.errors()))
+    candidate.tenant, candidate.pin = candidate.tenant or caller.tenant, candidate.pin or OWN_EXTRACTOR
+    candidate.request = None
+    return candidate
+
+
+def _items(server: Server, caller: Caller, candidates: list[Candidate]) -> list[Item]:
+    """Return each candidate tied to the stored session that it names."""
+    aliases = [alias_of(server.db, str(candidate.tenant), candidate.session) for candidate in candidates]
+    named: dict[str, list[SessionState]] = {}
+    for progress in server.db.find(SESSIONS, "WHERE alias = ANY(?)", aliases) if aliases else []:
+        if allows(caller, Right.REPORT, Scope(tenant=progress.tenant, user=progress.user)):
+            named.setdefault(progress.alias, []).append(progress)
+    transcripts = server.db.get_many(TRANSCRIPTS, [p.id for found in named.values() for p in found])
+    dialogues = {id: Dialogue(transcript.session) for id, transcript in transcripts.items()}
+    items = []
+    for candidate, alias in zip(candidates, aliases, strict=True):
+        stored = [progress for progress in named.get(alias, []) if progress.id in transcripts]
+        match [progress for progress in stored if progress.user and candidate.user in (None, progress.user)]:
+            case [progress]:
+                items.append(Item.of(candidate, progress, dialogues[progress.id]))
+            case []:
+                unowned = any(progress.user is None for progress in stored)
+                items.append(Item(candidate, None, Reason.NO_OWNER if unowned else Reason.UNKNOWN_SESSION))
+            case _:
+                items.append(Item(candidate, None, Reason.AMBIGUOUS_SESSION))
+    return items

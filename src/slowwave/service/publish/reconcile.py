@@ -1,0 +1,92 @@
+"""Fits a validated draft into its partition: as evidence for a memory, as its successor, or beside it."""
+
+from slowwave.extract.builtin_judge import judge
+from slowwave.records.candidate import Outcome, Reason, Result
+from slowwave.records.extraction import Verdict
+from slowwave.records.memory import Basis, Hold, Kind, Memory, Relation, Status
+from slowwave.rules.access import PROPOSED
+from slowwave.rules.merging import absorb, can_absorb, comparable
+from slowwave.rules.timeline import PUBLISHED, last_said
+from slowwave.service.links import connect, linked, refresh
+from slowwave.service.operation import UnitOfWork
+from slowwave.service.publish.neighbours import Verdicts, audience_of, nearest, twin_of
+
+OPEN = (Status.PENDING, Status.DEFERRED)
+Related = list[tuple[Memory, Verdict]]
+
+
+def settle(uow: UnitOfWork, draft: Memory, verdicts: Verdicts | None = None) -> Result:
+    """Store a draft, or merge it into the memory that it repeats. Where no model judged it, the built-in judge does."""
+    twin, related = twin_of(uow, draft), []
+    if twin is None:
+        related = relations(uow, draft, verdicts)
+        repeated = (other for other, verdict in related if verdict is Verdict.SAME)
+        twin = next((other for other in repeated if can_absorb(other, draft)), None)
+    if twin is None:
+        uow.save(draft)
+        uow.index(draft)
+        dispute(uow, draft, related)
+        return _result(draft, None)
+    status, text = twin.status, twin.text
+    if absorb(twin, draft):
+        if twin.text != text:
+            uow.index(twin)
+        dispute(uow, twin, related or ([] if twin.status is status else relations(uow, draft, verdicts)))
+    return _result(twin, status)
+
+
+def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None) -> Related:
+    """Return the stored memories around this one, each with the verdict on the two."""
+    if memory.kind is Kind.EPISODE:
+        return []
+    shelf = uow.shelf_of(memory.scope)
+    if (judged := verdicts.on(audience_of(uow, memory), memory.text) if verdicts else None) is not None:
+        worded = ((other, verdict) for text, verdict in judged.items() for other in shelf.worded(text))
+        return [(other, verdict) for other, verdict in worded if comparable(other, memory)]
+    rivals = {link.id for link in memory.links if link.relation is Relation.REPLACES}
+    related = [(other, Verdict.CONFLICT) for other in linked(shelf, memory) if other.id in rivals]
+    for other, cosine in nearest(uow, memory):
+        if other.id not in rivals:
+            earlier, later = sorted((other, memory), key=last_said)
+            related.append((other, judge(earlier.text, later.text, cosine)))
+    return related
+
+
+def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
+    """Guarantee 5: link a memory to those that it contradicts, and save it. Time then picks the winner."""
+    known = {link.id: link.relation for link in memory.links}
+    for other, verdict in related:
+        if other is memory or verdict in (Verdict.SAME, Verdict.UNRELATED):
+            continue
+        earlier, later = sorted((other, memory), key=last_said)
+        weaker = earlier.basis.outweighs(later.basis)
+        sure = verdict is Verdict.CONFLICT and not other.canonical
+        sure &= known.get(other.id) is not Relation.COMPATIBLE and not (
+            weaker and later.basis is Basis.OBSERVED
+        )
+        if sure and weaker and later.extracted and later.status is earlier.status is Status.ACTIVE:
+            later.status, later.held, later.replaces = Status.PENDING, Hold.OVERRULES_SAID, earlier.id
+        elif sure and later is memory and memory.status not in PUBLISHED and other.status is Status.ACTIVE:
+            memory.version += not memory.replaces and len(memory.evidence) > 1
+            memory.replaces = memory.replaces or other.id
+        if other.id in known:
+            continue
+        if memory.status in PUBLISHED and other.status in PUBLISHED:
+            connect(memory, other, Relation.REPLACES if sure else Relation.POSSIBLE_CONFLICT)
+        elif sure and {memory.status, other.status} <= {*PUBLISHED, *OPEN}:
+            connect(memory, other, Relation.REPLACES)  # It takes effect once both are in use.
+    refresh(uow, memory)
+
+
+def _result(memory: Memory, before: Status | None) -> Result:
+    """`before` is its status ahead of this draft, or None if the draft is the memory."""
+    outcome, reason = Outcome.MERGED, None
+    if memory.status is Status.REJECTED:
+        outcome, reason = Outcome.REJECTED, Reason.ALREADY_REJECTED.value
+    elif memory.status is Status.TENTATIVE:
+        outcome, reason = Outcome.REJECTED, Reason.NOT_YET_REPEATED.value
+    elif memory.status is Status.PENDING and before is not Status.PENDING:
+        outcome, reason = Outcome.QUEUED, memory.held
+    elif memory.status not in PROPOSED and (before is None or before in PROPOSED):
+        outcome = Outcome.PUBLISHED
+    return Result(outcome=outcome, reason=reason, id=memory.id)

@@ -1,0 +1,198 @@
+"""What a worker extracted becomes memory. Guarantee 7: a session's progress commits with its results."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import now
+from slowwave.records.candidate import Outcome, Reason, Request
+from slowwave.records.extraction import Extraction, Questions
+from slowwave.records.work import Run, SessionState, State, Submission, Tally
+from slowwave.rules.access import require
+from slowwave.rules.dialogue import Dialogue
+from slowwave.rules.validation import Statement
+from slowwave.service.ingest.runs import open_run
+from slowwave.service.operation import UnitOfWork
+from slowwave.service.publish.candidates import Item, compare, drafts_of, publish, reject, validate
+from slowwave.service.publish.inquiry import Inquiry
+from slowwave.service.publish.neighbours import Verdicts, search_ahead
+from slowwave.service.publish.requests import blank_secrets, hide, take_off_the_record
+from slowwave.service.recall.exports import rewrite_exports
+from slowwave.service.server import Server
+from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS
+from slowwave.text.redaction import redact
+
+MAX_ATTEMPTS = 3
+"""A session that fails this often is set aside."""
+
+
+@dataclass(eq=False)
+class _Reading:
+    """One session's extraction, and its candidates on their way."""
+
+    extraction: Extraction
+    progress: SessionState
+    items: list[Item]
+
+    @property
+    def requests(self) -> list[tuple[Item, Statement]]:
+        return [(item, item.result) for item in self.items if isinstance(item.result, Statement)]
+
+
+def submit(server: Server, caller: Caller, run: str, submission: Submission) -> Questions:
+    """Hand in extractions. Sending one twice changes nothing.
+
+    With `answers`, the reply may hold questions for the model. Nothing is published then: send the same
+    extractions again with their answers added.
+    """
+    require(caller, Right.WORK)
+    answers = submission.answers
+    inquiry = Inquiry(server, answers) if answers else None
+    readings = _readings(server, caller, submission.extractions)
+    validate(server, [item for reading in readings for item in reading.items], inquiry)
+    with server.operation(caller, "run.submit") as uow:
+        record = open_run(uow, run)
+        current = _current(server, [reading.extraction for reading in readings])
+        readings = [
+            _Reading(one.extraction, progress, one.items)
+            for one in readings
+            if (progress := current.get(one.extraction.key))
+        ]
+        items = [item for reading in readings for item in reading.items]
+        more = answers is not None and not answers.final
+        verdicts = compare(uow, items, None if more and inquiry and inquiry.open else inquiry)
+        record.model = submission.spend
+        if inquiry:
+            inquiry.save(uow)
+        if more and inquiry and inquiry.open:
+            _keep_for_later(uow, record, readings)
+            uow.db.put(RUNS, record)
+            return inquiry.open
+        _conclude(uow, record, readings, verdicts)
+        uow.db.put(RUNS, record)
+        server.leases.release(submission.lease)
+    if any(reading.requests for reading in readings):
+        rewrite_exports(server)
+    return Questions()
+
+
+def _readings(server: Server, caller: Caller, extractions: list[Extraction]) -> list[_Reading]:
+    extractions = list({extraction.key: extraction for extraction in extractions}.values())
+    if any(extraction.secrets for extraction in extractions):
+        with server.operation(caller, "run.redact") as uow:
+            current = _current(server, extractions)
+            extractions = [
+                blank_secrets(uow, current[one.key], one) for one in extractions if one.key in current
+            ]
+    with server.lock:
+        current = _current(server, extractions)
+        transcripts = server.db.get_many(TRANSCRIPTS, [progress.id for progress in current.values()])
+    readings = []
+    for extraction in extractions:
+        if progress := current.get(extraction.key):
+            dialogue = Dialogue(transcripts[progress.id].session)
+            items = [Item.of(candidate, progress, dialogue) for candidate in extraction.candidates]
+            readings.append(_Reading(extraction, progress, items))
+    return readings
+
+
+def _current(server: Server, extractions: list[Extraction]) -> dict[str, SessionState]:
+    """By key, the sessions that still stand where these extractions began."""
+    stored = server.db.get_many(SESSIONS, [extraction.key.partition(".")[0] for extraction in extractions])
+    keyed = {p.key: p for p in stored.values() if p.state in (State.WAITING, State.FAILED)}
+    return {
+        extraction.key: progress
+        for extraction in extractions
+        if (progress := keyed.get(extraction.key))
+        and progress.extracted == extraction.start <= extraction.end <= progress.turns
+    }
+
+
+def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Verdicts) -> None:
+    """Publish the sessions that have all their answers. The others wait, or fail with the model's failure."""
+    waiting = [reading for reading in readings if any(item.waits for item in reading.items)]
+    behind = {reading.progress.shelf: reading for reading in waiting}
+    # A request to forget must not overtake the statement that it is about.
+    causes = {
+        reading: reading if reading in waiting else behind[reading.progress.shelf]
+        for reading in readings
+        if reading in waiting or (reading.requests and reading.progress.shelf in behind)
+    }
+    ready = [reading for reading in readings if reading not in causes]
+    _keep_for_later(uow, run, [reading for reading in readings if reading in causes])
+    search_ahead(uow, drafts_of(item for reading in ready for item in reading.items))
+    for reading in readings:
+        cause = causes.get(reading)
+        _record(uow, run, _postponed(reading, cause) if cause else reading, verdicts)
+    for transcript in uow.db.get_many(TRANSCRIPTS, [one.progress.id for one in ready if one.items]).values():
+        if transcript.pending:
+            uow.db.put(TRANSCRIPTS, transcript.model_copy(update={"pending": {}}))
+    for reading in ready:
+        _honour(uow, run, reading, verdicts)
+
+
+def _keep_for_later(uow: UnitOfWork, run: Run, readings: list[_Reading]) -> None:
+    """Store extractions that wait for answers, so that no later run pays for them again."""
+    extractions = {reading.progress.id: reading.extraction for reading in readings if reading.items}
+    for id, transcript in uow.db.get_many(TRANSCRIPTS, extractions).items():
+        candidates = [each for each in extractions[id].candidates if redact(each.text) == each.text]
+        kept = extractions[id].model_copy(update={"candidates": candidates, "failure": None})
+        if transcript.pending != (pending := {str(run.pin): kept}):
+            uow.db.put(TRANSCRIPTS, transcript.model_copy(update={"pending": pending}))
+
+
+def _postponed(reading: _Reading, cause: _Reading) -> _Reading:
+    key, start = reading.extraction.key, reading.extraction.start
+    extraction = Extraction(key=key, start=start, end=start)
+    if failed := next((item.failure for item in cause.items if item.failure), None):
+        extraction.failure, extraction.outage = failed.failure, failed.outage
+    return _Reading(extraction, reading.progress, [])
+
+
+def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
+    """Publish a session's drafts, and store its progress and its share of the run's counts."""
+    progress = reading.progress
+    share = run.tenants.setdefault(uow.db.tenant(progress.tenant), Tally())
+    results = [
+        publish(uow, item, verdicts) for item in reading.items if not isinstance(item.result, Statement)
+    ]
+    for tally in (run, share):
+        tally.candidates.update(result.outcome for result in results)
+        tally.reasons.update(str(result.reason) for result in results if result.outcome is Outcome.REJECTED)
+    progress.fruitful = bool(reading.items) or (progress.fruitful and progress.run == run.id)
+    _advance(progress, reading.extraction)
+    progress.run, progress.pin = run.id, run.pin
+    share.sessions.done += progress.state is State.DONE
+    share.sessions.empty += progress.state is State.EMPTY
+    share.sessions.failed += progress.cause is not None
+    uow.db.put(SESSIONS, progress)
+    uow.note(progress.tenant, progress.id)
+
+
+def _honour(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
+    """Carry out a session's requests to forget, and to keep something off the record."""
+    for item, request in reading.requests:
+        if item.candidate.request is Request.OFF_THE_RECORD:
+            take_off_the_record(uow, reading.progress, request)
+            continue
+        if not (hidden := hide(uow, request, verdicts)):
+            reject(uow, item, Reason.NOTHING_TO_FORGET)
+        for tally in (run, run.tenants[uow.db.tenant(reading.progress.tenant)]):
+            tally.hidden += hidden
+            tally.candidates[Outcome.REJECTED] += not hidden
+            tally.reasons += Counter({Reason.NOTHING_TO_FORGET.value: int(not hidden)})
+
+
+def _advance(progress: SessionState, extraction: Extraction) -> None:
+    """Set a session's state from its extraction. An outage says nothing about a session, so it is no attempt."""
+    progress.extracted = extraction.end
+    progress.cause = extraction.failure and redact(extraction.failure[:1000])
+    if progress.cause:
+        progress.attempts += not extraction.outage
+        progress.failed_at = now()
+        progress.state = State.FAILED if progress.attempts < MAX_ATTEMPTS else State.SET_ASIDE
+    elif progress.extracted < progress.turns:
+        progress.state = State.WAITING
+    else:
+        progress.state = State.DONE if progress.fruitful else State.EMPTY
+        progress.attempts, progress.posted = 0, False

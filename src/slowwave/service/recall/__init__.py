@@ -1,0 +1,1 @@
+"""Reading memory: the context block, history, lists and exports."""

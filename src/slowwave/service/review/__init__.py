@@ -1,0 +1,1 @@
+"""What people decide and write: the queue, approvals, skills, knowledge and edits."""

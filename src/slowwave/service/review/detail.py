@@ -1,0 +1,134 @@
+"""All that a person needs to judge one proposal or memory."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from slowwave.extract.builtin_judge import judge
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Record
+from slowwave.records.extraction import Verdict
+from slowwave.records.memory import Memory, Status
+from slowwave.rules.access import PROPOSED, may, may_see
+from slowwave.rules.diffs import Change, diff
+from slowwave.rules.excerpts import Excerpt, excerpt
+from slowwave.rules.passages import without_heading
+from slowwave.search.likeness import Likeness
+from slowwave.service.ingest.intake import session_id
+from slowwave.service.operation import UnitOfWork
+from slowwave.service.recall.browse import shown
+from slowwave.service.review.queue import Support, support_of
+from slowwave.service.selection import Condition, having, visible
+from slowwave.service.server import Server
+from slowwave.store.tables import MEMORIES, TRANSCRIPTS
+
+_WITH_TURNS = 5
+"""The latest pieces of evidence come with their surrounding turns."""
+_SOMEWHAT_ALIKE = 0.25
+_RELATED_COSINE = 0.5
+_COMPARED = 2000
+
+
+class RelatedPassage(Record):
+    memory: Memory
+    relation: Literal["contradicts", "covers", "related"]
+
+
+class ProposalDetail(Record):
+    memory: Memory
+    backing: Support
+    excerpts: list[Excerpt]
+    """Newest first."""
+    related: list[Memory]
+    """What it replaces, what replaced it, and what may conflict with it."""
+    diff: list[Change] = Field(default_factory=list)
+    """From the memory that it replaces."""
+    canonical: list[RelatedPassage] = Field(default_factory=list)
+    """For a proposal: the canonical knowledge that bears on it."""
+    skills: list[Memory] = Field(default_factory=list)
+    """For a proposal: similar skills, of which a reviewer can make it the next version."""
+    can_review: bool
+
+
+def proposal_detail(server: Server, caller: Caller, id: str) -> ProposalDetail:
+    """A proposal or memory with its evidence in the surrounding turns, its diff, and what already covers it."""
+    with server.operation(caller, "dossier") as uow:
+        memory = uow.visible(id)
+        uow.note(memory.scope.tenant, id)
+        found, passages = _gather(uow, memory), []
+        if memory.status in PROPOSED:
+            passages = [p for p in _alike(uow, memory, having("canonical")) if _overlap(p, memory)][:3]
+            skills = _alike(uow, memory, having("skill"))
+            found.skills = [s for s in skills if not s.canonical and s.scope.covers(memory.scope)][:3]
+    found.canonical = _weighed(server, memory, passages)
+    return found
+
+
+def _gather(uow: UnitOfWork, memory: Memory) -> ProposalDetail:
+    seen = shown(uow.caller, memory)
+    related = _readable(uow, [*filter(None, [memory.replaces]), *(link.id for link in memory.links)])
+    earlier = next((other for other in related if other.id == memory.replaces), None)
+    return ProposalDetail(
+        memory=seen,
+        backing=support_of(memory),
+        excerpts=_excerpts(uow, seen),
+        related=related,
+        diff=diff(earlier.text, memory.text) if earlier else [],
+        can_review=may(uow.caller, Right.REVIEW, memory),
+    )
+
+
+def _excerpts(uow: UnitOfWork, seen: Memory) -> list[Excerpt]:
+    pieces = seen.statements[::-1] + [piece for piece in seen.evidence if piece.question]
+    cited = [index for index, piece in enumerate(pieces) if piece.user and piece.session][:_WITH_TURNS]
+    ids = {
+        i: session_id(uow.db, seen.scope.tenant, str(pieces[i].user), str(pieces[i].session)) for i in cited
+    }
+    stored = uow.db.get_many(TRANSCRIPTS, set(ids.values()))
+    sessions = {index: stored[id].session for index, id in ids.items() if id in stored}
+    excerpts = [excerpt(uow.caller, seen, piece, sessions.get(index)) for index, piece in enumerate(pieces)]
+    uow.note(seen.scope.tenant, *(id for index, id in ids.items() if excerpts[index].turns))
+    return excerpts
+
+
+def _alike(uow: UnitOfWork, memory: Memory, condition: Condition) -> list[Memory]:
+    """Among the shared memories and those of the proposal's user."""
+    shelves = [uow.db.shelf(memory.scope.tenant, user) for user in (memory.scope.user, None)]
+    caller = uow.caller.model_copy(update={"tenant": memory.scope.tenant})
+    clause, values = visible(caller, [("status = ?", Status.ACTIVE), ("shelf = ANY(?)", shelves), condition])
+    query = f"SELECT id, text FROM memories WHERE {clause} ORDER BY recorded_at DESC LIMIT ?"
+    rows = uow.db.sql(query, *values, _COMPARED)
+    nearest = Likeness([text for _, text in rows]).nearest(memory.text, _SOMEWHAT_ALIKE, 12)
+    return _readable(uow, [rows[row][0] for row in nearest])
+
+
+def _readable(uow: UnitOfWork, ids: list[str]) -> list[Memory]:
+    stored = uow.db.get_many(MEMORIES, ids)
+    found = [stored[id] for id in dict.fromkeys(ids) if id in stored and may_see(uow.caller, stored[id])]
+    for memory in found:
+        uow.note(memory.scope.tenant, memory.id)
+    return [shown(uow.caller, memory) for memory in found]
+
+
+def _overlap(passage: Memory, proposal: Memory) -> bool:
+    """Whether some agent could be told both. Only another value for the same field rules that out."""
+    theirs = dict(passage.scope)
+    return all(value is None or theirs[field] in (None, value) for field, value in proposal.scope)
+
+
+def _weighed(server: Server, proposal: Memory, passages: list[Memory]) -> list[RelatedPassage]:
+    texts = [without_heading(passage) for passage in passages]
+    vectors = server.vectors.embed([proposal.text, *texts]) if passages else {}
+    weighed = []
+    for passage, text in zip(passages, texts, strict=True):
+        cosine = float(vectors[text] @ vectors[proposal.text])
+        verdict = judge(proposal.text, text, cosine)
+        if verdict in (Verdict.SAME, Verdict.CONFLICT):
+            weighed.append(
+                RelatedPassage(
+                    memory=passage, relation="covers" if verdict is Verdict.SAME else "contradicts"
+                )
+            )
+        elif cosine >= _RELATED_COSINE:
+            weighed.append(RelatedPassage(memory=passage, relation="related"))
+    return sorted(weighed, key=lambda passage: passage.relation == "related")

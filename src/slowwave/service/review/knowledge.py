@@ -1,0 +1,163 @@
+"""Canonical knowledge: what an owner writes or imports from Markdown. Extraction never changes it."""
+
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from slowwave.errors import Denied, Invalid
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Name, Record, Strict
+from slowwave.records.candidate import Reason
+from slowwave.records.memory import Act, Kind, Memory, Sensitivity, Status
+from slowwave.records.scope import Level, Scope
+from slowwave.rules.access import allows, require
+from slowwave.rules.passages import Passage, passages
+from slowwave.rules.routing import guess_kind, route
+from slowwave.rules.timeline import PUBLISHED
+from slowwave.search.likeness import ALIKE, Likeness
+from slowwave.service import links
+from slowwave.service.operation import UnitOfWork
+from slowwave.service.publish.candidates import prepare
+from slowwave.service.publish.reconcile import dispute, relations
+from slowwave.service.review.writing import MAX_WRITTEN, Place, act_of, name_skill, reaffirm, reword
+from slowwave.service.server import Server
+from slowwave.text.redaction import redact
+
+MAX_DOCUMENT = 500_000
+MAX_PASSAGES = 1000
+_LEFT = "It left its document."
+
+
+class Document(Place, Strict):
+    scope: Level = Level.ORGANIZATION
+    text: Annotated[str, StringConstraints(max_length=MAX_DOCUMENT)]
+    """Markdown."""
+    name: Name | None = None
+    """The passages replace those last imported under this name and scope. Without it, they are only added."""
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+
+
+class ImportedPassages(Record):
+    """The ids of the passages."""
+
+    added: list[str] = Field(default_factory=list)
+    changed: list[str] = Field(default_factory=list)
+    unchanged: list[str] = Field(default_factory=list)
+    retired: list[str] = Field(default_factory=list)
+
+
+def write_knowledge(server: Server, caller: Caller, document: Document) -> ImportedPassages:
+    """Publish Markdown as canonical passages, or bring those of a named document up to date."""
+    scope = document.resolve(caller.tenant, caller.user, server.checked_config().projects)
+    drafts = []
+    if allows(caller, Right.REVIEW, scope, document.sensitivity):
+        drafts = [_draft(server, caller, document, scope, passage) for passage in _passages(document.text)]
+        prepare(server, drafts)
+    with server.operation(caller, "knowledge.write") as uow:
+        _require_owner(uow, scope, document.sensitivity)
+        shelved = uow.shelf_of(scope).memories.values()
+        held = [m for m in shelved if m.canonical and (m.scope, m.document) == (scope, drafts[0].document)]
+        for memory in held if document.name else ():
+            require(caller, Right.REVIEW, scope, memory.sensitivity)
+        return _update(uow, drafts, held, whole=document.name is not None)
+
+
+def _require_owner(uow: UnitOfWork, scope: Scope, sensitivity: Sensitivity) -> None:
+    """It takes effect at once, so it needs someone who could both write it and approve it."""
+    for right in (Right.REVIEW, Right.WRITE):
+        require(uow.caller, right, scope, sensitivity)
+    if uow.server.config.review.second_person and not (scope.user or allows(uow.caller, Right.GRANT, scope)):
+        raise Denied(
+            "The policy requires a second person, so only an admin may write canonical knowledge here."
+        )
+
+
+def _passages(markdown: str) -> list[Passage]:
+    if "\0" in markdown:
+        raise Invalid("The document is not text. Save it as UTF-8.")
+    found = passages(redact(markdown))
+    if not found:
+        raise Invalid("The document holds no passage: no paragraph, list, table or code.")
+    if len(found) > MAX_PASSAGES:
+        raise Invalid(
+            f"The document has {len(found):,} passages, and {MAX_PASSAGES:,} is the most. Split it."
+        )
+    if long := next((passage for passage in found if len(passage.text) > MAX_WRITTEN), None):
+        raise Invalid(f"The passage at line {long.line} is over {MAX_WRITTEN:,} characters. Split it.")
+    return found
+
+
+def _draft(server: Server, caller: Caller, document: Document, scope: Scope, passage: Passage) -> Memory:
+    text = redact(passage.text)
+    piece = act_of(caller, Act.IMPORTED if document.name else Act.WROTE, text, scope.user)
+    piece.wording = passage.body if text == passage.text else text
+    kind = Kind.PROCEDURE if passage.steps else guess_kind(passage.body)
+    draft = Memory(kind=kind, text=text, scope=scope, evidence=[piece], sensitivity=document.sensitivity)
+    if route(draft, policy=server.config.policy) is Reason.POLICY:
+        raise Denied(f"The policy rejects the passage at line {passage.line}, a {kind} for {scope}.")
+    draft.approved = draft.canonical = True
+    draft.document = document.name and redact(document.name)
+    return draft
+
+
+def _update(uow: UnitOfWork, drafts: list[Memory], held: list[Memory], whole: bool) -> ImportedPassages:
+    report, by_text = ImportedPassages(), {memory.text: memory for memory in held}
+    wanted = {draft.text for draft in drafts}
+    left = [m for m in held if whole and m.text not in wanted and m.status in PUBLISHED]
+    likeness, revised = Likeness([memory.text for memory in left]), set()
+    for draft in drafts:
+        if same := by_text.get(draft.text):
+            (report.changed if _keep(uow, same, draft) else report.unchanged).append(same.id)
+        elif rows := [row for row in likeness.nearest(draft.text, ALIKE, 5) if row not in revised]:
+            revised.add(rows[0])
+            report.changed.append(_revise(uow, left[rows[0]], draft))
+        else:
+            report.added.append(_add(uow, draft))
+    for row, memory in enumerate(left):
+        if row not in revised:
+            links.retire(uow, memory, _LEFT)
+            report.retired.append(memory.id)
+    return report
+
+
+def _keep(uow: UnitOfWork, memory: Memory, draft: Memory) -> bool:
+    """Says whether it changed. What a person retired by hand stays retired, and no sensitivity is lowered."""
+    returns = memory.status is Status.RETIRED and (memory.events[-1].reason == _LEFT or not memory.document)
+    raised = draft.sensitivity.rank > memory.sensitivity.rank
+    if raised:
+        memory.sensitivity = draft.sensitivity
+        uow.save(memory)
+    if returns:
+        reaffirm(uow, memory, "It was written again.")
+    return returns or raised
+
+
+def _revise(uow: UnitOfWork, memory: Memory, draft: Memory) -> str:
+    had_skill, level = memory.skill, max(memory.sensitivity, draft.sensitivity, key=lambda level: level.rank)
+    memory.kind = draft.kind
+    reword(uow, memory, draft.text, f"Imported again from {memory.document}.")
+    memory.evidence, memory.sensitivity = draft.evidence, level
+    if draft.kind is not Kind.PROCEDURE or not (had_skill or "\n" in draft.text):
+        memory.skill = None
+    links.detach(uow, memory)
+    _link(uow, memory)
+    return memory.id
+
+
+def _add(uow: UnitOfWork, memory: Memory) -> str:
+    if memory.kind is Kind.PROCEDURE and "\n" in memory.text:
+        name_skill(uow, memory)
+    uow.log(memory, memory.evidence[0].act)
+    memory.events[-1].text = memory.text
+    uow.save(memory)
+    uow.index(memory)
+    _link(uow, memory)
+    return memory.id
+
+
+def _link(uow: UnitOfWork, memory: Memory) -> None:
+    """The passages of one document are meant to stand together."""
+    related = relations(uow, memory)
+    dispute(
+        uow, memory, [pair for pair in related if not memory.document or pair[0].document != memory.document]
+    )

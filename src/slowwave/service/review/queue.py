@@ -1,0 +1,128 @@
+"""The queue as a reviewer works through it: similar proposals together, the best supported first."""
+
+from itertools import groupby
+from operator import itemgetter
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from slowwave.errors import Denied
+from slowwave.records.access import Caller
+from slowwave.records.base import Record, Strict
+from slowwave.records.memory import Memory, Status
+from slowwave.rules.access import may_see, require_standing
+from slowwave.search.likeness import Likeness
+from slowwave.service.operation import UnitOfWork
+from slowwave.service.recall.browse import Paging, Search, page_of, shown
+from slowwave.service.selection import Condition, having, holding, visible
+from slowwave.service.server import Server
+from slowwave.store.tables import MEMORIES
+
+BATCH = 1000
+"""Proposals are grouped among this many at a time, the best supported first."""
+
+
+class QueueFilter(Strict):
+    status: Literal["pending", "deferred", "rejected", "tentative"] = "pending"
+    customers: bool = False
+    """The proposals of customers, in place of the staff's."""
+    search: Search = None
+
+
+class Queue(QueueFilter, Paging):
+    pass
+
+
+class GroupedQueue(QueueFilter):
+    start: Annotated[int, Field(ge=0, le=10**9)] = 0
+    limit: Annotated[int, Field(ge=1, le=BATCH)] = 50
+
+
+class Proposals(Record):
+    proposals: list[Memory]
+    next: str | None = None
+
+
+class Support(Record):
+    """Counted over all the evidence, including what the caller may not read."""
+
+    sessions: int
+    people: int
+    gained: int
+    """How many of the sessions came after its rejection."""
+
+
+class QueueEntry(Record):
+    memory: Memory
+    backing: Support
+
+
+class Groups(Record):
+    groups: list[list[QueueEntry]]
+    total: int
+    next: int | None
+    """The `start` of the next page."""
+    counts: dict[str, int]
+    """By status, whatever the search. `customers` counts the customers' pending proposals."""
+
+
+def list_proposals(server: Server, caller: Caller, queue: Queue) -> Proposals:
+    """The proposals that the caller may see, best supported first."""
+    with server.operation(caller, "review.list") as uow:
+        page = page_of(uow, _conditions(caller, queue), "support", queue)
+        return Proposals(proposals=page.memories, next=page.next)
+
+
+def group_proposals(server: Server, caller: Caller, queue: GroupedQueue) -> Groups:
+    """The proposals that the caller may see, in groups of similar ones, best supported group first."""
+    with server.operation(caller, "review.list") as uow:
+        clause, values = visible(caller, _conditions(caller, queue))
+        total = uow.db.value(f"SELECT count(*) FROM memories WHERE {clause}", *values)
+        skipped = queue.start % BATCH
+        query = (
+            f"SELECT id, text, support FROM memories WHERE {clause} ORDER BY support DESC, recorded_at, id"
+        )
+        rows = uow.db.sql(f"{query} LIMIT ? OFFSET ?", *values, BATCH, queue.start - skipped)
+        groups = Likeness([text for _, text, _ in rows]).groups()
+        groups.sort(key=lambda group: -sum(rows[row][2] for row in group))
+        order = [(number, rows[row][0]) for number, group in enumerate(groups) for row in group]
+        page = order[skipped : skipped + queue.limit]
+        end = queue.start + len(page)
+        following = end if page and end < total else None
+        return Groups(groups=_entries(uow, page), total=total, next=following, counts=_counts(uow, queue))
+
+
+def support_of(memory: Memory) -> Support:
+    rejections = [event.support for event in memory.events if event.action == "rejected"]
+    gained = memory.support - rejections[-1] if rejections and memory.status is Status.REJECTED else 0
+    people = {piece.user for piece in memory.statements if piece.user}
+    return Support(sessions=memory.support, people=len(people), gained=max(gained, 0))
+
+
+def _conditions(caller: Caller, wanted: QueueFilter) -> list[Condition]:
+    require_standing(caller)
+    if caller.agent:
+        raise Denied("A harness key cannot review.")
+    return [("status = ?", wanted.status), ("from_customer = ?", wanted.customers), *holding(wanted.search)]
+
+
+def _entries(uow: UnitOfWork, page: list[tuple[int, str]]) -> list[list[QueueEntry]]:
+    stored = uow.db.get_many(MEMORIES, [id for _, id in page])
+    seen = [(number, stored[id]) for number, id in page if may_see(uow.caller, stored[id])]
+    uow.note(uow.caller.tenant, *(memory.id for _, memory in seen))
+    return [
+        [QueueEntry(memory=shown(uow.caller, memory), backing=support_of(memory)) for _, memory in group]
+        for _, group in groupby(seen, itemgetter(0))
+    ]
+
+
+def _counts(uow: UnitOfWork, wanted: QueueFilter) -> dict[str, int]:
+    clause, values = visible(uow.caller, [having("proposed")])
+    rows = uow.db.sql(
+        f"SELECT status, from_customer, count(*) FROM memories WHERE {clause} GROUP BY ALL", *values
+    )
+    counts = {status: count for status, customers, count in rows if customers == wanted.customers}
+    waiting = sum(count for status, customers, count in rows if customers and status == Status.PENDING)
+    return (
+        dict.fromkeys(("pending", "deferred", "rejected", "tentative"), 0) | counts | {"customers": waiting}
+    )

@@ -1,0 +1,293 @@
+"""What people do to memories by hand: write, edit, confirm, retire, and settle a conflict."""
+
+from datetime import timedelta
+from difflib import SequenceMatcher
+from typing import Annotated, Any
+
+from pydantic import StringConstraints
+
+from slowwave.errors import Conflict, Denied, Invalid
+from slowwave.records.access import Caller, Right
+from slowwave.records.base import Strict, Time, now
+from slowwave.records.candidate import Outcome, Reason, Result
+from slowwave.records.memory import (
+    Act,
+    Event,
+    Evidence,
+    Hold,
+    Kind,
+    Memory,
+    Relation,
+    Sensitivity,
+    Status,
+    Tier,
+)
+from slowwave.records.scope import Context, Level, Scope
+from slowwave.rules.access import PROPOSED, allows, may, may_change, require
+from slowwave.rules.routing import guess_kind, route, sensitivity_of
+from slowwave.rules.skills import as_skill
+from slowwave.rules.timeline import PUBLISHED
+from slowwave.runtime.home import login_name
+from slowwave.service import links
+from slowwave.service.idempotency import idempotent, was_done
+from slowwave.service.operation import UnitOfWork
+from slowwave.service.publish.candidates import prepare
+from slowwave.service.publish.reconcile import dispute, relations, settle
+from slowwave.service.recall.browse import shown
+from slowwave.service.server import Server
+from slowwave.service.tombstones import is_paused
+from slowwave.text.literals import missing_literals
+from slowwave.text.redaction import redact
+
+MAX_WRITTEN = 20_000
+_MENDED = 0.9
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_WRITTEN)]
+Remark = Annotated[str | None, StringConstraints(max_length=2000)]
+
+
+class Place(Context):
+    """A scope, as a level and the values that it needs."""
+
+    scope: Level = Level.USER
+
+    def resolve(self, tenant: str, user: str | None, aliases: dict[str, str]) -> Scope:
+        values = self.model_dump() | {"user": self.user or user}
+        values["project"] = aliases.get(self.project or "", self.project)
+        if self.scope is Level.ORGANIZATION:
+            return Scope(tenant=tenant)
+        if not values[self.scope]:
+            raise Invalid(f"The scope `{self.scope}` needs a value for `{self.scope}`.")
+        fields = ("user", "project") if self.scope is Level.USER else (self.scope,)
+        return Scope(tenant=tenant, **{field: values[field] for field in fields})
+
+
+class Note(Place, Strict):
+    text: Text
+    kind: Kind | None = None
+    tier: Tier | None = None
+    sensitivity: Sensitivity | None = None
+    expires_at: Time | None = None
+    suggested: bool = False
+    """A model wrote it, so it waits for review. What a harness key writes always does."""
+
+
+class Versioned(Strict):
+    version: int | None = None
+    """The version that the caller saw. The change is refused if there is a newer one."""
+    reason: Remark = None
+
+
+class Edit(Versioned):
+    text: Text | None = None
+    tier: Tier | None = None
+    sensitivity: Sensitivity | None = None
+    expires_at: Time | None = None
+
+
+class Settlement(Strict):
+    other: str
+    keep_both: bool = False
+    """Otherwise this memory stays and the other is superseded."""
+
+
+def remember(server: Server, caller: Caller, note: Note) -> Result:
+    """Write a memory by hand. A procedure waits for review like any other."""
+    scope = note.resolve(caller.tenant, caller.user, server.checked_config().projects)
+    if note.kind is Kind.EPISODE:
+        raise Invalid("An episode is recorded from a session, and cannot be written.")
+    draft = _drafted(server, caller, note, scope)
+    if allows(caller, Right.REPORT, scope):
+        prepare(server, [draft])
+    with server.operation(caller, "remember") as uow:
+        if not allows(caller, Right.WRITE, scope):
+            speaker = Scope(tenant=caller.tenant, user=note.user or caller.user, agent=scope.agent)
+            require(caller, Right.REPORT, speaker)
+        if isinstance(draft, Reason):
+            return Result(outcome=Outcome.REJECTED, reason=draft)
+        if scope.user and is_paused(uow, uow.shelf_of(scope).id):
+            raise Conflict("Memory is paused for this user. Resume it first.")
+        if done := next((m for m in uow.shelf_of(scope).worded(draft.text) if was_done(caller, m)), None):
+            outcome = Outcome.QUEUED if done.status in PROPOSED else Outcome.PUBLISHED
+            return Result(outcome=outcome, reason=done.held, id=done.id)
+        return settle(uow, draft)
+
+
+def _drafted(server: Server, caller: Caller, note: Note, scope: Scope) -> Memory | Reason:
+    text, suggested = redact(note.text), note.suggested or caller.agent is not None
+    piece = act_of(caller, Act.SUGGESTED if suggested else Act.WROTE, text, note.user or scope.user)
+    piece.wording, piece.private = text, scope.user is not None
+    draft = Memory(kind=note.kind or guess_kind(text), text=text, scope=scope, evidence=[piece])
+    routed = route(draft, policy=server.config.policy, is_editor=lambda at: allows(caller, Right.WRITE, at))
+    if isinstance(routed, Reason):
+        return routed
+    if suggested:
+        routed.status, routed.held = Status.PENDING, routed.held or Hold.SUGGESTED
+    routed.tier, routed.sensitivity = note.tier or routed.tier, note.sensitivity or routed.sensitivity
+    routed.expires_at = min(filter(None, (note.expires_at, routed.expires_at)), default=None)
+    routed.events = [Event(action=piece.act, actor=str(caller.principal), text=text, request=caller.request)]
+    return routed
+
+
+@idempotent
+def edit(server: Server, caller: Caller, id: str, change: Edit) -> Memory:
+    """Change a memory's text, tier, sensitivity or end date. Earlier versions stay in its timeline."""
+    with server.operation(caller, "edit") as uow:
+        memory = writable(uow, id, change)
+        if change.text and redact(change.text) != memory.text:
+            _check_rewording(uow, memory, redact(change.text))
+            if not _only_mends(memory, change.text):
+                links.detach(uow, memory, keep_replaced=True)
+            reword(uow, memory, change.text, change.reason)
+            dispute(uow, memory, relations(uow, memory))
+        else:
+            memory.version += 1
+            uow.log(memory, "changed", change.reason)
+        fields: dict[str, Any] = change.model_dump(include={"tier", "sensitivity"}, exclude_none=True)
+        for field, value in (fields | change.model_dump(include={"expires_at"}, exclude_unset=True)).items():
+            setattr(memory, field, value)
+        links.refresh(uow, memory)
+        return shown(caller, memory)
+
+
+def _only_mends(memory: Memory, text: str) -> bool:
+    """Putting a slip right leaves the memory's conflicts as they were settled."""
+    alike = SequenceMatcher(None, memory.text, text).ratio() >= _MENDED
+    return memory.status is Status.ACTIVE and alike and not missing_literals(text, memory.text)
+
+
+def _check_rewording(uow: UnitOfWork, memory: Memory, text: str) -> None:
+    """Guarantee 4: an edit is no way round review."""
+    if memory.status in PROPOSED:
+        raise Conflict("This is a proposal. A reviewer can edit it while approving it.")
+    if uow.caller.agent:
+        raise Denied("A harness key cannot reword a memory. It can suggest a new one.")
+    draft = Memory(kind=memory.kind, text=text, scope=memory.scope, evidence=memory.evidence)
+    routed = route(draft, policy=uow.server.config.policy, is_editor=lambda _: True)
+    if isinstance(routed, Reason):
+        raise Invalid(f"This text cannot be a memory here: {routed}.")
+    if routed.status is Status.PENDING or memory.approved:
+        alone = memory.scope.user is not None or not uow.server.config.review.second_person
+        if not may(uow.caller, Right.REVIEW if alone else Right.GRANT, memory):
+            raise Denied("This text needs a reviewer. Write it with `remember`, and it joins the queue.")
+        memory.approved, memory.kind = True, routed.kind
+
+
+def reword(uow: UnitOfWork, memory: Memory, text: str, reason: str | None, name: str | None = None) -> None:
+    """Makes a new version with the caller's text."""
+    if not any(event.text == memory.text for event in memory.events):
+        first = Event(action="recorded", actor="slowwave", at=memory.recorded_at, text=memory.text)
+        memory.events.insert(0, first)
+    memory.text, memory.version, memory.stale = redact(text), memory.version + 1, False
+    memory.evidence = [*memory.evidence, act_of(uow.caller, Act.EDITED, memory.text, memory.scope.user)]
+    memory.sensitivity = max(memory.sensitivity, sensitivity_of(memory.text), key=lambda level: level.rank)
+    if memory.kind is Kind.PROCEDURE and memory.approved:
+        name_skill(uow, memory, name)
+    uow.log(memory, "edited", reason)
+    memory.events[-1].text = memory.text
+    uow.save(memory)
+    uow.index(memory)
+    aim_proposals(uow, memory.id, memory)
+
+
+def aim_proposals(uow: UnitOfWork, earlier: str, memory: Memory) -> None:
+    """The proposals to replace `earlier` now have another diff, so a decision on the old one is stale."""
+    for other in list(uow.shelf_of(memory.scope).memories.values()):
+        if other.replaces == earlier and other.status in PROPOSED:
+            other.replaces, other.version = memory.id, other.version + 1
+            uow.save(other)
+
+
+def name_skill(uow: UnitOfWork, memory: Memory, name: str | None = None) -> None:
+    """A skill keeps its name through its versions, and no two active ones of a shelf share one."""
+    shelf = uow.shelf_of(memory.scope)
+    earlier = memory.skill or (
+        shelf.memories[memory.replaces].skill if memory.replaces in shelf.memories else None
+    )
+    others = (other for _, other in shelf.standing if other.id not in (memory.id, memory.replaces))
+    taken = {other.skill.name for other in others if other.skill and other.status is Status.ACTIVE}
+    kept_name, kept_owner = (earlier.name, earlier.owner) if earlier else (None, None)
+    owner = kept_owner or memory.scope.user or (uow.caller.principal.name if uow.caller.key else login_name())
+    memory.skill = as_skill(memory.text, taken, name or kept_name, owner)
+
+
+@idempotent
+def confirm(server: Server, caller: Caller, id: str, request: Versioned) -> Memory:
+    """State that a memory holds now. That verifies an episode, clears staleness, and undoes retiring or hiding."""
+    with server.operation(caller, "confirm") as uow:
+        memory = writable(uow, id, request)
+        if memory.hidden_from:
+            memory.status, memory.hidden_from, memory.version = memory.hidden_from, None, memory.version + 1
+            uow.log(memory, "restored", request.reason)
+            links.refresh(uow, memory)
+            return shown(caller, memory)
+        if memory.status in PROPOSED:
+            raise Conflict("This is a proposal, which only a reviewer's approval publishes.")
+        if memory.approved and memory.status is not Status.ACTIVE:
+            require(caller, Right.REVIEW, memory.scope, memory.sensitivity)
+        reaffirm(uow, memory, request.reason)
+        return shown(caller, memory)
+
+
+def confirmation(uow: UnitOfWork, memory: Memory) -> Evidence:
+    """The caller's word that a memory holds, which comes after that of every rival."""
+    piece = act_of(uow.caller, Act.CONFIRMED, memory.text, memory.scope.user)
+    rivals = (said.at for link in memory.links for said in link.said if said.at)
+    piece.said_at = max([now(), *(at + timedelta(microseconds=1) for at in rivals)])
+    return piece
+
+
+def reaffirm(uow: UnitOfWork, memory: Memory, reason: str | None = None) -> None:
+    memory.evidence = [*memory.evidence, confirmation(uow, memory)]
+    memory.status, memory.stale, memory.version = Status.ACTIVE, False, memory.version + 1
+    if memory.expires_at and memory.expires_at <= now():
+        memory.expires_at = None
+    uow.log(memory, "confirmed", reason)
+    links.refresh(uow, memory)
+    if memory.skill:  # Another skill may have taken its name while it was out of use.
+        name_skill(uow, memory)
+        uow.save(memory)
+
+
+@idempotent
+def retire(server: Server, caller: Caller, id: str, request: Versioned) -> Memory:
+    """Take a memory out of use and keep its history. `confirm` brings it back."""
+    with server.operation(caller, "retire") as uow:
+        memory = writable(uow, id, request)
+        if memory.status not in PUBLISHED:
+            raise Conflict(f"This memory is {memory.status}, so it is not in use.")
+        links.retire(uow, memory, request.reason)
+        return shown(caller, memory)
+
+
+@idempotent
+def settle_conflict(server: Server, caller: Caller, id: str, settlement: Settlement) -> Memory:
+    """Decide between two memories that may conflict."""
+    with server.operation(caller, "settle") as uow:
+        memory, other = writable(uow, id), writable(uow, settlement.other)
+        if other.id not in {link.id for link in memory.links}:
+            raise Conflict("These two memories are not linked as a conflict.")
+        if memory.approved or other.approved:
+            require(caller, Right.REVIEW, memory.scope, memory.sensitivity)
+        links.connect(memory, other, Relation.COMPATIBLE if settlement.keep_both else Relation.REPLACES)
+        if settlement.keep_both:
+            uow.log(memory, "settled")
+            links.refresh(uow, memory)
+        else:
+            reaffirm(uow, memory)
+            if other.status is Status.ACTIVE:
+                links.retire(uow, other, "lost a conflict")
+        return shown(caller, memory)
+
+
+def writable(uow: UnitOfWork, id: str, seen: Versioned | None = None) -> Memory:
+    memory = uow.memory(id)
+    if not may_change(uow.caller, memory):
+        require(uow.caller, Right.WRITE, memory.scope, memory.sensitivity)
+    if seen and seen.version not in (None, memory.version):
+        raise Conflict(f"This memory is now at version {memory.version}: {memory.text}")
+    return memory
+
+
+def act_of(caller: Caller, act: Act, text: str, on_behalf_of: str | None) -> Evidence:
+    """Evidence that cites a person and what they did."""
+    return Evidence(act=act, user=caller.user or on_behalf_of, quote=text, agent=caller.agent, said_at=now())
