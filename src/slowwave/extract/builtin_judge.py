@@ -1,210 +1,192 @@
-"""The built-in judge. It acts where words alone make it sure, and otherwise leaves both statements standing."""
+"""The built-in judge. It merges or retires only when it is sure, and otherwise links what may conflict."""
 
-from itertools import product
+from collections.abc import Sequence
 
 from slowwave.records.extraction import Verdict
-from slowwave.rules.meaning import contrast
-from slowwave.rules.meaning.choices import REGIONS
-from slowwave.rules.meaning.gist import Clause, Gist, Stance, Words, gist
-from slowwave.rules.meaning.vocabulary import ACTIVITIES, FRAMING, RELATIONS, VERBS, stems
-from slowwave.rules.supersession import may_merge, may_retire
+from slowwave.text.classifier import embed
+from slowwave.text.frames import BLANK
+from slowwave.text.sentences import normalise, sentences
+from slowwave.text.statements import Role, Stance, Statement, Word, read, say_the_same
 
-_CHANGING = FRAMING | stems(
-    "move migrate upgrade downgrade went increase raise push postpone reschedule new job decrease reduce lower pin"
-)
-"""Words that tell of a change, and not of what changed."""
-_COUNTING = _CHANGING | stems("own company")
-_ASIDE = stems("job add put include answer")
-"""Words that do not narrow a denial, as in "I quit my job at Acme"."""
-_CALENDAR = stems("monday january")
-_WEEKDAYS = stems("monday tuesday wednesday thursday friday saturday sunday")
-_HOLDING = VERBS | stems("host built build base store manage bank")
-"""Verbs that say no more than that a thing is in use."""
-_OFTEN = stems("day week")
+FAR = 0.15
+"""Statements with a lower cosine are not read."""
+_CHANGES = (Stance.NOW, Stance.REPLACED)
+_NOT_CURRENT = (Stance.PAST, Stance.UNREAL)
+_AFFIRMED = (Role.SUBJECT, Role.HELD)
 
 
 def judge(first: str, second: str, cosine: float) -> Verdict:
-    """How two statements of one scope relate. Their order means nothing."""
-    a, b = gist(first), gist(second)
-    if contrast.other_subject(a, b):
+    """Say how a statement relates to one of the same scope. `first` was said earlier than `second`."""
+    if cosine < FAR:
         return Verdict.UNRELATED
-    if _say_the_same(a, b, cosine) and may_merge(first, second):
+    if normalise(first) == normalise(second):
         return Verdict.SAME
-    if not may_retire(first, second):
-        return Verdict.UNRELATED
-    if _surely_conflict(a, b, cosine):
+    old, new = read(first), read(second)
+    if _repeats(old, new, cosine):
+        return Verdict.SAME
+    if _replaces(old, new, cosine):
         return Verdict.CONFLICT
-    return Verdict.UNSURE if _plausibly_conflict(a, b, cosine) else Verdict.UNRELATED
-
-
-def _say_the_same(a: Gist, b: Gist, cosine: float) -> bool:
-    if a.attributes and a.attributes == b.attributes and a.beyond_attributes == b.beyond_attributes:
-        return True
-    if (a.unreal, a.bygone, a.subject & RELATIONS) != (b.unreal, b.bygone, b.subject & RELATIONS):
-        return False
-    wrapping = contrast.wrapping(a, b)
-    extra = (a.affirmed ^ b.affirmed | (a.denied ^ b.denied) - contrast.same_choice(a, b)) - wrapping
-    if "chooses" in a.manner & b.manner and not (a.denials and b.denials):
-        extra -= {
-            word for one in a.denials + b.denials if one.stance is Stance.OUTRANKED for word in one.words
-        }
-    if not (a.words & b.words - wrapping):
-        alike = bool(a.words) and a.words == b.words and not extra
-    else:
-        alike = not extra or _adds_little(a, b, extra, cosine)
-    return alike and not _other_attitudes(a, b) and _counts(a) == _counts(b)
-
-
-def _counts(statement: Gist) -> set[tuple[str, str]]:
-    return {quantity for clause in statement.clauses for quantity in clause.quantities}
-
-
-def _adds_little(a: Gist, b: Gist, extra: Words, cosine: float) -> bool:
-    """The two differ by one word, which neither narrows the case, qualifies a thing nor makes a clause."""
-    if len(extra) > 1:
-        return False
-    narrowing = a.conditions | b.conditions | a.modifiers | b.modifiers
-    if extra & narrowing or any(clause.words == extra for clause in a.clauses + b.clauses):
-        return False
-    rank_alike = a.affirmed & b.affirmed and a.denied & b.denied
-    return a.wish and b.wish and cosine >= (0.6 if rank_alike else 0.8)
-
-
-def _other_attitudes(a: Gist, b: Gist) -> bool:
-    """People use what they dislike, and like what they neither use nor have. A choice is shown either way."""
-    if a.wish == b.wish or (
-        a.manner == b.manner and a.words == b.words and (a.manner or a.words & ACTIVITIES)
-    ):
-        return False
-    return not contrast.same_choice(a, b) or "we" in a.manner | b.manner
-
-
-def _surely_conflict(a: Gist, b: Gist, cosine: float) -> bool:
-    if changed := contrast.changed_attributes(a, b):
-        return any(_displaces(a, b, attribute) for attribute in changed)
-    if a.subject != b.subject:
-        return False
-    return (
-        _choose_differently(a, b)
-        or _swap_one_thing(a, b, cosine)
-        or any(_count_one_thing(a, b, *clauses, cosine) for clauses in contrast.changed_quantities(a, b))
-        or any(_denies(one, other) or _gives_up(one, other) for one, other in contrast.both_ways(a, b))
-    )
-
-
-def _displaces(a: Gist, b: Gist, attribute: str) -> bool:
-    """Berlin and Germany are one home, what "we" moved to may be a tool, and a person can have two roles or a boss."""
-    if attribute in ("job", "role"):
-        return a.change or b.change or "work" in a.words & b.words
-    if attribute.startswith(("own ", "lead ", "maintain ")):
-        return a.change or b.change
-    if attribute == "employer":
-        return a.change or b.change or not (a.serves or b.serves)
-    if attribute != "home":
-        return True
-    if all("we" in one.manner and "move" in one.words for one in (a, b)):
-        return False
-    return (
-        a.change or b.change or bool(REGIONS & a.attributes["home"]) == bool(REGIONS & b.attributes["home"])
-    )
-
-
-def _choose_differently(a: Gist, b: Gist) -> bool:
-    if a.unreal or b.unreal or a.bygone or b.bygone:
-        return False
-    choice = contrast.rival_choices(a, b)
-    if not (a.words ^ b.words) - choice <= _CHANGING:
-        return False
-    if a.affirmed & b.denied and a.denied & b.affirmed:
-        return True
-    two_dates = choice & _CALENDAR and not (a.change or b.change or (a.holder and b.holder))
-    return bool(choice) and not two_dates and contrast.plainly_rivals(a, b, choice)
-
-
-def _swap_one_thing(a: Gist, b: Gist, cosine: float) -> bool:
-    """One announces a change, and they differ only in a name or in what is preferred."""
-    if not (a.change or b.change) or any(x.unreal or x.additive or x.open_ended or x.denied for x in (a, b)):
-        return False
-    ours, theirs = a.words - b.words - _CHANGING, b.words - a.words - _CHANGING
-    if bool(ours & _WEEKDAYS) != bool(theirs & _WEEKDAYS):
-        return False
-    if ours and theirs and ours <= a.names and theirs <= b.names:
-        return bool(a.words & b.words - _CHANGING - a.subject) and not (a.bygone or b.bygone)
-    new, old, former = (ours, theirs, b) if a.change else (theirs, ours, a)
-    if new and new <= a.names | b.names and old & former.names and len(a.words & b.words) >= 2:
-        return len(old) <= 2 and not (a.bygone or b.bygone)
-    return len(ours) == len(theirs) == 1 and "chooses" in a.manner & b.manner and cosine >= 0.5
-
-
-def _count_one_thing(a: Gist, b: Gist, one: Clause, other: Clause, cosine: float) -> bool:
-    if one.stance is not other.stance or contrast.other_names(a, b):
-        return False
-    dated = any(unit[0] == "0" for unit, _ in one.quantities) and "own" in one.words
-    if (a.bygone or b.bygone or dated) and not (a.change or b.change):
-        return False
-    if one.words ^ other.words <= _COUNTING and (
-        a.words - _COUNTING <= b.words or b.words - _COUNTING <= a.words
-    ):
-        return True
-    shared = len(a.words & b.words)
-    within = one.words <= b.words or other.words <= a.words
-    return (a.tally or b.tally) and cosine >= 0.5 and shared >= 2 and (within or shared >= 4)
-
-
-def _denies(a: Gist, b: Gist) -> bool:
-    """Whether a clause of `a` takes back one of `b`."""
-    if (
-        a.unreal
-        or b.unreal
-        or b.bygone
-        or (b.open_ended and "we" in a.manner - b.manner)
-        or (("likes" in a.manner) != ("likes" in b.manner) and not a.wish & b.wish)
-    ):
-        return False
-    for denial, claim in product(a.clauses, b.clauses):
-        denied = denial.words - _ASIDE
-        if claim.stance is not Stance.FOR or denial.stance is Stance.FOR or denied <= a.affirmed:
-            continue
-        wordings = (claim.words - _CHANGING, claim.core - _CHANGING, claim.words - _CHANGING - _OFTEN)
-        if denial.stance is Stance.RETRACTED and any(denied in (words, words - VERBS) for words in wordings):
-            return True
-        rest = b.affirmed - denied - _CHANGING
-        if denied <= b.affirmed and rest <= a.affirmed and not (rest and b.open_ended):
-            if denial.stance is not Stance.OUTRANKED and a.conditions - _CHANGING <= b.words:
-                return True
-            if denial.stance is Stance.OUTRANKED and not b.denied and "likes" not in b.manner:
-                return True
-    return False
-
-
-def _gives_up(a: Gist, b: Gist) -> bool:
-    """Whether `a` drops the very thing, by name, that `b` says is in use, or the habit that it tells of."""
-    if a.unreal or b.unreal or b.bygone or b.denials or "likes" in b.manner:
-        return False
-    if ("home" in a.attributes and "we" not in a.manner) or (b.open_ended and "we" in a.manner - b.manner):
-        return False
-    for clause in contrast.retracted(a):
-        gone = clause.words & b.words & a.names - b.holder
-        if gone and clause.words - a.names <= b.words and not gone <= b.modifiers:
-            described = set(b.order[1 : b.order.index(min(gone))][-1:]) & b.modifiers
-            return b.words - a.words <= _HOLDING | b.holder | described
-        if clause.words == set(b.order[:1]) - VERBS and b.words & _OFTEN and len(b.words) <= 3:
-            return True
-    return False
-
-
-def _plausibly_conflict(a: Gist, b: Gist, cosine: float) -> bool:
-    if contrast.changed_attributes(a, b) or contrast.hinted_change(a, b):
-        return True
-    if (a.numbers - b.numbers and b.numbers - a.numbers) or contrast.retracted(a) or contrast.retracted(b):
-        return cosine >= 0.4
-    if contrast.rival_choices(a, b):
-        return cosine >= 0.35
-    if a.change or b.change or contrast.other_names(a, b):
-        return cosine >= 0.5
-    return cosine >= 0.65 and bool((a.words - b.words and b.words - a.words) or contrast.flipped(a, b))
+    return Verdict.UNSURE if _may_conflict(old, new, cosine) else Verdict.UNRELATED
 
 
 def is_about(request: str, text: str, cosine: float) -> bool:
-    """Return whether a memory is what a request to forget names."""
-    return judge(text, request, cosine) is Verdict.SAME
+    """Say whether a memory is what a request to forget names: "I live in Ghent", "my address", "mangoes"."""
+    named, memory = read(request), read(text)
+    missing = named.beyond(memory)
+    if not named.words or any(word.name or word.number for word in missing):
+        return False
+    if named.attribute and named.attribute == memory.attribute:
+        return named.value is None or named.value == memory.value
+    if named.attribute and memory.beyond(named, Role.SUBJECT):
+        return False
+    return not missing or (cosine >= 0.4 and all(_is_reworded(word, memory, 0.6) for word in missing))
+
+
+def _repeats(old: Statement, new: Statement, cosine: float) -> bool:
+    """Say whether both have one content in two frames, or give one attribute the same value."""
+    extra = [(word, other) for one, other in ((old, new), (new, old)) for word in one.beyond(other)]
+    stances = {old.stance, new.stance}
+    if not old.words or not new.words or _contradict(old, new) or any(word.number for word, _ in extra):
+        return False
+    if stances & {*_NOT_CURRENT, Stance.UNCLEAR}:
+        return (old.frame, _order(old, new)) == (new.frame, _order(new, old)) and not extra
+    same_attribute = old.attribute is not None and old.attribute == new.attribute
+    if same_attribute and old.value and new.value and old.attribute != "home":
+        return old.value == new.value and all(_is_reworded(word, other, 0.22) for word, other in extra)
+    if old.stems(Role.DENIED) != new.stems(Role.DENIED) or _swapped(old, new):
+        return False
+    if len(extra) == 1 and stances == {Stance.LIKING} and cosine >= 0.88:
+        return _adds_a_verb(old, new) or _adds_a_verb(new, old)
+    if same_attribute:
+        return not extra or _name_one_value(old, new)
+    return not extra and (Stance.REPLACED not in stances or len(stances) == 1) and say_the_same(old, new)
+
+
+def _contradict(old: Statement, new: Statement) -> bool:
+    """Say whether one denies what the other holds."""
+    return any(
+        (one.stems(Role.DENIED) - one.stems(*_AFFIRMED))
+        & (other.stems(*_AFFIRMED) - other.stems(Role.DENIED))
+        for one, other in ((old, new), (new, old))
+    )
+
+
+def _order(one: Statement, other: Statement) -> list[str]:
+    shared = other.stems()
+    return [word.stem for word in one.words if word.stem in shared]
+
+
+def _swapped(old: Statement, new: Statement) -> bool:
+    """Say whether words traded places, as in "lint before tests". "Teal is my colour" only turns around."""
+    ours, theirs = _order(old, new), _order(new, old)
+    return ours != theirs and (old.frame == new.frame or len(ours) > 2 or old.stance is not new.stance)
+
+
+def _adds_a_verb(longer: Statement, shorter: Statement) -> bool:
+    """Say whether the one word more stands first and alone, as in "I enjoy listening to jazz"."""
+    first, *rest = longer.words
+    return (
+        longer.beyond(shorter) == [first]
+        and not first.name
+        and first.role is not Role.SUBJECT
+        and all(word.blank > first.blank for word in rest)
+    )
+
+
+def _name_one_value(old: Statement, new: Statement) -> bool:
+    """Say whether they differ in the verb alone, as "I live in Lisbon" and "I'm based in Lisbon" do."""
+    ours, theirs = ([word.stem for word in one.words if word.name] for one in (old, new))
+    return bool(ours) and ours == theirs and all(len(one.words) - len(ours) <= 1 for one in (old, new))
+
+
+def _replaces(old: Statement, new: Statement, cosine: float) -> bool:
+    """Say whether the later statement tells that the very thing of the earlier one changed."""
+    if new.stance not in _CHANGES or old.stance in _NOT_CURRENT:
+        return False
+    if "and" in old.frame or len(sentences(old.text)) > 1:  # The rest of it would be lost.
+        return False
+    if old.attribute and old.attribute == new.attribute:
+        return _changes_attribute(old, new)
+    if old.beyond(new, Role.SUBJECT) or new.beyond(old, Role.SUBJECT):
+        return False
+    return (cosine >= 0.4 and _retracts(old, new)) or _swaps_value(old, new)
+
+
+def _changes_attribute(old: Statement, new: Statement) -> bool:
+    if _retracts(old, new):
+        return True
+    if old.value and new.value and old.attribute != "home":
+        return old.value != new.value and not new.stems(Role.DENIED) - old.stems()
+    if old.value == "region" != new.value:  # Columbus may be in Ohio.
+        return False
+    gone, come = old.beyond(new, Role.HELD), new.beyond(old, Role.HELD)
+    if any(word.name for word in old.words) and not any(word.name for word in gone):
+        return False
+    return bool(gone and come) and not old.stems(Role.DENIED) and _trailing(gone) <= 1 and not _trailing(come)
+
+
+def _trailing(words: Sequence[Word]) -> int:
+    """Count the words that follow the first name at a distance. They may narrow it: "in Nice in the summer"."""
+    place = next((word.blank for word in words if word.name), words[0].blank + 2)
+    return sum(word.blank > place for word in words)
+
+
+def _retracts(old: Statement, new: Statement) -> bool:
+    """Say whether the later statement gives up all that the earlier one holds, and nothing narrower."""
+    if not _contradict(old, new) or new.beyond(old, Role.DENIED):
+        return False
+    if old.stems(Role.DENIED) and not new.stems(Role.DENIED):
+        return old.stems() == new.stems()
+    if old.attribute:
+        return not any(word.name for word in old.beyond(new))
+    if old.stance is Stance.LIKING and not set(old.frame) & set(new.frame) - {"i", BLANK}:
+        return False  # "I love Berlin" outlasts a move.
+    first = [word for word in old.words if word.blank == old.words[0].blank]
+    return first[0].stem in new.stems() and not any(word.name for word in old.beyond(new))
+
+
+def _swaps_value(old: Statement, new: Statement) -> bool:
+    """Say whether they differ in one value only, of a thing that has one value at a time."""
+    gone, come = old.beyond(new, Role.HELD), new.beyond(old, Role.HELD)
+    if not _differ_in_one_place(old, new) or old.stems(Role.DENIED) or new.beyond(old, Role.DENIED):
+        return False
+    if all(word.number for word in gone + come):
+        return not old.one_of_many or not any(word.name for word in old.words)
+    if old.one_of_many or new.one_of_many:
+        return False
+    if all(word.name or word.number for word in gone + come):
+        return gone[0].number == come[0].number
+    definite = new.stance is Stance.REPLACED or bool(old.stems(Role.SUBJECT))
+    return definite and _similarity(gone, come) >= 0.35
+
+
+def _differ_in_one_place(old: Statement, new: Statement) -> bool:
+    differences = (old.beyond(new, Role.HELD), new.beyond(old, Role.HELD))
+    return bool(old.stems(*_AFFIRMED) & new.stems(*_AFFIRMED)) and all(
+        len({word.blank for word in words}) == 1 and len(words) <= 3 for words in differences
+    )
+
+
+def _may_conflict(old: Statement, new: Statement, cosine: float) -> bool:
+    """Say whether the two might be values of one thing."""
+    if (old.attribute and old.attribute == new.attribute) or (_contradict(old, new) and cosine >= 0.3):
+        return True
+    if new.stance is Stance.ADDITION or (old.attribute and new.attribute and new.stance not in _CHANGES):
+        return False
+    if old.one_of_many and new.one_of_many and new.stance not in _CHANGES:
+        return False
+    if old.beyond(new, Role.SUBJECT) and new.beyond(old, Role.SUBJECT):
+        return cosine >= 0.75
+    if new.stance in _CHANGES:
+        return cosine >= (0.25 if old.stems() & new.stems() or new.stance is Stance.REPLACED else 0.35)
+    numbers = all(any(word.number for word in words) for words in (old.beyond(new), new.beyond(old)))
+    return cosine >= (0.45 if numbers or _differ_in_one_place(old, new) else 0.6)
+
+
+def _is_reworded(word: Word, other: Statement, least: float) -> bool:
+    return any(_similarity([word], [theirs]) >= least for theirs in other.words[:30])
+
+
+def _similarity(ours: Sequence[Word], theirs: Sequence[Word]) -> float:
+    one, other = embed([" ".join(word.text for word in words) for words in (ours, theirs)])
+    return float(one @ other)
