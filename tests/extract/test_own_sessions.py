@@ -101,10 +101,6 @@ def test_doctor_tries_the_cli(world, claude):
     assert outcome.status == 1 and "claude auth login" in outcome.out
 
 
-def test_eval_reads_its_made_up_users(world, claude):
-    from slowwave.records.extraction import Budget, ModelSettings
-    from slowwave.records.work import Settings
-
-    world.ingest(chat(OWN, user="made-up"))
-    settings = Settings(model=ModelSettings(name="claude-code"), budget=Budget())
-    assert consolidate(world.client, settings=settings, made_up=True).sessions.done == 1
+def test_eval_reads_its_made_up_users(claude):
+    result = cli("eval", "--model", "claude-code", "--only", "chat-dinner-party", "--json").json
+    assert result["model"]["calls"] == len(claude.calls) and "sesame" in claude.calls[0]["stdin"]

@@ -158,6 +158,7 @@ def customize(home):
     skill = "---\nname: stripes\ndescription: SKILL-TEXT\n---\nSKILL-TEXT"
     settings = {
         "advisorModel": "opus",
+        "language": "CLAUDE-TEXT",
         "permissions": {"allow": ["Bash"]},
         "env": {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "0", "CLAUDE_CODE_DISABLE_ADVISOR_TOOL": "0"},
         "extraKnownMarketplaces": {"own": {"source": {"source": "directory", "path": f"{home}/market"}}},

@@ -141,7 +141,7 @@ def _not_negative(value: int | None) -> None:
 @dataclass(frozen=True)
 class ModelOptions:
     model: str | None = None
-    """A LiteLLM model such as openai/gpt-4.1-mini, or `builtin`. Default: the configured one, else builtin."""
+    """A LiteLLM model such as openai/gpt-4.1-mini, `claude-code`, `codex` or `builtin`. Default: as configured."""
     api_base: str | None = None
     """The address of the model's endpoint."""
     concurrency: Count | None = None

@@ -11,7 +11,15 @@ from typing import Any
 from slowwave.errors import ModelUnusable
 from slowwave.extract import agent_cli, provider
 from slowwave.extract.meter import Meter, priced
-from slowwave.extract.provider import BadReply, Failure, Rejected, TimedOut, TooLong, Unreachable, Unusable
+from slowwave.extract.provider import (
+    BadReply,
+    ConnectionFailed,
+    Failure,
+    Rejected,
+    TimedOut,
+    TooLong,
+    Unusable,
+)
 from slowwave.extract.tasks import Reply, Task
 from slowwave.records.extraction import ModelSettings, Spend
 from slowwave.search.tokens import count_tokens
@@ -109,7 +117,9 @@ class Chat:
 
     def _is_final(self, failure: Failure, attempt: int, divisible: bool) -> bool:
         spent = attempt >= self._settings.retries or provider.pause(failure, attempt) > provider.LONGEST_WAIT
-        if isinstance(failure, Unreachable):  # Once it is known to be down, the backlog does not wait for it.
+        if isinstance(
+            failure, ConnectionFailed
+        ):  # Once it is known to be down, the backlog does not wait for it.
             self._unreachable |= spent
             return self._unreachable
         return spent or isinstance(failure, Rejected) or (divisible and isinstance(failure, TooLong))

@@ -59,7 +59,7 @@ class Outage(Transient):
     """The provider is rate-limited or down, and did no work."""
 
 
-class Unreachable(Outage):
+class ConnectionFailed(Outage):
     """The connection to the provider failed."""
 
 
@@ -215,7 +215,7 @@ def _failure(status: int, message: str, body: dict[str, set[str]], error: Except
     if status == 408:
         return TimedOut()
     if isinstance(error, library().APIConnectionError) or re.search("Connection (?:error|refused)", message):
-        return Unreachable("the connection to the provider failed; check the API base and the network")
+        return ConnectionFailed("the connection to the provider failed; check the API base and the network")
     if (status >= 500 or status == 409) and not re.search("response_format|json_schema", message):
         return Outage(f"the provider had an error (HTTP {status})", _retry_after(error, body))
     parameter = next((name for name in ("temperature", "max_tokens") if name in message), None)

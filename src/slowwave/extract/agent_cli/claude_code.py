@@ -5,8 +5,8 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 from slowwave.extract.agent_cli import process
-from slowwave.extract.agent_cli.process import Reply
-from slowwave.extract.provider import BadReply, Failure, Outage, TooLong, Unreachable, Unusable
+from slowwave.extract.agent_cli.process import CliReply
+from slowwave.extract.provider import BadReply, ConnectionFailed, Failure, Outage, TooLong, Unusable
 
 PROGRAM = "claude"
 TESTED_VERSION = "2.1.358"
@@ -18,7 +18,7 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_MAX_RETRIES": "0",
 }
 # The variables are repeated here, since the person's own settings may override the environment.
-_SETTINGS = {"disableAllHooks": True, "crossSessionInbound": "refuse", "env": _ENVIRONMENT}
+_SETTINGS = {"disableAllHooks": True, "crossSessionInbound": "refuse", "language": "", "env": _ENVIRONMENT}
 _OPTIONS = [
     "--print",
     "--safe-mode",  # No CLAUDE.md, skills, plugins, hooks or MCP servers. `--bare` would skip the login too.
@@ -34,7 +34,7 @@ _OPTIONS = [
 ]
 
 
-def ask(model: str, prompt: str, text: str, timeout: float) -> Reply:
+def ask(model: str, prompt: str, text: str, timeout: float) -> CliReply:
     """Return the model's reply, or raise a `Failure` or `Unusable`."""
     # `client_composed` has the CLI take the text as written, with no mention or command expanded.
     message = {"type": "user", "client_composed": True, "message": {"role": "user", "content": text}}
@@ -51,7 +51,7 @@ def ask(model: str, prompt: str, text: str, timeout: float) -> Reply:
         raise _failure(last.get("assistant", {}).get("error"), result)
     usage = result.get("usage", {})
     inputs = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return Reply(
+    return CliReply(
         result.get("result", ""), sum(usage.get(n, 0) for n in inputs), usage.get("output_tokens", 0)
     )
 
@@ -70,4 +70,4 @@ def _failure(kind: str | None, result: dict[str, Any]) -> Failure | Unusable:
         return BadReply("Claude Code refused the text")
     if status:
         return Outage(f"Claude Code's provider is busy or had an error (HTTP {int(status)})")
-    return Unreachable("Claude Code could not reach its provider; check the network")
+    return ConnectionFailed("Claude Code could not reach its provider; check the network")

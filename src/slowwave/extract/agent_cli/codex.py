@@ -7,8 +7,8 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 from slowwave.extract.agent_cli import process
-from slowwave.extract.agent_cli.process import Reply
-from slowwave.extract.provider import BadReply, Failure, Outage, TooLong, Unreachable, Unusable
+from slowwave.extract.agent_cli.process import CliReply
+from slowwave.extract.provider import BadReply, ConnectionFailed, Failure, Outage, TooLong, Unusable
 
 PROGRAM = "codex"
 TESTED_VERSION = "0.177.4"
@@ -38,7 +38,7 @@ _WIDE_DOLLAR = "\N{FULLWIDTH DOLLAR SIGN}"
 """Stands in for `$` in the text, where `$name` would load that skill's file. No setting turns this off."""
 
 
-def ask(model: str, prompt: str, text: str, timeout: float) -> Reply:
+def ask(model: str, prompt: str, text: str, timeout: float) -> CliReply:
     """Return the model's reply, or raise a `Failure` or `Unusable`."""
     with NamedTemporaryFile(buffering=0) as file:
         file.write(json.dumps(_catalog(model, prompt)).encode())
@@ -55,7 +55,7 @@ def ask(model: str, prompt: str, text: str, timeout: float) -> Reply:
         raise process.unsupported(PROGRAM, TESTED_VERSION)
     usage = last["turn.completed"].get("usage", {})
     reply = re.sub(rf"{_WIDE_DOLLAR}|\\u[fF]{{2}}04", "$", items.get("agent_message", {}).get("text", ""))
-    return Reply(reply, usage.get("input_tokens", 0), usage.get("output_tokens", 0))
+    return CliReply(reply, usage.get("input_tokens", 0), usage.get("output_tokens", 0))
 
 
 def _catalog(model: str, prompt: str) -> dict[str, Any]:
@@ -101,5 +101,5 @@ def _failure(message: str) -> Failure | Unusable:
     if opening.startswith("{") or re.search("flagged|content_filter", opening):
         return BadReply("Codex refused the text")
     if re.search("error sending request|connection failed", opening):
-        return Unreachable("Codex could not reach its provider; check the network")
+        return ConnectionFailed("Codex could not reach its provider; check the network")
     return Outage("Codex's provider is busy or had an error")

@@ -21,7 +21,7 @@ HAS_TOOLS = "this version of the CLI offers the model tools although they were s
 _running: set[int] = set()
 
 
-class Reply(NamedTuple):
+class CliReply(NamedTuple):
     text: str
     prompt_tokens: int
     completion_tokens: int
