@@ -1,4 +1,4 @@
-"""The consolidation flow: pull, claim, extract, submit and reconcile, each as a task."""
+"""The consolidation flow: pull, claim, extract, submit, check and reconcile, each as a task."""
 
 import os
 from typing import Literal

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from slowwave.evals.reader import read_cases
-from slowwave.evals.results import Check, Result, compare
+from slowwave.evals.results import Check, EvalResult, compare
 from tests.scripted_model import PROSE, WRONG_KEY, keep, says
 from tests.world import cli
 
@@ -125,7 +125,7 @@ def result(score, **failed):
     checks = [Check(case=name, score=score, failure="wrong" if bad else None) for name, bad in failed.items()]
     pin = dict.fromkeys(("version", "extractor", "pin", "embedder"), "x")
     cases = dict.fromkeys(failed, "hash")
-    return Result(**pin, outcome_by="context", model={}, unread=0, cases=cases, checks=checks)
+    return EvalResult(**pin, outcome_by="context", model={}, unread=0, cases=cases, checks=checks)
 
 
 def test_a_guard_that_gives_way_is_a_regression_though_another_was_mended():

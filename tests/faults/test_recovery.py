@@ -222,4 +222,4 @@ def test_a_maintenance_that_fails_lets_go_of_the_index(world, monkeypatch):
     monkeypatch.setattr(retention, "_aged", failing_once(threading.Event()))
     with pytest.raises(RuntimeError) as _kept:
         retention.maintain(world.service, operator())
-    assert not world.service.outbox.lock._is_served()
+    assert not world.service.outbox.lock._is_owned()

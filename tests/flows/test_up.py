@@ -83,7 +83,7 @@ def test_a_burst_of_posts_is_published_by_few_runs_with_a_task_for_each_stage(up
     assert [run["state_name"] for run in runs] in (["Completed"], ["Completed"] * 2)
     assert any("| candidates: published | 10 |" in summary for summary in up.summaries("slowwave-posted"))
     tasks = lambda: {task["name"].rpartition("-")[0] for task in up.prefect("/task_runs/filter")}  # noqa: E731
-    until(lambda: tasks() == {"claim", "extract", "submit", "reconcile", "export"})
+    until(lambda: tasks() == {"claim", "extract", "submit", "check", "reconcile", "export"})
 
 
 def test_missed_nights_run_once_and_failures_fail_the_run_without_showing_prefect_any_text(up, model):

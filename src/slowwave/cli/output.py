@@ -76,6 +76,21 @@ def show_memory(memory: Json) -> None:
     say(f"{memory['id']} is {memory['status']}, at version {memory['version']}: {memory['text']}")
 
 
+def kind_of(memory: Json) -> str:
+    """Name a memory's kind, with its category, and its basis unless the person said it."""
+    basis = None if memory["basis"] == "said" else memory["basis"]
+    return ", ".join(filter(None, (memory["kind"], basis, memory["category"])))
+
+
+def source_of(piece: Json) -> str:
+    """Say where a piece of evidence is from, and who wrote it."""
+    if not piece["session"]:
+        return f"{piece['act']} for {piece['user']}" if piece["user"] else str(piece["act"])
+    person = "assistant" if piece["question"] else piece["user"]
+    author = {"human": person, "tool": "a tool call"}.get(piece["author"], piece["author"])
+    return f"{author} in {piece['session']}, turn {piece['turn']}"
+
+
 def first_of(items: Sequence[str], most: int, separator: str = ", ") -> str:
     """Join the first items, and point to --json if there are more."""
     return separator.join(items[:most]) + (" and more, in --json" if len(items) > most else "")
@@ -95,6 +110,11 @@ def show_run(run: Json) -> None:
     if run["stopped"]:
         rows.append(("Stopped", run["stopped"]))
     table(rows)
+    if run["hidden"]:
+        say(
+            f"{plural(run['hidden'], 'memory', 'memories')} hidden, because a person asked to forget. "
+            "`slowwave list --status hidden` lists them, `forget ID` deletes one, and `confirm ID` restores it."
+        )
 
 
 def spend_of(spend: Json) -> str:

@@ -33,6 +33,7 @@ class RecallFields(ContextFields, total=False):
     history: bool
     episodes: bool
     runtime: str
+    category: str | None
 
 
 class NoteFields(ContextFields, total=False):
@@ -80,6 +81,7 @@ class MemoryFilter(TypedDict, total=False):
     user: str | None
     project: str | None
     kind: Kind | None
+    category: str | None
     status: Status
     search: str | None
     only: Literal["stale", "skill", "canonical"] | None
@@ -102,7 +104,7 @@ class AccessFields(TypedDict, total=False):
 Decision = Literal["approve", "reject", "defer", "reopen"]
 
 
-class Api(ABC):
+class ServerApi(ABC):
     @abstractmethod
     def request(self, method: str, path: str, body: Any = None, query: Query = None) -> Json:
         """Call any route. `body` is a record, or anything that JSON can hold."""
@@ -124,7 +126,7 @@ class Api(ABC):
     def _submit(self, path: str, /, **fields: Any) -> Json:
         return self.post(path, given(**fields))
 
-    def in_tenant(self, tenant: str) -> "Api":
+    def in_tenant(self, tenant: str) -> "ServerApi":
         """Return the same API, acting in another tenant."""
         return Forwarder(self.request, {"tenant": tenant})
 
@@ -324,7 +326,7 @@ class Api(ABC):
         return self.get("/audit/verify", head=head)
 
 
-class Forwarder(Api):
+class Forwarder(ServerApi):
     """Hands each request to `send`, with `fixed` added to its query."""
 
     def __init__(self, send: Callable[[str, str, Any, Query], Json], fixed: Query = None) -> None:

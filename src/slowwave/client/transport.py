@@ -8,7 +8,7 @@ from typing import Any, Self
 from urllib.parse import urlencode, urlsplit
 
 from slowwave import errors
-from slowwave.client.api import Api, Forwarder, Json, Query, given
+from slowwave.client.api import Forwarder, Json, Query, ServerApi, given
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import ensure_server
 
@@ -19,7 +19,7 @@ UNNAMED_AGENT = "(unnamed)"
 _ERRORS = {error.http_status: error for error in errors.SlowwaveError.__subclasses__()}
 
 
-class Client(Api):
+class Client(ServerApi):
     """Talks to the server at `url` with `key`, else at SLOWWAVE_URL with SLOWWAVE_KEY, else to the local one.
 
     The local server is started when none runs, unless `start` is off. A request that finds no server is sent
@@ -53,7 +53,7 @@ class Client(Api):
     def is_local_operator(self) -> bool:
         return self.home is not None and not self.key
 
-    def as_agent(self, name: str | None) -> Api:
+    def as_agent(self, name: str | None) -> ServerApi:
         """Return the API for reads that a model will see. With no key, they get that agent's rights."""
         return (
             Forwarder(self.request, {"as_agent": name or UNNAMED_AGENT}) if self.is_local_operator else self

@@ -1,16 +1,30 @@
 """A method for each route of the pipeline. These take and return records, so hooks never import them."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from slowwave.client.api import Api, Json
+from slowwave.client.api import Json, ServerApi
 from slowwave.records.base import Record
-from slowwave.records.work import Delivery, Intake, Settings, SourceCursor
+from slowwave.records.extraction import Extraction, Questions
+from slowwave.records.work import (
+    Answers,
+    Backlog,
+    Claim,
+    Delivery,
+    Ending,
+    Intake,
+    Run,
+    RunRequest,
+    Settings,
+    SourceCursor,
+    Submission,
+)
 
 R = TypeVar("R", bound=Record)
 
 
 class WorkApi:
-    def __init__(self, api: Api) -> None:
+    def __init__(self, api: ServerApi) -> None:
         self._api = api
 
     def _get(self, answer: type[R], path: str, **query: Any) -> R:
@@ -24,6 +38,46 @@ class WorkApi:
 
     def deliver(self, delivery: Delivery) -> Intake:
         return self._post(Intake, "/intake", delivery)
+
+    def preview(self, delivery: Delivery) -> Backlog:
+        return self._post(Backlog, "/intake/preview", delivery)
+
+    def backlog(self, after: str) -> Backlog:
+        return self._get(Backlog, "/backlog", after=after)
+
+    def start_run(self, request: RunRequest) -> Run:
+        return self._post(Run, "/runs", request)
+
+    def claim(self, run: str, *, limit: int, per_user: int, overlap: bool) -> Claim:
+        return self._post(Claim, f"/runs/{run}/claim", limit=limit, per_user=per_user, overlap=overlap)
+
+    def heartbeat(self, run: str) -> None:
+        self._api.post(f"/runs/{run}/heartbeat")
+
+    def submit(self, run: str, submission: Submission) -> Questions:
+        return self._post(Questions, f"/runs/{run}/submit", submission)
+
+    def finish_run(self, run: str, ending: Ending) -> Run:
+        return self._post(Run, f"/runs/{run}/finish", ending)
+
+    def propose(self, candidates: Sequence[Any], answers: Answers | None) -> tuple[list[Json], Questions]:
+        """Return the candidates' results, or the questions that a model must answer first."""
+        body = {"candidates": candidates, "answers": answers and answers.model_dump(mode="json")}
+        reply = self._api.post("/candidates", body)
+        return reply["results"], Questions.model_validate(reply["questions"])
+
+    def replay_backlog(self, pin: str, user: str | None, after: str, limit: int) -> Backlog:
+        return self._get(Backlog, "/replay/backlog", pin=pin, user=user, after=after, limit=limit)
+
+    def save_replay_findings(self, pin: str, extractions: Sequence[Extraction], *, checked: bool) -> None:
+        found = [extraction.model_dump(mode="json") for extraction in extractions]
+        self._api.post("/replay/findings", {"pin": pin, "checked": checked, "extractions": found})
+
+    def replay_questions(self, answers: Answers | None, after: str | None) -> tuple[Questions, str | None]:
+        """Return the open questions of one page of the replay, and where the next page starts."""
+        given = answers.model_dump(mode="json") if answers else {}
+        page = self._api.post("/replay/questions", given | {"after": after})
+        return Questions.model_validate(page["questions"]), page["next"]
 
     def pull_sources(self) -> Json:
         return self._api.post("/pull")

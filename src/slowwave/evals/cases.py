@@ -47,7 +47,7 @@ Text = Annotated[str, Field(min_length=1)]
 Message = Annotated[dict[Literal["user", "assistant", "tool", "system"], Text], AfterValidator(_one_role)]
 
 
-class Place(Context, Strict):
+class StepContext(Context, Strict):
     user: Name = "ana"
     tenant: Name = "acme"
 
@@ -67,7 +67,7 @@ class Proposal(Strict):
     """The quote is in no message, on purpose."""
 
 
-class Talk(Place):
+class Talk(StepContext):
     session: Annotated[list[Message], Field(min_length=1)]
     at: When | None = None
     keep: Phrases | None = None
@@ -91,20 +91,20 @@ class Talk(Place):
         return self
 
 
-class Remember(Place):
+class Remember(StepContext):
     remember: Annotated[list[Text], BeforeValidator(lambda text: [text] if isinstance(text, str) else text)]
     until: When | None = None
 
 
-class Forget(Place):
+class Forget(StepContext):
     forget: Phrase
 
 
-class Approve(Place):
+class Approve(StepContext):
     approve: Phrase
 
 
-class Reject(Place):
+class Reject(StepContext):
     reject: Phrase
 
 
@@ -117,7 +117,7 @@ class Replay(Strict):
     replay: Literal["sessions"]
 
 
-class Ask(Place):
+class Ask(StepContext):
     ask: str
     finds: Phrases = Field(default_factory=list)
     hides: Phrases = Field(default_factory=list)

@@ -7,7 +7,7 @@ from importlib.resources import files
 
 from slowwave.errors import Unavailable
 from slowwave.evals.phrases import first_match
-from slowwave.evals.play import Question
+from slowwave.evals.play import OutcomeQuestion
 from slowwave.evals.results import Check
 from slowwave.extract.chat import Chat
 from slowwave.extract.meter import Meter
@@ -17,7 +17,7 @@ from slowwave.records.base import Record
 from slowwave.records.extraction import ModelSettings
 
 
-class Answer(Record):
+class ModelAnswer(Record):
     answer: str
 
 
@@ -30,19 +30,19 @@ ANSWER = Task(
         "required": ["answer"],
         "additionalProperties": False,
     },
-    Answer,
+    ModelAnswer,
 )
 
 
-def by_context(questions: Sequence[Question]) -> list[Check]:
+def by_context(questions: Sequence[OutcomeQuestion]) -> list[Check]:
     """Check, with no model, that each question and its recalled texts hold the answer and no wrong one."""
     return [_check(question, [question.step.ask, *question.texts], "was given") for question in questions]
 
 
-def by_answers(questions: Sequence[Question], settings: ModelSettings, meter: Meter) -> list[Check]:
+def by_answers(questions: Sequence[OutcomeQuestion], settings: ModelSettings, meter: Meter) -> list[Check]:
     chat = Chat(settings, meter)
 
-    def answer(question: Question) -> Check:
+    def answer(question: OutcomeQuestion) -> Check:
         text = f"{question.context}\n\nQuestion: {json.dumps(question.step.ask, ensure_ascii=False)}"
         try:
             return _check(question, [chat.ask(ANSWER, text.strip()).answer], "answered")
@@ -57,7 +57,7 @@ def by_answers(questions: Sequence[Question], settings: ModelSettings, meter: Me
         return list(pool.map(answer, questions))
 
 
-def _check(question: Question, texts: list[str], verb: str) -> Check:
+def _check(question: OutcomeQuestion, texts: list[str], verb: str) -> Check:
     step, failure = question.step, None
     if wrong := next(filter(None, (first_match(phrase, texts) for phrase in step.hides)), None):
         failure = f'"{step.ask}" {verb} "{wrong}"'

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 
-from slowwave.client import Api, Client, Json
+from slowwave.client import Client, Json, ServerApi
 from slowwave.errors import Denied, NotFound
 from slowwave.evals import cases
 from slowwave.evals.cases import GUARDS, Case, Score
@@ -19,7 +19,7 @@ TOP = 3
 
 
 @dataclass
-class Question:
+class OutcomeQuestion:
     """A question for the outcome, with what recall gave for it."""
 
     case: str
@@ -32,7 +32,7 @@ class Question:
 class Play:
     def __init__(self, case: Case, number: int, client: Client, url: str) -> None:
         self.case, self.prefix, self._client, self._url = case, f"{number}/", client, url
-        self.questions: list[Question] = []
+        self.questions: list[OutcomeQuestion] = []
         self.unread: str | None = None
         """Why the extractor failed on one of its sessions."""
         self._checks: list[Check] = []
@@ -167,7 +167,9 @@ class Play:
 
     def _pose(self, step: cases.Ask, score: Score) -> None:
         recalled = self._recall(step)
-        self.questions.append(Question(self.case.name, score, step, recalled["context"], _texts(recalled)))
+        self.questions.append(
+            OutcomeQuestion(self.case.name, score, step, recalled["context"], _texts(recalled))
+        )
 
     def _recall(self, step: cases.Ask) -> Json:
         api = self._api(step.tenant)
@@ -189,7 +191,7 @@ class Play:
             if memory["kind"] != "episode"
         ]
 
-    def _api(self, tenant: str) -> Api:
+    def _api(self, tenant: str) -> ServerApi:
         return self._client.in_tenant(self.prefix + tenant)
 
     def _check(self, score: Score, failure: str | None) -> None:

@@ -25,7 +25,7 @@ class Figure(Record):
     total: int
 
 
-class Result(Record):
+class EvalResult(Record):
     version: str
     extractor: str
     pin: str
@@ -54,7 +54,7 @@ class Result(Record):
         return {check.case for check in self.checks if check.score is score and check.failure}
 
 
-class Change(Record):
+class ScoreChange(Record):
     before: float
     after: float
     newly_failing: list[str]
@@ -65,7 +65,7 @@ class Comparison(Record):
     extractor: str
     pin: str
     shared_cases: int
-    changes: dict[Score, Change] = Field(default_factory=dict)
+    changes: dict[Score, ScoreChange] = Field(default_factory=dict)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -73,14 +73,14 @@ class Comparison(Record):
         return [score for score, change in self.changes.items() if change.regressed]
 
 
-def shared_cases(baseline: Result, cases: dict[str, str]) -> set[str]:
+def shared_cases(baseline: EvalResult, cases: dict[str, str]) -> set[str]:
     """Return the cases that both runs hold unchanged, so that a new or edited one is never a regression."""
     if shared := {name for name, _ in baseline.cases.items() & cases.items()}:
         return shared
     raise Invalid("The baseline holds none of these cases as they are now, so nothing can be compared.")
 
 
-def compare(baseline: Result, result: Result, tolerance: float = 0) -> Comparison:
+def compare(baseline: EvalResult, result: EvalResult, tolerance: float = 0) -> Comparison:
     shared = shared_cases(baseline, result.cases)
     comparison = Comparison(extractor=baseline.extractor, pin=baseline.pin, shared_cases=len(shared))
     for score in Score:
@@ -92,14 +92,14 @@ def compare(baseline: Result, result: Result, tolerance: float = 0) -> Compariso
         fell = round(before - after, 9) > tolerance and score is not Score.NO_MEMORY
         # One guard that gives way is not made up for by another that now holds.
         regressed = bool(newly) if score in GUARDS else fell
-        comparison.changes[score] = Change(
+        comparison.changes[score] = ScoreChange(
             before=before, after=after, newly_failing=newly, regressed=regressed
         )
     return comparison
 
 
-def read_result(path: Path) -> Result:
+def read_result(path: Path) -> EvalResult:
     try:
-        return Result.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
+        return EvalResult.model_validate_json(path.read_text("utf-8-sig", errors="replace"))
     except ValidationError as error:
         raise Invalid(f"{path} is not a result of `slowwave eval`: {explain(error.errors()[:1])}.") from None

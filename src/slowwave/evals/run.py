@@ -11,7 +11,7 @@ from slowwave.errors import Invalid, TooLarge, Unavailable
 from slowwave.evals import outcome
 from slowwave.evals.cases import Case
 from slowwave.evals.play import Play
-from slowwave.evals.results import Result
+from slowwave.evals.results import EvalResult
 from slowwave.extract.base import Extractor
 from slowwave.extract.meter import Meter, OverBudget
 from slowwave.pipeline.job import consolidate
@@ -31,7 +31,7 @@ def evaluate(
     settings: Settings,
     embedder: Embedder,
     tell: Callable[[str], None] = lambda _: None,
-) -> Result:
+) -> EvalResult:
     extractor, meter = make_extractor(settings), Meter(settings.budget)
     try:
         plays, unread = _play(cases, settings, extractor, embedder, tell)
@@ -45,7 +45,7 @@ def evaluate(
         )
     except OverBudget:
         raise Unavailable(_OVER_BUDGET) from None
-    return Result(
+    return EvalResult(
         version=__version__,
         extractor=settings.model.name or "builtin",
         pin=extractor.pin,

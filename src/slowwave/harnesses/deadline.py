@@ -9,7 +9,7 @@ from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from slowwave.client import Api, Client, Json
+from slowwave.client import Client, Json, ServerApi
 from slowwave.client.api import Forwarder, Query
 from slowwave.errors import SlowwaveError, TooMany, Unavailable
 from slowwave.runtime.children import start_detached
@@ -43,7 +43,7 @@ class DeadlineClient(Client):
         return self.local.spool / sha256(ascii((self.url, self.key, self.tenant)).encode()).hexdigest()[:24]
 
     @property
-    def without_deadline(self) -> Api:
+    def without_deadline(self) -> ServerApi:
         return Forwarder(super().request)
 
     def request(self, method: str, path: str, body: Any = None, query: Query = None) -> Json:

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar, Unpack, cast
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from slowwave.client import Api, ContextFields, Json
+from slowwave.client import ContextFields, Json, ServerApi
 from slowwave.client.api import RecallFields, given
 from slowwave.errors import Invalid, NotFound, SlowwaveError
 from slowwave.exports.folder import Rendered
@@ -147,7 +147,7 @@ class Slowwave:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _read(self, call: Callable[[Api], Json], agent: str | None) -> Json:
+    def _read(self, call: Callable[[ServerApi], Json], agent: str | None) -> Json:
         """Make a read as `agent`. In an outage, return only a note."""
         if not self.enabled:
             return {"note": "Memory is switched off."}

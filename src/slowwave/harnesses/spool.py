@@ -7,7 +7,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
-from slowwave.client import Api
+from slowwave.client import ServerApi
 from slowwave.errors import Denied, Invalid, SlowwaveError, TooLarge
 from slowwave.exports.folder import write_privately
 from slowwave.records.session import Session
@@ -24,14 +24,19 @@ class Spool:
 
     def add(self, session: Session) -> None:
         """Write a session to the spool, with its secrets redacted (guarantee 6)."""
-        turns = [turn.model_copy(update={"text": redact(turn.text)}) for turn in session.turns]
+        turns = [
+            turn.model_copy(
+                update={"text": redact(turn.text), "arguments": turn.arguments and redact(turn.arguments)}
+            )
+            for turn in session.turns
+        ]
         content = session.model_copy(update={"turns": turns, "metadata": {}}).model_dump_json().encode()
         write_privately(self.folder / file_name(content, self._key), content)
 
     def waiting(self) -> list[Path]:
         return list(self.folder.glob("*.json"))
 
-    def deliver(self, client: Api) -> int:
+    def deliver(self, client: ServerApi) -> int:
         """Send the sessions, oldest first, until the server cannot be reached. Return how many it took."""
         delivered = 0
         if self.waiting():
@@ -45,7 +50,7 @@ class Spool:
         return delivered
 
 
-def _deliver(client: Api, path: Path) -> bool:
+def _deliver(client: ServerApi, path: Path) -> bool:
     """Send one file and remove it. The server takes each turn once, so a crash in between does no harm."""
     try:
         session = Session.model_validate_json(path.read_bytes())

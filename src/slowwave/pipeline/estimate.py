@@ -9,11 +9,11 @@ from slowwave.pipeline.pull import Pulled, pull
 from slowwave.pipeline.worker import make_extractor
 from slowwave.records.extraction import PendingSession, Spend
 from slowwave.records.scope import DEFAULT_TENANT
-from slowwave.records.work import Backlog, Delivery, Intake, Settings
+from slowwave.records.work import Delivery, Intake, Settings
 
 
 def estimate(client: Client, origins: Iterable[Origin], settings: Settings) -> tuple[Pulled, int, Spend]:
-    """What a pull would find, how many sessions would be read, and the spend."""
+    """Return what a pull would find, how many sessions would be read, and the spend."""
     extractor, user = make_extractor(settings), only_user(client, settings.model)
     counted: set[str] = set()
     spends = []
@@ -22,17 +22,17 @@ def estimate(client: Client, origins: Iterable[Origin], settings: Settings) -> t
         if user:
             sessions = [s for s in sessions if (s.session.tenant, s.session.user) == (DEFAULT_TENANT, user)]
         spends.append(extractor.estimate(sessions))
-        counted.update(unread.key for unread in sessions)
+        counted.update(pending.key for pending in sessions)
 
     def preview(delivery: Delivery) -> Intake:
-        new = Backlog.model_validate(client.post("/intake/preview", delivery)).sessions
+        new = client.work.preview(delivery).sessions
         count(new)
         return Intake(stored=len(new), unchanged=len(delivery.sessions) - len(new))
 
     pulled = pull(client, origins, send=preview)
     after: str | None = ""
     while after is not None:
-        page = Backlog.model_validate(client.get("/backlog", after=after))
-        count([unread for unread in page.sessions if unread.key not in counted])
+        page = client.work.backlog(after)
+        count([pending for pending in page.sessions if pending.key not in counted])
         after = page.next
     return pulled, len(counted), sum(spends, Spend())

@@ -15,7 +15,7 @@ from slowwave.records.work import Ending, Run, RunRequest, Settings
 from slowwave.runtime.garbage import collect_seldom
 
 LANES = 2
-"""Batches in flight: one is extracted while the owner publishes the other."""
+"""Batches in flight: one is extracted while the server publishes the other."""
 OVER_BUDGET = "The budget is spent. The next run goes on from here."
 _HEARTBEAT_SECONDS = 2
 
@@ -32,15 +32,17 @@ def consolidate(
     advance: Callable[[int], None] = lambda sessions: None,
     made_up: bool = False,
 ) -> Run:
-    """`as_stage` wraps each stage, which is how a Prefect flow makes tasks of them. `made_up` sessions are nobody's."""
+    """Run every stage on all that waits, and return the run.
+
+    `as_stage` wraps each stage, which is how a Prefect flow makes tasks of them. `made_up` sessions are nobody's.
+    """
     collect_seldom()
-    settings = settings or Settings.model_validate(client.get("/settings"))
+    settings = settings or client.work.settings()
     request = request or RunRequest()
     user = None if made_up else only_user(client, settings.model)
     reader = extractor or make_extractor(settings)
-    run = client.post("/runs", request.model_copy(update={"pin": reader.pin, "user": user or request.user}))[
-        "id"
-    ]
+    request = request.model_copy(update={"pin": reader.pin, "user": user or request.user})
+    run = client.work.start_run(request).id
     worker = Worker(client, reader, run, settings)
     stages: list[Stage] = [worker.claim, worker.extract, worker.submit, worker.check, worker.reconcile]
     claim, extract, submit, check, reconcile = map(as_stage, stages)
@@ -58,17 +60,15 @@ def consolidate(
             _in_lanes(lane)
     except (SlowwaveError, KeyboardInterrupt) as error:
         with suppress(SlowwaveError):
-            _finish(client, run, Ending(spend=reader.spend, stopped=str(error) or "Interrupted."))
+            client.work.finish_run(run, Ending(spend=reader.spend, stopped=str(error) or "Interrupted."))
         raise
-    return _finish(client, run, Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else None))
-
-
-def _finish(client: Client, run: str, ending: Ending) -> Run:
-    return Run.model_validate(client.post(f"/runs/{run}/finish", ending))
+    return client.work.finish_run(
+        run, Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else None)
+    )
 
 
 def _in_lanes(lane: Callable[[threading.Event], None]) -> None:
-    """The first error stops the other lanes after their batch. They are daemons, so Ctrl-C need not wait."""
+    """Run `lane` in daemon threads, so that Ctrl-C need not wait. An error stops the others after their batch."""
     stop = threading.Event()
     raised: list[BaseException] = []
 
@@ -100,7 +100,7 @@ def _heartbeat(client: Client, run: str) -> Iterator[None]:
     def beat() -> None:
         while not stop.wait(_HEARTBEAT_SECONDS):
             with suppress(SlowwaveError):  # A lapsed lease costs double work at worst.
-                client.post(f"/runs/{run}/heartbeat")
+                client.work.heartbeat(run)
 
     threading.Thread(target=beat, daemon=True).start()
     try:

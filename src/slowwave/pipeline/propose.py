@@ -11,7 +11,7 @@ from slowwave.pipeline.job import OVER_BUDGET
 from slowwave.pipeline.own_sessions import RULE, only_user
 from slowwave.pipeline.worker import Exchange, make_extractor
 from slowwave.records.extraction import Questions
-from slowwave.records.work import Answers, Ending, RunRequest, Settings
+from slowwave.records.work import Answers, Ending, RunRequest
 
 _AT_ONCE = 250
 
@@ -21,28 +21,26 @@ def propose(client: Client, candidates: Sequence[Any]) -> Iterator[Json]:
     batches = [candidates[start : start + _AT_ONCE] for start in range(0, len(candidates), _AT_ONCE)]
     settings = None
     with suppress(Denied):  # Only a key that may run the pipeline can vouch for a check.
-        settings = Settings.model_validate(client.get("/settings"))
+        settings = client.work.settings()
     if settings is None or not settings.model.name:
         for batch in batches:
-            yield from client.post("/candidates", {"candidates": batch})["results"]
+            yield from client.propose(batch)["results"]
         return
     checker, user = make_extractor(settings), only_user(client, settings.model)
-    run = client.post("/runs", RunRequest(trigger="propose", pin=checker.pin, user=user))
+    run = client.work.start_run(RunRequest(trigger="propose", pin=checker.pin, user=user))
     try:
         for batch in batches:
-            yield from _checked(client, checker, batch, run["partition"])
+            yield from _checked(client, checker, batch, run.partition)
     finally:
-        client.post(f"/runs/{run['id']}/finish", Ending(spend=checker.spend))
+        client.work.finish_run(run.id, Ending(spend=checker.spend))
 
 
 def _checked(client: Client, checker: Extractor, batch: Sequence[Any], partition: str | None) -> list[Json]:
     results: list[Json] = []
 
     def send(answers: Answers | None) -> Questions:
-        body = {"candidates": batch, "answers": answers and answers.model_dump(mode="json")}
-        reply = client.post("/candidates", body)
-        results.extend(reply["results"])
-        questions = Questions.model_validate(reply["questions"])
+        decided, questions = client.work.propose(batch, answers)
+        results.extend(decided)
         if partition and any(
             each.audience != partition for each in (*questions.checks, *questions.comparisons)
         ):

@@ -11,7 +11,7 @@ from slowwave.pipeline.worker import Exchange, batch_size, make_extractor
 from slowwave.records.base import Record
 from slowwave.records.extraction import Questions, Spend
 from slowwave.records.scope import DEFAULT_TENANT
-from slowwave.records.work import Answers, Backlog, Ending, RunRequest, Settings
+from slowwave.records.work import Answers, Ending, RunRequest, Settings
 
 
 class Reread(Record):
@@ -27,33 +27,28 @@ def replay(
     user: str | None = None,
     advance: Callable[[int], None] = lambda read: None,
 ) -> Reread:
-    """Goes on where a pending replay with the same pin stopped. Its spend is recorded as a run's."""
+    """Read the stored sessions again, from where a replay with the same pin stopped. Its spend is a run's."""
     if own := only_user(client, settings.model):
         if user not in (None, own) or client.tenant not in (None, DEFAULT_TENANT):
             raise Denied(f"{RULE}: those of user {own!r} in the default tenant.")
         user = own
     reader = make_extractor(settings)
-    run = client.post("/runs", RunRequest(trigger="replay", pin=reader.pin))["id"]
+    run = client.work.start_run(RunRequest(trigger="replay", pin=reader.pin)).id
     read, failures, after = 0, [], ""
     try:
         while not reader.exhausted:
-            query = {"pin": reader.pin, "user": user, "after": after, "limit": batch_size(settings, reader)}
-            page = Backlog.model_validate(client.get("/replay/backlog", **query))
+            page = client.work.replay_backlog(reader.pin, user, after, batch_size(settings, reader))
             if page.next is None:
                 break
             extractions = reader.extract(page.sessions)
-            found = [extraction.model_dump(mode="json") for extraction in extractions]
-            client.post(
-                "/replay/findings",
-                {"pin": reader.pin, "checked": isinstance(reader, Checker), "extractions": found},
-            )
+            client.work.save_replay_findings(reader.pin, extractions, checked=isinstance(reader, Checker))
             failures += [extraction.failure for extraction in extractions if extraction.failure]
             read, after = read + sum(each.end > each.start for each in extractions), page.next
             advance(read)
         failures += _answer_questions(client, reader)
     finally:
         ending = Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else None)
-        client.post(f"/runs/{run}/finish", ending)
+        client.work.finish_run(run, ending)
     return Reread(read=read, failures=failures, model=ending.spend, stopped=ending.stopped)
 
 
@@ -65,11 +60,8 @@ def _answer_questions(client: Client, reader: Extractor) -> list[str]:
 
     def send(answers: Answers | None) -> Questions:
         nonlocal following
-        page = client.post(
-            "/replay/questions", {**(answers.model_dump(mode="json") if answers else {}), "after": after}
-        )
-        following = page["next"]
-        return Questions.model_validate(page["questions"])
+        questions, following = client.work.replay_questions(answers, after)
+        return questions
 
     while isinstance(reader, Checker) and after is not None and not reader.exhausted:
         exchange = Exchange(reader, send)

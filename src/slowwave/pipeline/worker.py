@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from slowwave.client import Client
 from slowwave.extract.base import Checker, Extractor
 from slowwave.records.extraction import Extraction, PendingSession, Questions
-from slowwave.records.work import Answers, Claim, Settings, Submission
+from slowwave.records.work import Answers, Settings, Submission
 
 _BUILTIN_BATCH = 64
 _SESSIONS_A_CALL = 4
@@ -31,11 +31,8 @@ def make_extractor(settings: Settings) -> Extractor:
 def batch_size(settings: Settings, extractor: Extractor) -> int:
     if not isinstance(extractor, Checker):
         return _BUILTIN_BATCH
-    budget, spend, size = (
-        settings.budget,
-        extractor.spend,
-        min(_SESSIONS_A_CALL * settings.model.concurrency, 250),
-    )
+    budget, spend = settings.budget, extractor.spend
+    size = min(_SESSIONS_A_CALL * settings.model.concurrency, 250)
     if budget.max_calls is not None:
         size = min(size, (budget.max_calls - spend.calls) // _CALLS_A_SESSION)
     if budget.max_tokens is not None:
@@ -82,32 +79,25 @@ class Batch:
 
 class Worker:
     def __init__(self, client: Client, extractor: Extractor, run: str, settings: Settings) -> None:
-        self._client, self._extractor, self._path, self._settings = (
-            client,
-            extractor,
-            f"/runs/{run}",
-            settings,
-        )
+        self._work, self._extractor, self._run, self._settings = client.work, extractor, run, settings
 
     def claim(self) -> Batch | None:
         """Return the next batch. While other workers hold the only work left, wait: they may die."""
         limit = batch_size(self._settings, self._extractor)
         # A model is asked about the statements of a batch and those that are stored, so one user's batches queue.
         by_model = isinstance(self._extractor, Checker)
-        options = {
-            "limit": limit,
-            "per_user": limit * _BATCHES_A_USER if by_model else limit,
-            "overlap": not by_model,
-        }
-        while (claim := Claim.model_validate(self._client.post(f"{self._path}/claim", **options))).busy:
+        per_user = limit * _BATCHES_A_USER if by_model else limit
+        while (
+            claim := self._work.claim(self._run, limit=limit, per_user=per_user, overlap=not by_model)
+        ).busy:
             time.sleep(0.2)
         return Batch(claim.lease, claim.sessions) if claim.lease else None
 
     def extract(self, batch: Batch) -> None:
         """Find the candidates. What an earlier run extracted is finished first, and the rest claimed again."""
-        batch.extractions = [unread.extraction for unread in batch.sessions if unread.extraction]
+        batch.extractions = [pending.extraction for pending in batch.sessions if pending.extraction]
         if batch.extractions:
-            batch.sessions = [unread for unread in batch.sessions if unread.extraction]
+            batch.sessions = [pending for pending in batch.sessions if pending.extraction]
         else:
             batch.extractions = self._extractor.extract(batch.sessions)
 
@@ -130,4 +120,4 @@ class Worker:
         submission = Submission(
             lease=batch.lease, extractions=batch.extractions, answers=answers, spend=spend
         )
-        return Questions.model_validate(self._client.post(f"{self._path}/submit", submission))
+        return self._work.submit(self._run, submission)

@@ -5,6 +5,7 @@ from enum import StrEnum
 from pydantic import Field
 
 from slowwave.records.base import Name, Record, Time, now
+from slowwave.records.enums import Role as Role
 from slowwave.records.memory import Sensitivity
 from slowwave.records.scope import DEFAULT_TENANT, Scope
 
@@ -28,13 +29,6 @@ class Principal(Record):
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.name}"
-
-
-class Role(StrEnum):
-    VIEWER = "viewer"
-    USER = "user"
-    EDITOR = "editor"
-    ADMIN = "admin"
 
 
 class Right(StrEnum):

@@ -22,7 +22,9 @@ class Status(StrEnum):
     TENTATIVE = "tentative"
     """A request that becomes a proposal once enough sessions repeat it."""
     UNVERIFIED = "unverified"
-    """An episode that nobody has confirmed."""
+    """An episode that rests on the assistant's word or a tool's text, and that nobody has confirmed."""
+    HIDDEN = "hidden"
+    """Its person asked in conversation that it be forgotten. It waits for them to delete or restore it."""
 
 
 class Tier(StrEnum):

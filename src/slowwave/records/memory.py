@@ -6,32 +6,12 @@ from enum import StrEnum
 from pydantic import Field, computed_field
 
 from slowwave.records.base import Record, Time, now
+from slowwave.records.enums import Kind as Kind
+from slowwave.records.enums import Sensitivity as Sensitivity
+from slowwave.records.enums import Status as Status
+from slowwave.records.enums import Tier as Tier
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author
-
-
-class Kind(StrEnum):
-    FACT = "fact"
-    PREFERENCE = "preference"
-    EPISODE = "episode"
-    PROCEDURE = "procedure"
-
-
-class Status(StrEnum):
-    ACTIVE = "active"
-    SUPERSEDED = "superseded"
-    EXPIRED = "expired"
-    RETIRED = "retired"
-    """Taken out of use by a person."""
-    PENDING = "pending"
-    DEFERRED = "deferred"
-    REJECTED = "rejected"
-    TENTATIVE = "tentative"
-    """A request that becomes a proposal once enough sessions repeat it."""
-    UNVERIFIED = "unverified"
-    """An episode that rests on the assistant's word or a tool's text, and that nobody has confirmed."""
-    HIDDEN = "hidden"
-    """Its person asked in conversation that it be forgotten. It waits for them to delete or restore it."""
 
 
 class Basis(StrEnum):
@@ -49,25 +29,6 @@ class Basis(StrEnum):
 
 
 _BASES = tuple(Basis)
-
-
-class Tier(StrEnum):
-    CORE = "core"
-    ARCHIVAL = "archival"
-
-
-class Sensitivity(StrEnum):
-    PUBLIC = "public"
-    INTERNAL = "internal"
-    CONFIDENTIAL = "confidential"
-    RESTRICTED = "restricted"
-
-    @property
-    def rank(self) -> int:
-        return _SENSITIVITIES.index(self)
-
-
-_SENSITIVITIES = tuple(Sensitivity)
 
 
 class Hold(StrEnum):

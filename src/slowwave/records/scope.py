@@ -1,23 +1,12 @@
 """Whom a memory applies to."""
 
-from enum import StrEnum
-
 from pydantic import ConfigDict
 
 from slowwave.records.base import Name, Record
+from slowwave.records.enums import Level as Level
 
 DEFAULT_TENANT = "default"
 FIELDS = ("user", "project", "case", "agent", "team", "workspace")
-
-
-class Level(StrEnum):
-    USER = "user"
-    PROJECT = "project"
-    CASE = "case"
-    AGENT = "agent"
-    TEAM = "team"
-    WORKSPACE = "workspace"
-    ORGANIZATION = "organization"
 
 
 class Context(Record):

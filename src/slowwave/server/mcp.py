@@ -27,6 +27,8 @@ _SHOWN_FIELDS = {
     "kind",
     "text",
     "status",
+    "basis",
+    "category",
     "scope",
     "skill",
     "said_at",
@@ -71,11 +73,12 @@ class _Tools:
         project: Annotated[str | None, Field(description="Another project than the current one.")] = None,
         as_of: Annotated[str | None, Field(description="What held on this date, as 2026-03-01.")] = None,
         history: Annotated[bool, Field(description="Also search the user's own past words.")] = False,
+        category: Annotated[str | None, Field(description="Only memories of this category.")] = None,
         budget: Annotated[int, Field(ge=0, le=8000, description="The most tokens to return.")] = 1000,
     ) -> str:
         """Recall preferences, facts and approved skills that bear on a query."""
         context = self._reader.context
-        request = {"query": query, "as_of": as_of, "history": history, "budget": budget}
+        request = {"query": query, "as_of": as_of, "history": history, "budget": budget, "category": category}
         where = {"user": self._user or user, "project": project or context.get("project")}
         answer = self._reader.recall(context | where | request)
         withheld = f"{answer['withheld']} more are withheld as too sensitive." if answer["withheld"] else None
@@ -95,7 +98,7 @@ class _Tools:
         evidence = [piece for piece in quoted if not self._user or piece.user in (None, self._user)]
         related = filter(self._explains, map(Memory.model_validate, answer["related"]))
         return _shown(memory) | {
-            "evidence": _latest(evidence, "act", "session", "turn", "quote", "question", "said_at"),
+            "evidence": _latest(evidence, "act", "session", "turn", "author", "quote", "question", "said_at"),
             "decisions": _latest(memory.events, "action", "at", "version"),
             "related": _latest(list(related), *_SHOWN_FIELDS),
         }

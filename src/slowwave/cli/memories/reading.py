@@ -3,7 +3,7 @@
 from itertools import islice
 
 from slowwave.cli.options import Common, Count, Where, project_of, time_of
-from slowwave.cli.output import day, matching, minute, say, scope_of, table, warn
+from slowwave.cli.output import day, kind_of, matching, minute, say, scope_of, source_of, table, warn
 from slowwave.client import Json
 from slowwave.records.enums import Kind, Status
 from slowwave.records.reasons import EXPLANATIONS
@@ -22,6 +22,7 @@ def recall(
     budget: Count | None = None,
     history: bool = False,
     episodes: bool = False,
+    category: str | None = None,
     common: Common = Common(),
 ) -> None:
     """Print the context block for a query. Without --project, the current folder's project is used.
@@ -38,10 +39,12 @@ def recall(
         Also search the person's own stored words.
     episodes
         Also search unverified episodes.
+    category
+        Only memories of this category, as slowwave.toml defines it.
     """
     context, time = where.for_reading(), time_of(as_of, ahead=False)
     answer = common.client.recall(
-        query, as_of=time, budget=budget, history=history, episodes=episodes, **context
+        query, as_of=time, budget=budget, history=history, episodes=episodes, category=category, **context
     )
     common.report(answer, _show_recall)
     if not answer["context"]:
@@ -62,6 +65,7 @@ def list_memories(
     user: str | None = None,
     project: str | None = None,
     kind: Kind | None = None,
+    category: str | None = None,
     status: Status = Status.ACTIVE,
     search: str | None = None,
     stale: bool = False,
@@ -74,6 +78,8 @@ def list_memories(
     ----------
     user
         Only this user's own.
+    category
+        One that slowwave.toml defines.
     search
         Words that the text must hold.
     stale
@@ -88,13 +94,14 @@ def list_memories(
         user=user,
         project=project,
         kind=kind,
+        category=category,
         status=status,
         search=search,
         only="stale" if stale else None,
     )
     memories = list(islice(found, most))
-    rows = ((m["id"], day(m["said_at"]), m["kind"], scope_of(m["scope"]), m["text"]) for m in memories)
-    filters = matching(user=user, project=project, kind=kind and kind.value, search=search)
+    rows = ((m["id"], day(m["said_at"]), kind_of(m), scope_of(m["scope"]), m["text"]) for m in memories)
+    filters = matching(user=user, project=project, kind=kind and kind.value, category=category, search=search)
     empty = f"There are no {'stale' if stale else status} memories{filters}."
     common.report({"memories": memories}, lambda _: table(rows, empty))
     if not memories:
@@ -134,7 +141,7 @@ def show_explanation(answer: Json) -> None:
     table((label, value) for label, value in _facts(memory) if value)
     say("", "Evidence")
     table(
-        ((minute(piece["said_at"]), _source(piece), _quote(piece)) for piece in memory["evidence"]),
+        ((minute(piece["said_at"]), source_of(piece), _quote(piece)) for piece in memory["evidence"]),
         indent="  ",
     )
     if memory["events"]:
@@ -164,6 +171,8 @@ def _facts(memory: Json) -> list[tuple[str, str | None]]:
         ("Status", memory["status"] + (", stale" if memory["stale"] else "")),
         ("Held because", EXPLANATIONS[memory["held"]] if waits else None),
         ("Kind", f"{memory['kind']}, {memory['tier']}, {memory['sensitivity']}"),
+        ("Basis", memory["basis"]),
+        ("Category", memory["category"]),
         ("Scope", scope_of(memory["scope"])),
         ("Skill", memory["skill"] and memory["skill"]["name"]),
         ("Holds from", minute(memory["said_at"])),
@@ -176,13 +185,6 @@ def _facts(memory: Json) -> list[tuple[str, str | None]]:
         ("Assistant's account", episode["account"]),
         ("Pin", memory["pin"]),
     ]
-
-
-def _source(piece: Json) -> str:
-    if piece["session"]:
-        speaker = "assistant" if piece["question"] else piece["user"]
-        return f"{speaker} in {piece['session']}, turn {piece['turn']}"
-    return f"{piece['act']} for {piece['user']}" if piece["user"] else str(piece["act"])
 
 
 def _quote(piece: Json) -> str:

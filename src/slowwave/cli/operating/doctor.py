@@ -98,11 +98,11 @@ def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:
     from slowwave.extract.provider import price
 
     turn = Turn(id="0", author=Author.HUMAN, text="I prefer tables to charts.")
-    unread = PendingSession(
+    pending = PendingSession(
         key="check", session=Session(id="check", tenant="check", user="check", turns=[turn])
     )
     quick = model.model_copy(update={"retries": 1, "timeout_seconds": min(model.timeout_seconds, 60)})
-    [extraction] = make_extractor(Settings(model=quick, budget=Budget())).extract([unread])
+    [extraction] = make_extractor(Settings(model=quick, budget=Budget())).extract([pending])
     name = model.name or "The built-in extractor"
     if extraction.failure:
         yield Finding("failed", f"{name}: {extraction.failure}", "Check the provider, and model.api_base.")

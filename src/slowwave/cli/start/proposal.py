@@ -1,6 +1,6 @@
 """A proposal with its evidence, as text."""
 
-from slowwave.cli.output import minute, say, scope_of, table
+from slowwave.cli.output import minute, say, scope_of, source_of, table
 from slowwave.client import Json
 from slowwave.records.reasons import EXPLANATIONS
 from slowwave.text.plural import plural
@@ -28,6 +28,8 @@ def show_proposal(detail: Json) -> None:
     facts = [
         ("Id", f"{memory['id']}@{memory['version']}"),
         ("Status", f"{memory['status']} {memory['kind']}, {memory['sensitivity']}"),
+        ("Basis", memory["basis"]),
+        ("Category", memory["category"]),
         ("Reaches", scope_of(memory["scope"])),
         ("Held because", EXPLANATIONS.get(memory["held"])),
         ("Support", support_of(detail["backing"])),
@@ -54,8 +56,7 @@ def _named(memory: Json) -> str:
 
 def _show_excerpt(excerpt: Json) -> None:
     piece = excerpt["evidence"]
-    source = f"{piece['user']} in {piece['session']}" if piece["session"] else piece["act"].capitalize()
-    say("", f"{source}, {minute(piece['said_at'])}")
+    say("", f"{source_of(piece)}, {minute(piece['said_at'])}")
     quote = f"»{piece['quote']}«" if piece["quote"] else "(private or forgotten)"
     table([(_author(turn), _words(turn)) for turn in excerpt["turns"]] or [(quote,)], indent="  ")
 

@@ -8,7 +8,7 @@ from typing import Literal, Unpack
 from cyclopts import App
 
 from slowwave.cli.options import Common, Count, Where
-from slowwave.cli.output import matching, say, scope_of, show_memory, table, warn
+from slowwave.cli.output import kind_of, matching, say, scope_of, show_memory, table, warn
 from slowwave.cli.start.proposal import show_proposal, support_of
 from slowwave.client import Json
 from slowwave.client.api import Decision, DecisionFields, given
@@ -54,7 +54,14 @@ def list_proposals(
 def _rows(proposals: list[Json]) -> Iterator[tuple[str, ...]]:
     for each in proposals:
         text = each["text"] if each["group"] == each["id"] else f"↳ {each['text']}"
-        yield each["id"], each["held"], support_of(each["backing"]), scope_of(each["scope"]), text
+        yield (
+            each["id"],
+            each["held"],
+            kind_of(each),
+            support_of(each["backing"]),
+            scope_of(each["scope"]),
+            text,
+        )
 
 
 @app.command

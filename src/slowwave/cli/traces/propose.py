@@ -16,7 +16,7 @@ from slowwave.pipeline.propose import propose as propose_candidates
 
 
 def propose(
-    file: Annotated[Path, Parameter(allow_leading_hyphen=True)], /, *, common: Common | None = None
+    file: Annotated[Path, Parameter(allow_leading_hyphen=True)], /, *, common: Common = Common()
 ) -> None:
     """Validate, reconcile and publish your own extractor's candidates.
 
@@ -25,7 +25,6 @@ def propose(
     file
         One JSON candidate a line, or - for standard input.
     """
-    common = common or Common()
     content = sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()
     unit, found = _candidates(content)
     numbers, records = list(found), [None if isinstance(c, ValueError) else c for c in found.values()]
@@ -45,7 +44,7 @@ def propose(
 
 
 def _candidates(content: bytes) -> tuple[str, dict[int, Any]]:
-    """What the numbers count, and each candidate by its number. For a line that is not JSON, the error."""
+    """Parse a file into a unit ("line" or "candidate") and each candidate, or its JSON error, by number."""
     try:
         text = content.decode("utf-8-sig")
     except UnicodeDecodeError:
