@@ -79,12 +79,17 @@ def evaluate(
     if before:
         shared_cases(before, run.fingerprints(cases))
     config = _config()
-    settings, embedder = options.over(config.model_dump()), make_embedder(config.embedder)
+    settings, embedder = (
+        options.over(config.model_dump(include={"model", "budget"})),
+        make_embedder(config.embedder),
+    )
     with on_stop_signals(), progress() as update:
         result = run.evaluate(cases, settings, embedder, update)
         report = result.model_dump(mode="json")
         if against:
-            rival = replace(options, model=against, api_base=against_api_base).over(config.model_dump())
+            rival = replace(options, model=against, api_base=against_api_base).over(
+                config.model_dump(include={"model", "budget"})
+            )
             before = run.evaluate(cases, rival, embedder, update)
     comparison = before and compare(before, result, tolerance)
     report["comparison"] = comparison and comparison.model_dump(mode="json")
