@@ -1,4 +1,4 @@
-"""Runs schemathesis on the REST API of a scratch owner. From the checkout: python -m benchmarks.api_fuzz"""
+"""Runs schemathesis on the REST API of a scratch server. From the checkout: python -m benchmarks.api_fuzz"""
 
 import json
 import subprocess
@@ -54,7 +54,7 @@ def main(*kinds: str, examples: int = 30, seed: int = 1, phases: str = "coverage
     Parameters
     ----------
     kinds
-        The kinds of key. Default: operator, user and agent, each on an owner of its own.
+        The kinds of key. Default: operator, user and agent, each on a server of its own.
     """
     options = ["--max-examples", str(examples), "--seed", str(seed), "--phases", phases]
     options += ["--request-timeout", "120"]

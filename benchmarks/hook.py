@@ -1,4 +1,4 @@
-"""How long the start-of-session hook takes with the owner up: python benchmarks/hook.py"""
+"""How long the start-of-session hook takes with the server up: python benchmarks/hook.py"""
 
 import json
 import os

@@ -48,7 +48,7 @@ SENTENCES = [
     "Always check the {word} ledger {n} before you send a refund.",
 ]
 FLAT = 1.1
-"""The most that the owner's memory may grow from the middle fifth of the run to the last."""
+"""The most that the server's memory may grow from the middle fifth of the run to the last."""
 
 app = App(result_action="return_none")
 
@@ -175,20 +175,20 @@ def main(seconds: int = 600, pause: float = 3, night: int = 100):
 
 
 def _soak(service, tally, seconds, pause, night):
-    """Returns the owner's resident megabytes, fifty times over the run."""
-    owner, over, sizes = psutil.Process(service.process.pid), threading.Event(), []
-    everyone, before = list(visitors(service, tally)), sum(owner.cpu_times()[:2])
+    """Returns the server's resident megabytes, fifty times over the run."""
+    server, over, sizes = psutil.Process(service.process.pid), threading.Event(), []
+    everyone, before = list(visitors(service, tally)), sum(server.cpu_times()[:2])
     with ThreadPoolExecutor(len(everyone) + 1) as pool:
         work = [pool.submit(visitor.visit, over, pause) for visitor in everyone]
         work.append(pool.submit(nights, service.client, tally, over, night))
         try:
             while len(sizes) < 50 and not any(each.done() for each in work):
                 time.sleep(seconds / 50)
-                sizes.append(owner.memory_info().rss >> 20)
+                sizes.append(server.memory_info().rss >> 20)
         finally:
             over.set()
         print(
-            f"{len(everyone)} clients; the owner used {(sum(owner.cpu_times()[:2]) - before) / seconds:.2f} cores"
+            f"{len(everyone)} clients; the server used {(sum(server.cpu_times()[:2]) - before) / seconds:.2f} cores"
         )
     for each in work:
         each.result()
@@ -203,7 +203,7 @@ def _judge(tally, sizes, done, audit_holds):
     for act, times in sorted(tally.times.items()):
         cuts = statistics.quantiles(times, n=100, method="inclusive")
         print(f"{act}: {len(times)} times, median {cuts[49]:.0f} ms, 99th percentile {cuts[98]:.0f} ms")
-    print(f"owner's resident MB at each tenth of the run: {sizes[4::5]}")
+    print(f"server's resident MB at each tenth of the run: {sizes[4::5]}")
     checks = {
         "no 5xx": max(tally.statuses) < 500,
         f"no crossing ({len(tally.crossings)})": not tally.crossings and any(tally.own_words),

@@ -1,4 +1,4 @@
-"""The built-in extractor's pace and memory, through the command line and a background owner.
+"""The built-in extractor's pace and memory, through the command line and a background server.
 
     python -m benchmarks.throughput DATA [--sessions 10000] [--turns 20000] [--only many one long]
 
@@ -80,16 +80,16 @@ def write_sessions(path, data, count, turns, users):
 
 
 def watch(home, path):
-    """Samples of the command and the owner, until the index has caught up, and the last status."""
+    """Samples of the command and the server, until the index has caught up, and the last status."""
     command = [sys.executable, "-m", "slowwave"]
     environment = os.environ | {"SLOWWAVE_HOME": str(home.path)}
     client, samples, cpu, start = Client(home=home), [], {}, time.monotonic()
     try:
-        owner = psutil.Process(client.get("/status")["owner"]["pid"])
+        server = psutil.Process(client.get("/status")["owner"]["pid"])
         with psutil.Popen([*command, "consolidate", path], env=environment, stdout=subprocess.DEVNULL) as job:
             while (running := job.poll() is None) | bool((status := client.get("/status"))["unindexed"]):
                 resident = 0
-                for process in [owner, *owner.children(), *[job] * running]:
+                for process in [server, *server.children(), *[job] * running]:
                     with suppress(psutil.NoSuchProcess):
                         cpu[process.pid] = sum(process.cpu_times()[:2])
                         resident += process.memory_info().rss

@@ -28,7 +28,7 @@ def shared_data():
 
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, monkeypatch):
-    """Every test has a data directory of its own, and any background owner of it is stopped afterwards."""
+    """Every test has a data directory of its own, and any background server of it is stopped afterwards."""
     home = Home(tmp_path_factory.mktemp("home", numbered=True) / "data")
     monkeypatch.setenv("SLOWWAVE_HOME", str(home.path))
     for name in ("SLOWWAVE_URL", "SLOWWAVE_KEY", "PREFECT_API_URL"):
@@ -39,7 +39,7 @@ def home(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def world(home, tmp_path):
-    """An owner in this process. Commands and clients of this test find it."""
+    """A server in this process. Commands and clients of this test find it."""
     from slowwave.server.process import serving
     from tests.world import World
 

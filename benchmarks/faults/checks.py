@@ -31,7 +31,7 @@ class Snapshot:
 
 
 def read_record(home, scratch, head):
-    """From a copy of the files, so it sees what would outlast the owner. `head` is an earlier audit head."""
+    """From a copy of the files, so it sees what would outlast the server. `head` is an earlier audit head."""
     shutil.rmtree(scratch, ignore_errors=True)
     scratch.mkdir()
     # The journal of reads goes first: what leaves it meanwhile is then in the record.

@@ -32,18 +32,18 @@ def kill(role):
     def fault(stage, step, ticks, chance, trial):
         share = chance.random()
         orders = stage.order(aims={role: step.aims[role]}, kill_at=1 + int(0.8 * share * ticks[role]))
-        # A client carries on through the death of an owner that was serving it.
-        trial.may_fail = role != "owner" or step.phase == "handover"
+        # A client carries on through the death of a server that was serving it.
+        trial.may_fail = role != "server" or step.phase == "handover"
         yield
         stack = orders.killed(stage.folder)
         trial.landed, trial.detail = bool(stack), " ".join((stack or "afterwards").split()[-2:])
-        if not stack and role == "owner":
-            _kill_owner(stage)
+        if not stack and role == "server":
+            _kill_server(stage)
 
     return fault
 
 
-def _kill_owner(stage):
+def _kill_server(stage):
     if address := stage.home.address():
         with suppress(ProcessLookupError):
             os.kill(address.pid, signal.SIGKILL)
@@ -51,7 +51,7 @@ def _kill_owner(stage):
 
 @contextmanager
 def full_disk(stage, step, ticks, chance, trial):
-    """The owner's files cannot grow past a size, so a write may be refused whole or be cut short."""
+    """The server's files cannot grow past a size, so a write may be refused whole or be cut short."""
     log = stage.home.record.with_suffix(".duckdb.wal")
     written = log.stat().st_size if log.exists() else 0
     size = chance.choice([0, written + chance.randrange(600), written + chance.randrange(8000)])
@@ -59,7 +59,7 @@ def full_disk(stage, step, ticks, chance, trial):
     resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, most))
     trial.detail = "no room" if size == 0 else "a little room"
     yield
-    time.sleep(0.6)  # The owner's background work meets it too.
+    time.sleep(0.6)  # The server's background work meets it too.
     trial.landed = "Error" in stage.output
     if (address := stage.home.address()) and address.pid == pid:
         resource.prlimit(pid, resource.RLIMIT_FSIZE, (most, most))
@@ -81,7 +81,7 @@ _DAMAGE = {
 
 @contextmanager
 def damaged_index(stage, step, ticks, chance, trial):
-    """Under a running owner or a stopped one. The step is played on it, and then a night's maintenance."""
+    """Under a running server or a stopped one. The step is played on it, and then a night's maintenance."""
     trial.may_fail = False
     if stopped := chance.random() < 0.5:
         stage.run("stop")
@@ -96,7 +96,7 @@ def damaged_index(stage, step, ticks, chance, trial):
             damage(path, chance)
     else:
         shutil.rmtree(stage.home.index, ignore_errors=True)
-    trial.detail = f"{f'{part} {how}' if files else 'removed'}, owner {'stopped' if stopped else 'running'}"
+    trial.detail = f"{f'{part} {how}' if files else 'removed'}, server {'stopped' if stopped else 'running'}"
     yield
     stage.run("maintain")
 
@@ -151,7 +151,7 @@ def model(manner):
 
 
 FAULTS = {
-    "kill owner": (6, kill("owner")),
+    "kill server": (6, kill("server")),
     "kill worker": (10, kill("worker")),
     "kill command": (2, kill("command")),
     "full disk": (2, full_disk),

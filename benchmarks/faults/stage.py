@@ -89,7 +89,7 @@ class Stage:
         return child.returncode
 
     def ask(self, path, body=None, **query):
-        """When no owner answers, a command starts one."""
+        """When no server answers, a command starts one."""
 
         def answer():
             try:
@@ -98,10 +98,10 @@ class Stage:
                 self.run("status")
                 return None
 
-        return until(answer, "an owner")
+        return until(answer, "a server")
 
     def rest(self, posted=False, given_up=lambda: False):
-        """Waits until the owner has nothing left to do, and returns its status."""
+        """Waits until the server has nothing left to do, and returns its status."""
 
         def done():
             status = self.ask("/status")

@@ -32,7 +32,7 @@ _ALIKE = ["I cycle to the office.", "I ride my bike to the office.", "I commute 
 _NOTES = ["My desk is number {}.", "I take bus {} home.", "I own {} houseplants."]
 
 _COMMAND = {"command": r"client\.py"}
-_WORK = {"owner": r"(submit|runs)\.py:(submit|claim|finish)", "worker": r"pipeline/worker\.py"}
+_WORK = {"server": r"(submit|runs)\.py:(submit|claim|finish)", "worker": r"pipeline/worker\.py"}
 
 
 @dataclass
@@ -77,20 +77,20 @@ def _day(chance, folder, day):
         return path
 
     def step(phase, module, *command):
-        return Step(phase, [*command, "--tenant", tenant], {"owner": module} | _COMMAND)
+        return Step(phase, [*command, "--tenant", tenant], {"server": module} | _COMMAND)
 
     tenant = chance.choice(TENANTS)
     rule = {"tenant": tenant, "text": RULES[day]}
     note = {"tenant": tenant, "user": "ben", "text": _NOTES[day].format(11)}
     ana = {"tenant": tenant, "user": "ana", "text": _LASTING[day]}
-    handover = {"owner": r"process\.py:(serving|stop)|server\.py:close", "command": r"launch\.py"}
-    yield Step("intake", ["ingest", sessions(0)], {"owner": r"intake\.py"} | _COMMAND, atomic=False)
+    handover = {"server": r"process\.py:(serving|stop)|server\.py:close", "command": r"launch\.py"}
+    yield Step("intake", ["ingest", sessions(0)], {"server": r"intake\.py"} | _COMMAND, atomic=False)
     yield Step("publishing", ["consolidate"], _WORK, atomic=False)
     yield step("review", r"decisions\.py", "review", "approve", rule | {"user": "ana"})
     yield step(
         "review", r"decisions\.py", "review", "reject", rule | {"user": "ben"}, "--reason", "Not ours."
     )
-    yield Step("publishing", ["post", sessions(1)], _WORK | {"owner": r"(intake|submit)\.py"}, atomic=False)
+    yield Step("publishing", ["post", sessions(1)], _WORK | {"server": r"(intake|submit)\.py"}, atomic=False)
     yield step("publishing", r"writing\.py|indexer\.py:_sync", "remember", note["text"], "--user", "ben")
     yield step("review", r"writing\.py", "edit", note, _NOTES[day].format(21))
     yield step("compaction", r"retention\.py:run_maintenance", "maintain")
@@ -100,7 +100,7 @@ def _day(chance, folder, day):
     yield Step("handover", ["serve", "--port", "0"] if day % 2 else ["stop"], handover)
     if day:
         user = ["--user", ERASED, "--tenant", "acme"] if day < 2 else ["--user", "ben", "--tenant", tenant]
-        yield Step("erasure", ["erase", "--yes", *user], {"owner": r"privacy/erase\.py"} | _COMMAND)
+        yield Step("erasure", ["erase", "--yes", *user], {"server": r"privacy/erase\.py"} | _COMMAND)
 
 
 def _session(chance, day, half, tenant, user):

@@ -49,7 +49,7 @@ class Orders:
 
 def role_of(arguments):
     if arguments[0] == "slowwave.server.process" or arguments[1:2] == ["serve"]:
-        return "owner"
+        return "server"
     is_worker = arguments[0] == "slowwave.pipeline.worker_process" or arguments[1:2] == ["consolidate"]
     return "worker" if is_worker else "command"
 

@@ -136,7 +136,7 @@ class LangMem:
 
 
 class Slowwave:
-    """The owner and the worker share this process, so its CPU time is all of ours. They talk over HTTP."""
+    """The server and the worker share this process, so its CPU time is all of ours. They talk over HTTP."""
 
     def __init__(self, job, stack):
         from slowwave.runtime.home import Home

@@ -60,7 +60,7 @@ def test_other_files_beside_the_traces_do_not_bury_the_report(tmp_path):
     assert [outcome.err.count(part) for part in ("Error:", "Skipped", "27 more")] == [1, 3, 1]
 
 
-def test_inspect_stores_nothing_and_starts_no_owner(home, tmp_path):
+def test_inspect_stores_nothing_and_starts_no_server(home, tmp_path):
     path = tmp_path / "one.json"
     path.write_text(json.dumps(chat("Hello", ("assistant", "Hi"))))
     [session] = cli("inspect", path, "--json").json["sessions"]

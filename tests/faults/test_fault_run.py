@@ -24,7 +24,7 @@ PLAN = [
     ("post", "kill worker"),
     ("maintain", "damaged index"),
     ("forget", "moved clock"),
-    ("erase", "kill owner"),
+    ("erase", "kill server"),
 ]
 
 

@@ -30,7 +30,7 @@ RULE = "Always run the linter before you open a pull request."
 
 @contextmanager
 def losing_first_answers(monkeypatch):
-    """As when the owner dies between its commit and its answer."""
+    """As when the server dies between its commit and its answer."""
     exchange, answered = Client._exchange, set()
 
     def lossy(client, method, target, content, id):
@@ -175,7 +175,7 @@ def test_background_threads_outlive_an_unforeseen_error(world, monkeypatch):
     assert survived == (True, True)
 
 
-def test_a_worker_that_dies_is_replaced_but_not_once_the_owner_stops(home, monkeypatch):
+def test_a_worker_that_dies_is_replaced_but_not_once_the_server_stops(home, monkeypatch):
     answering = "from slowwave.runtime.children import Parent; import time; Parent(); time.sleep(60)"
     scripts, popen = iter(["pass", answering]), subprocess.Popen
     monkeypatch.setattr(
@@ -189,12 +189,12 @@ def test_a_worker_that_dies_is_replaced_but_not_once_the_owner_stops(home, monke
         worker.consolidate()
 
 
-def test_a_dead_owners_process_id_is_never_signalled(home):
+def test_a_dead_servers_process_id_is_never_signalled(home):
     home.create()
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as stranger:
         home.publish(Address("http://127.0.0.1:0", "token", stranger.pid, "0", background=True))
         assert stop_server(home) is None
-        with home.server_lock():  # A restore, or an owner that is starting.
+        with home.server_lock():  # A restore, or a server that is starting.
             assert (home.address(), stop_server(home)) == (None, None)
         os.kill(stranger.pid, signal.SIGKILL)
     assert stranger.returncode == -signal.SIGKILL

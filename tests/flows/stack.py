@@ -148,7 +148,7 @@ class Service:
 
     @contextmanager
     def worker(self, folder, name):
-        """It is given the owner's URL and a worker's key, and no data directory."""
+        """It is given the server's URL and a worker's key, and no data directory."""
         self.key = self.client.post("/keys", {"principal": {"kind": "worker", "name": name}})["key"]
         environment = self._on_other_machine(folder) | {"SLOWWAVE_URL": self.url, "SLOWWAVE_KEY": self.key}
         command = [sys.executable, "-m", "prefect", "worker", "start", "--pool", "slowwave", "--limit", "1"]

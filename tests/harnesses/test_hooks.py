@@ -69,7 +69,7 @@ def test_a_prompt_gets_what_bears_on_it_in_the_project_that_an_alias_names(world
     assert fire("claude-code", "UserPromptSubmit", tmp_path, prompt=question) is None
 
 
-def test_a_transcript_is_spooled_while_the_owner_is_down_and_a_later_hook_delivers_it(world, tmp_path):
+def test_a_transcript_is_spooled_while_the_server_is_down_and_a_later_hook_delivers_it(world, tmp_path):
     transcript = tmp_path / "rollout.jsonl"
     transcript.write_text(lines(codex(*prompt("I prefer tabs."))))
     with pytest.MonkeyPatch.context() as patch:
@@ -82,7 +82,7 @@ def test_a_transcript_is_spooled_while_the_owner_is_down_and_a_later_hook_delive
     assert said(world) == ["I prefer tabs."]
 
 
-def test_a_hook_starts_an_owner_when_none_runs(home, tmp_path):
+def test_a_hook_starts_a_server_when_none_runs(home, tmp_path):
     assert fire("codex", "SessionStart", tmp_path) is None
     eventually(home.address)
 

@@ -107,7 +107,7 @@ def test_the_gate_stands_before_mcp(world, valid, query, size, status):
     assert answer.status_code == status
 
 
-def test_a_warm_owner_has_loaded_the_sdk_before_the_first_call():
+def test_a_warm_server_has_loaded_the_sdk_before_the_first_call():
     script = (
         "import sys; from slowwave.runtime.home import Home; from slowwave.server.process import serving\n"
         "with serving(Home(), warm=True, consolidate=lambda: None): print('mcp.server' in sys.modules)"

@@ -148,14 +148,14 @@ def test_a_failed_session_is_shown_and_retried(world, visit):
     assert world.client.get("/status")["sessions"]["waiting"] == 1
 
 
-def test_an_owner_is_not_idle_while_someone_reads(world, visit, monkeypatch):
+def test_a_server_is_not_idle_while_someone_reads(world, visit, monkeypatch):
     visit("user", "ana")
     assert world.server.idle_seconds == 0
     monkeypatch.setattr(logins, "ATTENDED_SECONDS", 0)
     assert not world.service.logins.attended
 
 
-def test_a_background_owner_serves_the_link_and_starts_without_the_templates():
+def test_a_background_server_serves_the_link_and_starts_without_the_templates():
     with httpx.Client(follow_redirects=True, trust_env=False) as browser:
         assert "Nothing waits for review" in browser.get(cli("review", "open", "--json").json["url"]).text
     code = "import sys, slowwave.server.process; sys.exit(bool({'jinja2', 'markdown_it'} & set(sys.modules)))"

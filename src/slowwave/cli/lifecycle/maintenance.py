@@ -46,8 +46,10 @@ def restore(path: Path, /, *, yes: bool = False, common: Common = Common()) -> N
         ask("All that was stored after this backup will be lost. Restore it?")
     restored = (home and _restore_here(home, path)) or common.client.restore(str(path))
     counts = f"{plural(restored['sessions'], 'session')} and {restored['memories']:,} memories"
-    marks = f"Applied {plural(restored['reapplied'], 'later mark')} of forgetting, erasure or revocation."
-    common.report(restored, lambda _: say(f"Restored {counts}.", marks))
+    applied = (
+        f"Applied {plural(restored['reapplied'], 'later tombstone')} of forgetting, erasure or revocation."
+    )
+    common.report(restored, lambda _: say(f"Restored {counts}.", applied))
 
 
 def _restore_here(home: Home, backup: Path) -> Json | None:

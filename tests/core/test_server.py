@@ -1,4 +1,4 @@
-"""The owner as a process, and the data directory that it holds."""
+"""The server as a process, and the data directory that it holds."""
 
 import json
 import os
@@ -26,7 +26,7 @@ def until(condition, seconds=60):
     return found
 
 
-def owner_pid():
+def server_pid():
     return cli("status", "--json").json["owner"]["pid"]
 
 
@@ -38,7 +38,7 @@ def is_running(pid):
     return True
 
 
-def test_commands_at_once_share_one_owner_whose_files_are_private(home):
+def test_commands_at_once_share_one_server_whose_files_are_private(home):
     command = [sys.executable, "-m", "slowwave", "status", "--json"]
     started = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(3)]
     [pid] = {json.loads(process.communicate()[0])["owner"]["pid"] for process in started}
@@ -50,29 +50,29 @@ def test_commands_at_once_share_one_owner_whose_files_are_private(home):
 def test_what_was_acknowledged_survives_a_kill_and_the_client_carries_on(home):
     with Client() as client:
         client.post("/sessions", chat("Hello", user=None))
-        os.kill(first := owner_pid(), signal.SIGKILL)
+        os.kill(first := server_pid(), signal.SIGKILL)
         report = client.get("/status")
     assert (report["owner"]["pid"] != first, report["sessions"]["unowned"]) == (True, 1)
 
 
-def test_a_background_owner_makes_way_for_another_version_and_for_serve(home):
-    first = owner_pid()
+def test_a_background_server_makes_way_for_another_version_and_for_serve(home):
+    first = server_pid()
     home.publish(replace(home.address(), version="0.0.0"))
-    assert owner_pid() != first
+    assert server_pid() != first
     with serving(home):
-        assert (owner_pid(), cli("stop").status) == (os.getpid(), 1)
+        assert (server_pid(), cli("stop").status) == (os.getpid(), 1)
         with pytest.raises(Conflict), serving(home):
             pass
 
 
-def test_a_background_owner_exits_when_its_directory_is_gone(home):
-    pid = owner_pid()
+def test_a_background_server_exits_when_its_directory_is_gone(home):
+    pid = server_pid()
     shutil.rmtree(home.path)
     until(lambda: not is_running(pid))
     assert not home.path.exists()
 
 
-def test_a_posted_session_is_consolidated_by_the_owners_worker(home, tmp_path):
+def test_a_posted_session_is_consolidated_by_the_servers_worker(home, tmp_path):
     with serving(home) as server:
         world = World(server, tmp_path)
         cli("ingest", world.file(chat("I have two cats.")))
