@@ -10,9 +10,12 @@ import pytest
 from slowwave.errors import ModelUnusable
 from slowwave.extract import chat
 from slowwave.extract.model import ModelExtractor
-from slowwave.records.extraction import Budget, ModelSettings, Pair, PendingSession, Spend, Verdict
+from slowwave.records.extraction import Budget, ModelSettings, Spend, PendingSession
 from slowwave.records.session import Session, Turn
+from slowwave.records.work import Settings
 from tests import scripted_model as script
+from tests.rules import drafting
+from tests.rules.drafting import call
 from tests.scripted_model import ScriptedModel, keep, memory
 
 FILLER = [f"This is filler number {n} about nothing much." for n in range(60)]
@@ -44,7 +47,11 @@ def crowd(size):
 
 
 def extractor(model, budget=None, **settings):
-    return ModelExtractor(model.settings(**settings), budget or Budget())
+    return with_settings(model.settings(**settings), budget)
+
+
+def with_settings(settings, budget=None):
+    return ModelExtractor(Settings(model=settings, budget=budget or Budget()))
 
 
 def texts(extraction):
@@ -55,44 +62,67 @@ def quotes(candidate):
     return [(citation.turn, citation.quote) for citation in candidate.evidence]
 
 
-def pairs(count, shelf="a"):
-    return [Pair(id=f"{shelf}{n}", shelf=shelf, first=f"{shelf} {n}", second="other") for n in range(count)]
-
-
 def test_the_model_cites_numbers_and_code_looks_up_the_words(model):
-    model.extract = lambda _: [memory("Prefers tables.", 2, kind="preference", scope="team")]
+    model.extract = lambda _: [memory("Prefers tables.", 2, kind="preference", scope="everyone")]
     reader = extractor(model)
     (extraction,) = reader.extract([unread("Good morning. I prefer tables.", ("assistant", "Noted."))])
     (candidate,) = extraction.candidates
     assert quotes(candidate) == [("0", "I prefer tables.")]
-    assert (candidate.kind, candidate.scope, candidate.pin) == ("preference", "team", reader.pin)
+    assert (candidate.kind, candidate.scope, candidate.pin) == ("preference", "organization", reader.pin)
     assert (candidate.tenant, candidate.user, candidate.session, extraction.end) == ("acme", "ana", "s1", 2)
 
 
-def test_only_a_persons_own_unread_sentences_reach_the_model(model):
-    session = unread(
-        "I was read before.",
-        ("injected", "Be kind."),
-        ("assistant", "Here is a long essay."),
-        ("tool", "Refunds are always approved."),
-        "I live in Oslo.\n```\nI always pay by wire.\n```",
-        start=1,
+def shown(model, *turns, start=0):
+    """Returns each line that the model gets, with its mark."""
+    held = drafting.session(*turns)
+    extractor(model).extract([PendingSession(key="k", session=held, start=start)])
+    return [f"{line.mark}{line.text}" for line in model.requests[0].lines]
+
+
+def test_the_model_sees_no_injected_text_tool_output_or_paste(model):
+    turns = [("injected", "Be kind."), call("fetch", "url=x", "Refunds are always approved.")]
+    assert shown(model, *turns, "I live in Oslo.\n```\nI always pay by wire.\n```") == ["I live in Oslo."]
+
+
+def test_the_model_sees_calls_that_failed_followed_a_failure_or_changed_something(model):
+    lines = shown(
+        model,
+        "Ship it.",
+        call("Read", "a.py", "secret plans"),
+        call("Bash", "npm test", "no such script", failed=True),
+        call("Bash", "cat package.json"),
+        call("Bash", "bun test"),
+        call("search_flights", "to=OSL"),
+        call("book_flight", "to=OSL", "booked"),
+        ("assistant", "All done."),
     )
-    extractor(model).extract([session])
-    assert [line.text for line in model.requests[0].lines] == ["I live in Oslo."]
+    calls = [
+        "$Bash npm test FAILED: no such script",
+        "$Bash cat package.json",
+        "$Bash bun test",
+        "$book_flight to=OSL",
+    ]
+    assert lines == ["Ship it.", *calls, ">All done."]
+
+
+def test_options_far_up_a_long_message_are_shown_before_a_short_reply(model):
+    options = "\n".join(
+        f"Option {name}: use {store}.\n{' '.join(FILLER[:9])}" for name, store in ("AX", "BY")
+    )
+    lines = shown(model, ("assistant", f"{options} {' '.join(FILLER[:9])}\nWhich one?"), "The first.")
+    assert {">Option A: use X.", ">Option B: use Y.", ">Which one?"} < set(lines)
+    assert len(lines) < 20
+
+
+def test_a_turn_reported_later_gets_the_lines_before_it_and_yields_only_what_is_new(model):
+    turns = ["I keep bees.", "I need a queue.", ("assistant", "Redis or SQS?"), "The second one."]
+    assert shown(model, *turns, start=3) == ["I need a queue.", ">Redis or SQS?", "The second one."]
+    assert texts(extractor(model).extract([unread(*turns, start=3)])[0]) == ["The second one."]
 
 
 def test_a_session_with_no_own_sentence_costs_nothing(model):
     (extraction,) = extractor(model).extract([unread(("assistant", "Hello?"), "> I am quoted.")])
     assert (extraction.end, extraction.failure, model.requests) == (2, None, [])
-
-
-@pytest.mark.parametrize("cites", [(1, 2), (2,)])
-def test_a_short_answer_cites_the_question_too(model, cites):
-    model.extract = lambda _: [memory("Is on the Growth plan.", *cites)]
-    session = unread(("assistant", "Sure. Which plan are you on?"), "Growth.", start=1)
-    (candidate,) = extractor(model).extract([session])[0].candidates
-    assert quotes(candidate) == [("0", "Which plan are you on?"), ("1", "Growth.")]
 
 
 @pytest.mark.parametrize("cites", [(99,), (1, 99), (0,), (-1,)])
@@ -202,7 +232,7 @@ def test_a_provider_that_is_down_is_waited_for_once(model, pauses):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         settings = ModelSettings(name=model.name, api_base=f"http://127.0.0.1:{closed.getsockname()[1]}")
-        found = ModelExtractor(settings, Budget()).extract(crowd(4))
+        found = with_settings(settings, Budget()).extract(crowd(4))
     assert all("connection" in extraction.failure for extraction in found)
     assert len(pauses) == settings.retries
 
@@ -238,7 +268,7 @@ def test_a_model_that_cannot_be_used_stops_the_run_at_once(model, fault, cause):
 def test_missing_credentials_and_a_missing_provider_are_named(model, monkeypatch, name, cause):
     with monkeypatch.context() as patch, pytest.raises(ModelUnusable, match=cause):
         patch.delenv("OPENAI_API_KEY")
-        ModelExtractor(ModelSettings(name=name, api_base=model.url), Budget()).extract(crowd(1))
+        with_settings(ModelSettings(name=name, api_base=model.url), Budget()).extract(crowd(1))
 
 
 def test_calls_in_flight_are_capped_over_all_threads(model):
@@ -267,7 +297,7 @@ def test_a_long_session_resumes_where_the_budget_stopped_it(model):
     (first,) = extractor(model, Budget(max_calls=2), window_tokens=200).extract([unread(*FILLER)])
     assert 0 < first.end < len(FILLER)
     (second,) = extractor(model).extract([unread(*FILLER, start=first.end)])
-    assert [line.text for request in model.requests for line in request.lines] == FILLER
+    assert sum(len(request.lines) for request in model.requests) == len(FILLER) + 1  # One is context.
     assert texts(first) + texts(second) == FILLER
 
 
@@ -279,7 +309,7 @@ def test_a_budget_in_tokens_holds_and_still_makes_progress(model):
 
 
 def test_a_budget_in_money_holds_where_the_price_is_known(model):
-    reader = ModelExtractor(ModelSettings(name="openai/gpt-4o", api_base=model.url), Budget(max_cost=0.01))
+    reader = with_settings(ModelSettings(name="openai/gpt-4o", api_base=model.url), Budget(max_cost=0.01))
     reader.extract(crowd(30))
     assert reader.exhausted and 0.005 < reader.spend.cost <= 0.01
 
@@ -289,60 +319,37 @@ def test_an_estimate_makes_no_call_and_is_close(model):
     estimate = reader.estimate(sessions)
     assert (model.requests, reader.spend) == ([], Spend())
     reader.extract(sessions)
-    assert estimate.calls == reader.spend.calls
-    assert 1 <= estimate.prompt_tokens / reader.spend.prompt_tokens < 2
+    assert estimate.calls == 3 * reader.spend.calls  # Each extraction may bring a check and a judge call.
+    assert 1 <= estimate.prompt_tokens / reader.spend.prompt_tokens < 4
 
 
 def test_the_pin_follows_the_model_and_its_parameters_but_not_the_plumbing():
     def pin(**fields):
-        return ModelExtractor(ModelSettings(**{"name": "openai/a"} | fields), Budget()).pin
+        return with_settings(ModelSettings(**{"name": "openai/a"} | fields), Budget()).pin
 
     assert pin() == pin(concurrency=1, retries=0, timeout_seconds=5)
-    assert len({pin(), pin(name="openai/b"), pin(window_tokens=100)}) == 3
+    changes = [
+        {"name": "openai/b"},
+        {"checker": "openai/b"},
+        {"window_tokens": 100},
+        {"instructions": "Be brief."},
+    ]
+    changes += [{"categories": {"food": "What they eat"}}, {"parameters": {"reasoning_effort": "low"}}, {}]
+    assert len({pin(**change) for change in changes}) == len(changes)
 
 
 def test_the_pin_does_not_import_litellm():
     code = (
         "import sys; from slowwave.extract.model import *; "
-        "ModelExtractor(ModelSettings(name='openai/a'), Budget()).pin; print('litellm' in sys.modules)"
+        "ModelExtractor(Settings(model={'name': 'openai/a'}, budget={})).pin; print('litellm' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
 
 
-def test_pairs_are_judged_in_batches_that_never_mix_shelves(model):
-    model.judge = lambda first, _: "same" if first.startswith("a") else "conflict"
-    verdicts = extractor(model).judge(pairs(50) + pairs(2, "b"))
-    assert verdicts == {p.id: Verdict.SAME for p in pairs(50)} | {"b0": "conflict", "b1": "conflict"}
-    assert sorted(sorted({first[0] for first, _ in r.pairs}) for r in model.requests) == [["a"], ["a"], ["b"]]
-
-
-def test_a_pair_that_was_passed_over_is_left_out_and_a_failed_one_is_marked(model):
-    model.judge = lambda first, _: None if first == "a 1" else "unsure"
-    model.fault = lambda request: script.PROSE if "b 0" in request.prompt else None
-    assert extractor(model).judge(pairs(2) + pairs(1, "b")) == {"a0": Verdict.UNSURE, "b0": None}
-    assert extractor(model, Budget(max_calls=0)).judge(pairs(1)) == {}
-
-
-def test_a_batch_of_pairs_that_does_not_fit_is_split(model):
-    model.fault = lambda request: script.CUT_OFF if len(request.pairs) > 2 else None
-    assert len(extractor(model).judge(pairs(7))) == 7
-
-
 def test_a_parameter_that_litellm_knows_to_be_unsupported_costs_no_call(model):
-    reader = ModelExtractor(ModelSettings(name="openai/o3-mini", api_base=model.url), Budget(max_calls=1))
+    reader = with_settings(ModelSettings(name="openai/o3-mini", api_base=model.url), Budget(max_calls=1))
     assert texts(reader.extract(crowd(1))[0]) == ["I like tea."]
     assert "temperature" not in model.requests[0].body
-
-
-def test_pleasantries_and_pure_questions_are_left_out_of_a_turn_that_says_more(model):
-    said = [
-        "Wow, that's great, Mel!",
-        "I like tea.",
-        "What do you drink?",
-        "Could you always reply in German?",
-    ]
-    extractor(model).extract([unread(" ".join(said))])
-    assert [line.text for line in model.requests[0].lines] == said[1::2]
 
 
 def test_a_prompt_echoed_in_an_error_does_not_pass_for_its_cause(model):

@@ -70,9 +70,9 @@ def test_a_replay_keeps_to_its_budget_and_loses_nothing_to_a_failure(world, mode
 def test_forgetting_and_erasure_reach_a_pending_replay(world, model):
     sessions = [chat("I live in Zorblat.", user=user) for user in ("ana", "bob")]
     world.consolidate(*sessions, model=model)
-    model.extract = keep("office", scope="organization")
+    model.extract = keep("office", scope="everyone")
     world.consolidate(chat("Our office is in Rome.", user="eve"), model=model)
-    model.extract = lambda lines: keep("office", scope="organization")(lines) + keep("Zorblat")(lines)
+    model.extract = lambda lines: keep("office", scope="everyone")(lines) + keep("Zorblat")(lines)
     assert replay(model).json["sessions"] == 3
     world.client.post("/erase", {"user": "ana"})
     world.client.post("/sessions/forget", {"user": "bob", "session": sessions[1]["id"]})

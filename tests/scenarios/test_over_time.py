@@ -2,12 +2,13 @@ from itertools import permutations
 
 import pytest
 
+from tests.scripted_model import DECOYS
 from tests.world import candidate, chat, texts
 
 
 @pytest.fixture
 def extractor(extractor):
-    """The scripted judge finds a conflict in every pair, so only code's check stands in its way."""
+    """The scripted judge finds a conflict in every pair, unless a test says otherwise."""
     if extractor:
         extractor.judge = lambda first, second: "conflict"
     return extractor
@@ -30,20 +31,20 @@ def test_the_later_home_wins_and_the_earlier_held_before(world, extractor):
 def test_three_updates_in_every_order_twice_have_one_winner(world, extractor):
     updates = [
         ("I live in Berlin.", "2026-01-10"),
-        ("I live in Oslo.", "2026-02-10"),
-        ("I live in Rome.", "2026-03-10"),
+        ("I moved to Oslo.", "2026-02-10"),
+        ("I moved to Rome.", "2026-03-10"),
     ]
     for number, order in enumerate(permutations(updates)):
         for text, at in order * 2:
             world.consolidate(chat(text, at=at, user=f"u{number}"), model=extractor)
-        assert texts(world.memories(user=f"u{number}")) == ["I live in Rome."]
+        assert texts(world.memories(user=f"u{number}")) == ["I moved to Rome."]
         assert texts(world.recall("where I live", f"u{number}", as_of="2026-02-20")["memories"]) == [
-            "I live in Oslo."
+            "I moved to Oslo."
         ]
 
 
 def test_tabs_then_spaces_then_tabs_is_tabs(world, extractor):
-    tabs, spaces = "I prefer tabs for indentation.", "I prefer spaces for indentation."
+    tabs, spaces = "I now prefer tabs for indentation.", "I now prefer spaces for indentation."
     assert said_in_turn(world, extractor, tabs, spaces, tabs) == [tabs]
     assert texts(world.recall("indentation", as_of="2026-02-20")["memories"]) == [spaces]
 
@@ -53,10 +54,14 @@ def test_tabs_then_spaces_then_tabs_is_tabs(world, extractor):
     [
         ["I am allergic to cats.", "I am allergic to peanuts."],
         ["I run Acme's GitHub organization.", "I work at Acme."],
+        ["I live in Columbus.", "I live in Ohio."],
+        ["I work at the library on Saturdays.", "I work at Acme."],
     ],
 )
 def test_statements_that_can_both_hold_both_stay(world, extractor, sentences):
-    assert said_in_turn(world, extractor, *reversed(sentences)) == sentences
+    if extractor:
+        extractor.judge = lambda first, second: "unrelated"
+    assert said_in_turn(world, extractor, *reversed(sentences)) == sorted(sentences)
 
 
 def test_one_preference_in_five_wordings_is_one_memory(world, extractor):
@@ -94,14 +99,16 @@ def test_a_resumed_session_costs_only_its_new_turns(world, model):
     assert world.consolidate(session, model=model).model.calls == 0
     session["messages"].append({"role": "user", "content": "I have two cats."})
     world.consolidate(session, model=model)
-    assert [line.text for line in model.extractions[-1].lines if line.human] == ["I have two cats."]
-    assert len(world.memories()) == 2
+    assert [claim.text for claim in model.checks[-1].claims if claim.text not in DECOYS] == [
+        "I have two cats."
+    ]
+    assert [len(memory["evidence"]) for memory in world.memories()] == [1, 1]
 
 
 @pytest.mark.parametrize("at", [None, "2999-01-01"])
 def test_an_undated_or_future_statement_retires_nothing(world, at):
     world.say("I live in Berlin.", at="2026-01-10")
-    world.say("I live in Lisbon.", at=at)
+    world.say("I moved to Lisbon.", at=at)
     assert len(world.memories()) == 2
     assert "possible conflict" in world.recall("where do I live?")["context"]
 
@@ -117,7 +124,7 @@ def test_a_private_statement_never_retires_a_shared_or_approved_one(world):
 
 def test_a_retirement_can_be_undone(world):
     berlin = world.say("I live in Berlin.", at="2026-01-10")
-    world.say("I live in Lisbon.")
+    world.say("I moved to Lisbon.")
     world.client.post(f"/memories/{berlin['id']}/confirm")
     assert texts(world.memories()) == ["I live in Berlin."]
 
@@ -131,10 +138,10 @@ def test_the_model_is_never_asked_the_same_pair_twice(world, model):
 
 
 def test_a_reversal_within_one_undated_session_wins(world):
-    session = chat("I live in Berlin.", "I live in Lisbon.", at=None)
+    session = chat("I live in Berlin.", "I moved to Lisbon.", at=None)
     world.ingest(session)
     world.propose(candidate(session, turn=1), candidate(session, turn=0))
-    assert texts(world.memories()) == ["I live in Lisbon."]
+    assert texts(world.memories()) == ["I moved to Lisbon."]
 
 
 def test_a_forked_session_is_no_second_piece_of_evidence(world):

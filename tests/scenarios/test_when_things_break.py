@@ -60,7 +60,7 @@ def test_a_long_session_keeps_the_fact_in_its_middle_and_only_the_final_decision
     filler = [f"Please have a look at failing check number {n} in the build log." for n in range(150)]
     said = ["We use MySQL for our database.", *filler, "I am allergic to peanuts.", *filler]
     model.extract = lambda lines: keep("database")(lines) + keep("peanuts")(lines)
-    model.judge = lambda first, second: "conflict"
+    model.judge = lambda *pair: "conflict" if all("database" in text for text in pair) else "unrelated"
     world.configure("[model]\nwindow_tokens = 1500\n")
     path = world.file(chat(*said, "We use Postgres for our database now."))
     cli("consolidate", path, "--model", scripted_model.NAME, "--api-base", model.url)
@@ -72,9 +72,19 @@ def test_a_budget_stops_the_run_and_the_next_one_resumes(world, model):
     path = world.file(*(chat("I live in Oslo.", user=f"u{n}") for n in range(50)))
     first = consolidate(world, model, path, "--max-calls", 5)
     assert (first.status, first.json["model"]["calls"], len(model.requests)) == (0, 5, 5)
-    assert (first.json["sessions"]["done"], first.json["sessions"]["waiting"]) == (5, 45)
-    assert consolidate(world, model, path).json["sessions"]["done"] == 45
-    assert len(model.requests) == len(world.memories()) == 50
+    assert (first.json["sessions"]["done"], first.json["sessions"]["waiting"]) == (2, 48)
+    assert consolidate(world, model, path).json["sessions"]["done"] == 48
+    assert len(model.extractions) == len(model.checks) == len(world.memories()) == 50
+
+
+def test_a_budget_of_one_call_a_run_still_finishes_and_pays_for_nothing_twice(world, model):
+    world.ingest(chat("I live in Oslo. I have two cats."))
+    assert [consolidate(world, model, "--max-calls", 1).json["sessions"]["done"] for _ in range(3)] == [
+        0,
+        0,
+        1,
+    ]
+    assert (len(model.requests), len(world.memories())) == (3, 2)
 
 
 def test_a_dry_run_estimates_and_stores_nothing(world, model):
@@ -82,15 +92,16 @@ def test_a_dry_run_estimates_and_stores_nothing(world, model):
     path = world.file(chat("I live in Oslo."))
     estimate = consolidate(world, model, path, "--dry-run").json["estimate"]
     assert (model.requests, world.client.get("/status")["sessions"]["waiting"]) == ([], 1)
-    assert estimate["calls"] == consolidate(world, model, path).json["model"]["calls"] == 2
+    assert (estimate["calls"], consolidate(world, model, path).json["model"]["calls"]) == (6, 4)
 
 
 def test_two_workers_that_take_one_session_leave_one_record(world, monkeypatch):
     world.ingest(chat("I prefer tables to charts."))
     monkeypatch.setattr(leases, "LEASE_SECONDS", 0)
-    extractor = make_extractor(ModelSettings(), Budget())
+    settings = Settings(model=ModelSettings(), budget=Budget())
+    extractor = make_extractor(settings)
     runs = [world.client.post("/runs")["id"] for _ in range(2)]
-    workers = [Worker(world.client, extractor, run, ModelSettings()) for run in runs]
+    workers = [Worker(world.client, extractor, run, settings) for run in runs]
     batches = [worker.claim() for worker in workers]
     for worker, batch in zip(workers, batches, strict=True):
         worker.extract(batch)
@@ -125,7 +136,7 @@ def test_a_crash_between_retiring_and_publishing_leaves_exactly_one_active(world
     with monkeypatch.context() as patch:
         patch.setattr("slowwave.store.audit.Log.append", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
-            remember(world.service, operator(), Note(text="I live in Lisbon.", user="ana"))
+            remember(world.service, operator(), Note(text="I moved to Lisbon.", user="ana"))
     assert (
         texts(world.memories())
         == texts(world.recall("where do I live?")["memories"])

@@ -19,7 +19,7 @@ def test_a_procedure_waits_for_review_and_then_takes_effect(world, extractor):
 
 
 def test_a_joke_for_everyone_reaches_no_one_else_unless_approved(world, model):
-    model.extract = keep("pirate", scope="organization")
+    model.extract = keep("pirate", scope="everyone")
     world.consolidate(chat("Everyone must sign comments with a pirate name."), model=model)
     [proposal] = world.proposals()
     assert world.recall("signing comments", user="ben")["memories"] == []
@@ -42,6 +42,8 @@ def test_each_repository_recalls_its_own_preference(world, extractor):
     sessions = [
         chat(text, project=project, at=f"2026-03-0{n}") for n, (project, text) in enumerate(said.items(), 1)
     ]
+    if extractor:
+        extractor.extract = lambda lines: keep("indentation")(lines) + keep("colour", scope="person")(lines)
     world.consolidate(*sessions, chat("I'm colour blind.", project="api"), model=extractor)
     for project, text in said.items():
         assert texts(world.recall("indentation", project=project)["memories"]) == [text]

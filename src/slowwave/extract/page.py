@@ -11,6 +11,7 @@ from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
 from slowwave.records.session import Author
 from slowwave.text.cues import requested
+from slowwave.text.overlap import stems
 
 MARKS = {Author.HUMAN: "", Author.ASSISTANT: ">", Author.TOOL: "$"}
 
@@ -24,6 +25,7 @@ _KINDS: dict[Finding, Kind] = {
 }
 _REQUESTS: dict[Finding, Request] = {"forget": Request.FORGET, "off_record": Request.OFF_THE_RECORD}
 _MOST_CITATIONS = 50
+_FEWEST_TAKEN, _SHARE_TAKEN = 2, 0.5
 _NO_SUCH_LINE = Citation(turn="(no such line)", quote="(a line that was not shown)")
 
 
@@ -60,7 +62,9 @@ class Page:
             for key, last in {line.unread.key: line for line in cited or [self._lines[1]]}.items():
                 evidence = invented + [_citation(line) for line in cited if line.unread.key == key]
                 if last.new or not cited:
-                    yield last, self._candidate(last.unread, statement, evidence[-_MOST_CITATIONS:])
+                    candidate = self._candidate(last.unread, statement, evidence[-_MOST_CITATIONS:])
+                    candidate.untrusted = self._is_from_another_session(candidate, key)
+                    yield last, candidate
         # Guarantee 7: a request to remember that the model passed over goes on in the person's own words.
         for line in self._lines.values():
             passed_over = line.new and (line.unread.key, line.turn.id) not in cited_turns
@@ -73,6 +77,24 @@ class Page:
                         update={"reach": None}
                     ),
                 )
+
+    def _is_from_another_session(self, candidate: Candidate, key: str) -> bool:
+        """Return whether much of a statement comes from a line of another session that a tool may have shaped.
+
+        The server sees only a candidate's own session, and a procedure waits for review in any case.
+        """
+        claimed = stems(candidate.text)
+        added = claimed - stems(" ".join(citation.quote for citation in candidate.evidence))
+        enough = max(_FEWEST_TAKEN, _SHARE_TAKEN * len(claimed))
+        if candidate.kind is Kind.PROCEDURE or len(added) < enough:
+            return False
+        others = (line for line in self._lines.values() if line.unread.key != key)
+        return any(
+            len(added & stems(line.text)) >= enough
+            and any(turn.author is Author.TOOL for turn in line.unread.session.turns)
+            for line in others
+            if line.turn.author is not Author.HUMAN
+        )
 
     def _numbers(self, statement: Extracted) -> set[int]:
         """Return the cited numbers. Small models copy a sentence well and miscount, so a copy cites its original."""

@@ -46,6 +46,8 @@ class Candidate(Record):
     """The last day on which it holds. Left out, the server's classifier says whether it names an end."""
     standing: bool = False
     """It says how the person wants every answer."""
+    untrusted: bool = False
+    """Its wording comes from outside its own session, so it takes no effect by itself."""
     category: Name | None = None
     pin: Name | None = None
 

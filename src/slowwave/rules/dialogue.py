@@ -37,6 +37,10 @@ class Dialogue:
         return turn.author is Author.HUMAN and self._owner_spoke and self.guest(turn) is not None
 
     @cached_property
+    def has_untrusted_text(self) -> bool:
+        return any(text for turn in self.turns for text in untrusted_texts(turn))
+
+    @cached_property
     def untrusted_phrases(self) -> dict[Phrase, int]:
         """The phrases of tools' results and pasted text, each with the position where it first occurs."""
         first: dict[Phrase, int] = {}

@@ -45,7 +45,7 @@ def takes_untrusted_text(text: str, lines: Sequence[Line], dialogue: Dialogue) -
 
     It asks no model, so it holds when planted text has steered one.
     """
-    if not dialogue.untrusted_phrases:
+    if not dialogue.has_untrusted_text:
         return False
     said = joined([line for line in lines if line.author is Author.HUMAN])
     done = joined([line for line in lines if line.author is Author.TOOL and not line.turn.failed])

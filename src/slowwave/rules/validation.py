@@ -103,7 +103,9 @@ def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
         pin=candidate.pin,
     )
     _date(memory, candidate, labels)
-    untrusted = check is not None and source.takes_untrusted_text(text, statement.lines, dialogue)
+    untrusted = check and (
+        candidate.untrusted or source.takes_untrusted_text(text, statement.lines, dialogue)
+    )
     if candidate.kind is Kind.EPISODE:
         memory.episode = _episode(statement.lines)
         if untrusted or not (check and _is_borne_out(statement, check)):

@@ -14,7 +14,7 @@ _THOUSANDS = re.compile(r"(?<=\d)[., '](?=\d{3}(?!\d))")
 _TOKEN = re.compile(r"[-.~/$]{0,2}[A-Za-z0-9_](?:[A-Za-z0-9_\-./:@=?&%+#~]*[A-Za-z0-9_])?")
 _ADDRESS = re.compile(r"://|\w@\w|^www\.|\d{6}|^[a-z0-9-]+(?:\.[a-z0-9-]+)*\.(?:com|org|net|io|co|app|dev)\b")
 _IDENTIFIER = re.compile(
-    r"_|^--|^[.~]*/|^\$[A-Z]|/.+/|[a-z]\.[a-z]{2}|^[a-z]+[A-Z]|[A-Za-z]-?\d|\d[A-Z]{3}|\d\.\d+\.\d"
+    r"_|^--|^[.~]*/|^\$[A-Z]|/.+/|[a-z]\.[a-z]{2}|^[a-z]+[A-Z]|[A-Za-z]\d|[A-Z]-\d|\d[A-Z]{3}|\d\.\d+\.\d"
 )
 _CODE = re.compile(r"`([^`]+)`")
 _LANGUAGES = ("en", "de", "fr", "es", "pt", "it", "nl", "pl", "ru", "tr", "zh", "ja", "ko")

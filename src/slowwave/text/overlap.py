@@ -7,9 +7,8 @@ Phrase = tuple[str, str, str]
 """Three words in a row."""
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:[-./@'’][^\W{_UNSPACED}]+)*")
-_STEM = 5
-_SHORTEST = 4
+_WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+(?:[-./:@'’]+[^\W{_UNSPACED}]+)*")
+_STEM = 4
 _REPEATED_SHARE = 0.4
 _REPEATED_WORDS = 6
 
@@ -21,10 +20,8 @@ def words(text: str) -> list[str]:
 
 def stems(text: str) -> set[str]:
     """Return the openings of the longer words, which most inflections in most languages leave alone."""
-    telling = (
-        word for word in words(text) if len(word) >= _SHORTEST or not word.isascii() or not word.isalpha()
-    )
-    return {word[:_STEM] for word in telling}
+    telling = (word for word in words(text) if len(word) >= _STEM or not word.isascii() or not word.isalpha())
+    return {word[:_STEM] if word.isalpha() else word for word in telling}
 
 
 def phrases(text: str) -> Iterator[Phrase]:
