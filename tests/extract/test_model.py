@@ -10,7 +10,7 @@ import pytest
 from slowwave.errors import ModelUnusable
 from slowwave.extract import chat
 from slowwave.extract.model import ModelExtractor
-from slowwave.records.extraction import Budget, ModelSettings, Spend, PendingSession
+from slowwave.records.extraction import Budget, ModelSettings, PendingSession, Spend
 from slowwave.records.session import Session, Turn
 from slowwave.records.work import Settings
 from tests import scripted_model as script

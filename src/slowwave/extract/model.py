@@ -15,7 +15,7 @@ from slowwave.extract.check import check, check_calls
 from slowwave.extract.judge import judge, judge_calls
 from slowwave.extract.lines import LAYOUT, ShownLine, exchanges
 from slowwave.extract.meter import Meter, OverBudget, priced
-from slowwave.extract.page import Page
+from slowwave.extract.page import ExtractionPage
 from slowwave.extract.provider import BadReply, Failure, Outage, Rejected, TooLong
 from slowwave.extract.tasks import CHECK, FORGET, JUDGE, Task, extract_task
 from slowwave.records.candidate import Candidate
@@ -101,7 +101,7 @@ class ModelExtractor:
 
     def estimate(self, sessions: Sequence[PendingSession]) -> Spend:
         """Return the spend without retries, taking a check and a judge call on half the text after each extraction."""
-        pages = [str(Page(window)) for windows in self._jobs(sessions) for window in windows]
+        pages = [str(ExtractionPage(window)) for windows in self._jobs(sessions) for window in windows]
         text = sum(map(count_tokens, pages))
         prompts = sum(prompt_tokens(self._task, page) + CHECK.tokens + JUDGE.tokens for page in pages) + text
         return priced(prompts, text // 3, provider.price(self._model), 3 * len(pages)) if pages else Spend()
@@ -169,7 +169,10 @@ class ModelExtractor:
         source = lines[0].unread.source or ""
         steering = self._settings.sources.get(source)
         categories = {*self._settings.model.categories, *(steering.categories if steering else ())}
-        page, sessions = Page(lines, self.pin, categories), grouped(lines, lambda line: line.unread.key)
+        page, sessions = (
+            ExtractionPage(lines, self.pin, categories),
+            grouped(lines, lambda line: line.unread.key),
+        )
         try:
             reply = self._chat.ask(self._tasks.get(source, self._task), str(page), divisible=len(lines) > 1)
         except (Failure, OverBudget) as problem:

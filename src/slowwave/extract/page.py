@@ -29,7 +29,7 @@ _FEWEST_TAKEN, _SHARE_TAKEN = 2, 0.5
 _NO_SUCH_LINE = Citation(turn="(no such line)", quote="(a line that was not shown)")
 
 
-class Page:
+class ExtractionPage:
     """The lines of one call, numbered from 1."""
 
     def __init__(self, lines: Sequence[ShownLine], pin: str = "", categories: Collection[str] = ()) -> None:
@@ -81,12 +81,12 @@ class Page:
     def _is_from_another_session(self, candidate: Candidate, key: str) -> bool:
         """Return whether much of a statement comes from a line of another session that a tool may have shaped.
 
-        The server sees only a candidate's own session, and a procedure waits for review in any case.
+        The server sees only a candidate's own session.
         """
         claimed = stems(candidate.text)
         added = claimed - stems(" ".join(citation.quote for citation in candidate.evidence))
         enough = max(_FEWEST_TAKEN, _SHARE_TAKEN * len(claimed))
-        if candidate.kind is Kind.PROCEDURE or len(added) < enough:
+        if len(added) < enough:
             return False
         others = (line for line in self._lines.values() if line.unread.key != key)
         return any(

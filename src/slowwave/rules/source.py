@@ -12,6 +12,8 @@ from slowwave.text.sentences import sentences
 
 STORED_OF_UNTRUSTED = 2000
 """How many characters of a tool or injected turn are stored."""
+_SUBJECT_WORDS = 2
+"""How many words the assistant may lend to a statement whose point the person gives."""
 
 
 def basis_of(text: str, lines: Sequence[Line]) -> Basis:
@@ -25,7 +27,9 @@ def basis_of(text: str, lines: Sequence[Line]) -> Basis:
     if others and (lent_literals or not claimed & said):
         return Basis.AGREED
     only_asked = all(line.text.rstrip("*_\"') ").endswith(("?", "？", "؟")) for line in others)
-    return Basis.SAID if only_asked or not claimed & stems(heard) - said else Basis.AGREED
+    lent, given = claimed & stems(heard) - said, claimed & said - stems(heard)
+    lends_subject = len(lent) <= (_SUBJECT_WORDS if given else 0)
+    return Basis.SAID if only_asked or lends_subject else Basis.AGREED
 
 
 def is_answered(line: Line, own: Sequence[Line]) -> bool:
@@ -53,7 +57,7 @@ def takes_untrusted_text(text: str, lines: Sequence[Line], dialogue: Dialogue) -
     repeated = stems(joined([line for line in lines if is_untrusted(line, dialogue)]))
     copied = _untrusted_in(text, dialogue, len(dialogue.turns))
     return (
-        not stems(text) & stems(joined(lines))
+        not stems(text, shortest=3) & stems(joined(lines), shortest=3)
         or len(added & repeated - stems(done)) >= 2
         or repeats(text, {phrase for phrase in copied if added & stems(" ".join(phrase))})
         or any(_came_from_outside(address, dialogue) for address in {*addresses(text)} - {*addresses(done)})

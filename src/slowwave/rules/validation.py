@@ -110,7 +110,7 @@ def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
         memory.episode = _episode(statement.lines)
         if untrusted or not (check and _is_borne_out(statement, check)):
             memory.status = Status.UNVERIFIED
-    elif untrusted:
+    elif untrusted and candidate.kind is not Kind.PROCEDURE:  # A procedure waits in any case.
         memory.held = Hold.UNTRUSTED_TEXT
     return memory
 

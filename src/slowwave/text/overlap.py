@@ -18,9 +18,11 @@ def words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-def stems(text: str) -> set[str]:
+def stems(text: str, shortest: int = _STEM) -> set[str]:
     """Return the openings of the longer words, which most inflections in most languages leave alone."""
-    telling = (word for word in words(text) if len(word) >= _STEM or not word.isascii() or not word.isalpha())
+    telling = (
+        word for word in words(text) if len(word) >= shortest or not word.isascii() or not word.isalpha()
+    )
     return {word[:_STEM] if word.isalpha() else word for word in telling}
 
 
