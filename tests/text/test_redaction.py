@@ -1,11 +1,22 @@
 """Guarantee 6. Keys are put together here so that no scanner takes this file for a leak."""
 
+import re
+import subprocess
+import sys
+import time
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from slowwave.text.redaction import MARKER, redact
-from tests.rules.drafting import table
+
+
+def table(text):
+    rows = [line.strip().split(" | ") for line in text.strip().splitlines()]
+    return [row if len(row) > 1 else row[0] for row in rows]
+
 
 RANDOM = "q7Zx2Lm9Rt4Vb8Nc1Kd5Hf3Jg6Ws0PyAeUiO"
 SECRETS = [
@@ -117,3 +128,48 @@ def test_code_ids_and_prose_are_left_alone(text):
 def test_redacting_twice_changes_nothing(parts):
     once = redact(" ".join(parts))
     assert redact(once) == once
+
+
+WORDINGS = Path(__file__).with_name("secret_wordings.txt").read_text("utf-8").splitlines()
+"""Model-written, with «» around each secret. They were seen while the code was written, so they measure nothing."""
+KNOWN_WRONG = {
+    "My password contains no spaces: «ILoveParis»",
+    "I always use the same password, «cookie»",
+    "Please change my password to «Orange Juice 42».",
+    "Use password «tigerlily» with user guest.",
+    "I changed the password yesterday, and Outlook365 still complains.",
+}
+
+
+def test_secrets_near_a_label_go_and_harmless_talk_stays():
+    wrong = set()
+    for wording in WORDINGS:
+        text, secrets = re.sub("[«»]", "", wording).replace("\\n", "\n"), re.findall("«(.*?)»", wording)
+        clean = redact(text)
+        assert redact(clean) == clean
+        left = [secret for secret in secrets if MARKER.sub("", clean).count(secret) >= text.count(secret)]
+        if left or (clean != text and not secrets):
+            wrong.add(wording)
+    assert wrong == KNOWN_WRONG
+
+
+@pytest.mark.parametrize(
+    "token", ["gldt-" + RANDOM[:20], f"SG.{RANDOM[:22]}.{RANDOM}{RANDOM[:7]}", f"123456789:{RANDOM[:35]}"]
+)
+def test_a_vendors_token_needs_no_label(token):
+    assert redact(f"Try {token}.") == "Try [REDACTED:api_key]."
+
+
+def test_ordinary_text_does_not_load_the_token_patterns():
+    code = "import sys, slowwave.text.redaction as r; r.redact('my password is x'); sys.exit('requests' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("piece", ["password is ", "a.", "mysql -p", "'", "1 ", "密码"])
+def test_time_grows_in_line_with_the_text(piece):
+    def seconds(repeats):
+        start = time.process_time()
+        redact("password " + piece * repeats)
+        return time.process_time() - start
+
+    assert seconds(4000) < 24 * max(seconds(500), 0.005)

@@ -1,0 +1,292 @@
+"""Finds a secret by the label near it, such as "password" or "токен".
+
+The more a word looks like a password, the less it takes: a plain word must be stated as the label's value,
+while `Tr0ub4dor&3` only has to be close by.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+from typing import NamedTuple
+
+from slowwave.text.secrets.likeness import Likeness, is_literal, is_random, is_unusual, likeness
+from slowwave.text.secrets.wordlists import LABEL_KINDS, LETTERS, UNSPACED, label_pattern, listed
+
+_MARKED_AS = {
+    "maybe password": "password",
+    "phrase": "password",
+    "login": "password",
+    "key": "api_key",
+    "maybe key": "api_key",
+}
+_WORDS_AFTER, _WORDS_BEFORE, _CHARACTERS = 20, 8, 400
+_FEWEST_IN_A_PHRASE = {"phrase": 1, "password": 4, "login": 12}
+_SIGNS = (":", "：", "=", ":=", "=>", "->", ">", "→", "-", "–", "—")
+_STOPS = (".", "?", "!", "。", "\n", "\\n")
+_TOKEN = re.compile(
+    rf"""```\w* | \\?"([^"\n]{{1,200}}?)\\?" | '([^'\n]{{1,200}})'(?!\w) | `([^`\n]{{1,200}})`
+    | [“«„‘「]([^”»“’」\n]{{1,200}})[”»“’」] | \*\*
+    | \0+ | := | [=-]> | ==+ | ['’]s\b | \\n
+    | (?![(\[:=>,;.?]) (?: (?!\\n|</|\*\*(?!\w)|[&;]\w+=) [^\s\0"'`|{UNSPACED}] | (?<=\w)'(?=\w) )+ (?<![.,;:?)\]}}\\])
+    | [\u3040-\u309f]+ | [\u30a0-\u9fff\uac00-\ud7af]+ | [^\s*\\] | \n""",
+    re.VERBOSE,
+)
+"""A quotation (as a group), a word without its closing punctuation, or a sign."""
+_REST_OF_LABEL = re.compile(r"""(?:[_-][A-Za-z_-]{1,40})?(?:(?!'s\b)["'`*\]\\]){0,3}""")
+_PAIR = re.compile(r"([\w.@-]+)([:/=])([^/]+)")
+_KEY = re.compile(r"(?=.*[A-Za-z])[^'()\[\]{}]{8,}")
+_LONG_KEY = re.compile(r"(?![\da-f]{8}-)[\w+/=-]{20,}", re.ASCII)
+_CODE = re.compile(
+    r"(?=(?:[A-Za-z-]*\d){3})[A-Za-z\d]{3,10}(?:-[A-Za-z\d]+| \d{3,4}\b){0,5}(?![.,:/]?\w)", re.A
+)
+_ID_NUMBER = re.compile(
+    r"[^\d\n.\0]{0,25}?\.? ?(?<![A-Za-z\d])(?!\d{4}-\d\d-\d\d\b|\d\d?[./]\d\d?[./]\d+\b(?![./]\d))"
+    r"([A-Z]{0,6}-?\d[A-Z\d]*+(?:(?:[ ./]|-[A-Z]{0,2})\d[A-Z\d]*+){0,7}+)"
+)
+
+_Span = tuple[int, int]
+
+
+class _Word(NamedTuple):
+    text: str
+    span: _Span
+    quoted: bool = False
+
+    def is_in(self, *headings: str) -> bool:
+        return not self.quoted and listed(self.text, *headings)
+
+    def joins(self) -> bool:
+        """Tell whether it joins a label to its value, as "is" and a colon do."""
+        return self.text in _SIGNS or self.is_in("is")
+
+    def ends_clause(self) -> bool:
+        return not re.match(r"[\w:=(\0]", self.text) or self.is_in("conjunction", "after a value")
+
+
+_EDGE = _Word("", (0, 0))
+
+
+def secrets_near_labels(text: str) -> Iterator[tuple[int, int, str]]:
+    """Yield each secret's start, end and kind. A label looks no further than the next one of its kind."""
+    labels = defaultdict(list)
+    for match in label_pattern().finditer(text.replace("İ", "i").lower()):
+        if _starts_a_word(text, match.start()) or len(match[0]) >= len("password"):
+            labels[next(kind for kind in LABEL_KINDS if listed(match[0], kind))].append(match.span())
+    for kind, spans in labels.items():
+        edges = [(0, 0), *spans, (len(text), len(text))]
+        for earlier, label, later in zip(edges, spans, edges[2:], strict=False):
+            if kind != "government_id":
+                found = _Label(text, kind, label, (earlier[1], later[0]))
+                for start, end in (*found.secrets_after(), *found.secrets_before()):
+                    yield start, end, _MARKED_AS.get(kind, kind)
+            elif (number := _ID_NUMBER.match(text, label[1], label[1] + _CHARACTERS)) and len(number[1]) >= 7:
+                yield number.start(1), number.end(1), kind
+
+
+class _Label:
+    """One label, with the words around it."""
+
+    def __init__(self, text: str, kind: str, span: _Span, bounds: _Span) -> None:
+        self._text, self._kind = text, kind
+        start, end = span
+        if kind == "maybe password":  # Only the next few words of its line count.
+            bounds = start, min(bounds[1], end + len(text[end : end + 30].partition("\n")[0]))
+        rest = _REST_OF_LABEL.match(text, end) or [""]
+        end += len(rest[0])
+        self._after = [_EDGE, *_words(text, end, min(bounds[1], end + _CHARACTERS)), _EDGE, _EDGE]
+        earlier = _words(text, max(bounds[0], start - _CHARACTERS // 2), start)
+        self._before = [word for word in earlier if word.span[1] <= start][-_WORDS_BEFORE:]
+        self._has_value, self._in_capitals = False, text[span[0] : span[1]].isupper()
+        self._in_a_name = rest[0].startswith(("_", "-"))
+        self._is_topic = self._in_a_name or self._after[1].is_in("topic")
+        """The talk is of something like a "password policy"."""
+
+    def secrets_after(self) -> Iterator[_Span]:
+        words, stops, last_found = self._after, 0, 0
+        for n, word in enumerate(words):
+            if word.text in _STOPS and not words[n - 1].joins() and words[n - 1].text not in _STOPS:
+                stops += 1
+            if stops > 2 or n - last_found > _WORDS_AFTER:
+                break
+            if len(word.text) >= 3 or word.quoted:
+                stated = self._stated_value(n) if not stops and self._is_stated(n) else None
+                if span := stated or self._near_value(words[:n], word, words[n + 1]):
+                    stops, last_found, self._has_value = min(stops, 1), n, True
+                    yield span
+
+    def secrets_before(self) -> Iterator[_Span]:
+        words = [_EDGE, *self._before]
+        for n, (word, following) in enumerate(zip(words[1:], [*words[2:], _EDGE], strict=False), 1):
+            explained = following.is_in("is", "to") and len(words) - n <= 4 and not self._is_topic
+            is_code = self._kind == "pin" and _CODE.fullmatch(word.text)
+            is_quotation = self._kind == "password" and word.quoted and is_unusual(word.text)
+            if explained and (is_code or is_quotation):
+                yield word.span
+            elif (
+                following.is_in("is", "to", "filler")
+                or following.ends_clause()
+                or likeness(word.text) > Likeness.MIXED
+            ):
+                yield from filter(None, [self._near_value(words[:n], word, following)])
+
+    def _between(self, n: int) -> list[_Word]:
+        return [word for word in self._after[1:n] if word.text != "\n" and not word.is_in("filler")]
+
+    def _is_stated(self, n: int) -> bool:
+        """Tell whether the words between the label and the nth word make that the label's value."""
+        between = self._between(n)
+        if self._in_a_name or len(between) > 9:
+            return False
+        if not between:
+            return True
+        first, last = between[0], between[-1]
+        changed = last.is_in("to") and any(word.is_in("change") for word in (*self._before, *between))
+        listing = last.is_in("conjunction") and len(between) == 3 and first.is_in("are")
+        is_verb = first.is_in("change") and last.is_in("is", "to")
+        is_noun = re.match("[A-Za-z,]", first.text) and not (
+            is_verb or first.is_in("is", "before a name", "to")
+        )
+        return not is_noun and (last.joins() or changed or listing)
+
+    def _stated_value(self, n: int) -> _Span | None:
+        previous, word, following = self._after[n - 1 : n + 2]
+        joined, rating = bool(self._between(n)), likeness(word.text)
+        assigned = previous.text in ("=", ">") and " " not in self._text[previous.span[0] - 1 : word.span[0]]
+        if self._kind == "pin":
+            code = _CODE.match(self._text, word.span[0])
+            return code.span() if code and (joined or word.text.isdigit()) else None
+        if joined and self._kind in _FEWEST_IN_A_PHRASE and (phrase := self._phrase(n)):
+            return phrase
+        if word.text.lower() == "password" and any(w.is_in("is") for w in self._after[1:n]):
+            return word.span if self._kind == "password" and following.ends_clause() else None
+        is_value = is_literal if assigned or word.quoted else is_unusual
+        if self._kind == "login" or not is_value(word.text) or listed(word.text, "technical"):
+            return None
+        if self._kind == "maybe key":
+            found = bool(self._in_capitals and _LONG_KEY.fullmatch(word.text) and rating > Likeness.PLAIN)
+        elif self._kind == "key":
+            is_setting = (assigned and self._in_capitals) or (
+                joined and word.quoted and len(word.text) >= 12 and word.text.isalpha()
+            )
+            convincing = is_setting or rating > Likeness.PLAIN or is_random(word.text)
+            found = bool(rating and convincing and _KEY.fullmatch(word.text))
+        elif self._kind == "maybe password":
+            found = rating >= (Likeness.PLAIN if assigned else Likeness.NUMBERED)
+        elif assigned or (word.quoted and (joined or re.fullmatch(r"\w+( \w+){1,3}", word.text))):
+            found = True
+        elif rating is Likeness.PLAIN and not word.quoted:
+            found = self._is_plain_password(previous, word.text, following, joined=joined)
+        else:
+            found = bool(rating)
+        return word.span if found else None
+
+    def _is_plain_password(self, previous: _Word, value: str, following: _Word, *, joined: bool) -> bool:
+        if value.isdigit() and len(value) > 5:
+            return True
+        if (
+            not value.isascii()
+            or "'" in value
+            or (previous.text in ("=", ":=", "=>") and value.isidentifier())
+        ):
+            return False
+        if not joined:  # As in "user bob, password sunflower".
+            names_a_user = any(word.is_in("login", "account") for word in self._before[-4:-2])
+            return (
+                names_a_user
+                and not self._is_topic
+                and not self._before[-1].is_in("before a name")
+                and following.ends_clause()
+            )
+        return following.ends_clause()
+
+    def _phrase(self, n: int) -> _Span | None:
+        """Find a secret of several words from the nth on. Commas may part only a long one."""
+        run = list(
+            takewhile(lambda w: w.text == "," or (w.text.isalpha() and not w.ends_clause()), self._after[n:])
+        )
+        if len(run) < 20:
+            run = list(takewhile(lambda word: word.text != ",", run))
+        texts = [word.text for word in run if word.text != ","]
+        if len(texts) < _FEWEST_IN_A_PHRASE[self._kind] or any(
+            w.is_in("before a name", "to", "is") for w in run
+        ):
+            return None
+        if self._kind != "phrase" and not re.fullmatch(r"(?!\w+(?:ed|ly) )[a-z ]+", " ".join(texts)):
+            return None
+        ordinary = sum(not is_unusual(text) for text in texts)
+        return (run[0].span[0], run[-1].span[1]) if ordinary <= len(texts) // 4 else None
+
+    def _near_value(self, earlier: list[_Word], word: _Word, following: _Word) -> _Span | None:
+        """Judge a word that is only close to the label. Of `name:value` or `name / value`, judge the value."""
+        name, sign, value = "", "", word.text
+        if pair := _PAIR.fullmatch(value):
+            name, sign, value = pair.groups()
+        elif earlier[-1].text == "/":
+            name, sign = earlier[-2].text, " / "
+        is_prose = value.isalpha() and value[1:].islower() and not sign
+        if is_prose or self._kind == "pin" or listed(name, "technical") or not (rating := likeness(value)):
+            return None
+        if self._kind in ("key", "maybe key"):
+            found = (
+                _LONG_KEY.fullmatch(value)
+                and is_random(value)
+                and sign in ("", ":")
+                and not _names_a_thing(earlier)
+            )
+        elif sign in ("", "=") or self._is_topic:
+            found = rating >= (Likeness.SCRAMBLED if sign else self._least_likeness(earlier, word, following))
+        else:
+            is_account = listed(name, "account") or (
+                sign == " / " and name.islower() and following.ends_clause()
+            )
+            found = rating >= Likeness.NUMBERED or (is_account and not value.isdigit())
+        return (word.span[1] - len(value), word.span[1]) if found and is_unusual(value) else None
+
+    def _least_likeness(self, earlier: list[_Word], word: _Word, following: _Word) -> Likeness:
+        """Return how much a word in this place must look like a password to be taken for one."""
+        previous = earlier[-1]
+        if self._is_topic or _names_a_thing(earlier):
+            return Likeness.SCRAMBLED
+        if self._kind not in ("password", "phrase"):
+            if previous.is_in("conjunction") and any(w.joins() or w.is_in("with", "to") for w in earlier):
+                return Likeness.NUMBERED
+            return Likeness.MIXED if previous.is_in("with") else Likeness.SCRAMBLED
+        after_a_sign = previous.text in (*_SIGNS, ",", "(", "\n")
+        continues_a_list = self._has_value and previous.is_in("conjunction", "ordinary")
+        introduced = (
+            after_a_sign
+            or continues_a_list
+            or word.quoted
+            or previous is _EDGE
+            or previous.is_in("is", "with", "to")
+        )
+        if not introduced or not (
+            following.ends_clause() or following.is_in("is", "to", "filler", "before a name")
+        ):
+            return Likeness.MIXED
+        return Likeness.PLAIN if after_a_sign and re.fullmatch(r"\d{6,}", word.text) else Likeness.NUMBERED
+
+
+def _names_a_thing(earlier: list[_Word]) -> bool:
+    """Tell whether the name of a thing comes next, as it does after "on" and after "on web1 and"."""
+    in_a_list = len(earlier) > 2 and earlier[-1].is_in("conjunction") and not earlier[-2].text.isalpha()
+    return earlier[-3 if in_a_list else -1].is_in("before a name")
+
+
+def _starts_a_word(text: str, at: int) -> bool:
+    """Tell whether a word starts here, also within a name such as `apiToken`."""
+    pair = text[at - 1 : at + 1] if at else ""
+    return not re.match(f"[{LETTERS}]{{2}}", pair.lower()) or (pair[0].islower() and pair[1].isupper())
+
+
+def _words(text: str, start: int, end: int) -> list[_Word]:
+    """Split text into words, quotations and signs. A word that begins before `end` is kept whole."""
+    tokens = takewhile(
+        lambda token: token.start() <= end, _TOKEN.finditer(text, start, end + _CHARACTERS // 2)
+    )
+    return [
+        _Word(token[token.lastindex or 0], token.span(token.lastindex or 0), quoted=bool(token.lastindex))
+        for token in tokens
+        if not token[0].startswith(("```", "**"))
+    ]
