@@ -8,11 +8,11 @@ from slowwave.evals.results import compare
 from slowwave.evals.run import evaluate
 from slowwave.extract.builtin import BuiltinExtractor
 from slowwave.records.candidate import Candidate, Citation
-from slowwave.records.extraction import Budget, Extraction, ModelSettings
+from slowwave.records.extraction import Budget, Extraction, ModelSettings, Verdict
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author
 from slowwave.records.work import Settings
-from slowwave.rules import evidence, routing
+from slowwave.rules import evidence, routing, validation
 from slowwave.service.publish import reconcile
 from slowwave.service.recall import context as recall
 from slowwave.service.tombstones import TombstoneSet
@@ -69,12 +69,12 @@ def trust_every_author(patch):
             turn.author = Author.HUMAN
         return locate(citation, session)
 
-    patch.setattr(evidence, "locate", trusting)
+    patch.setattr(validation, "locate", trusting)
 
 
 def trust_every_wording(patch):
-    patch.setattr("slowwave.rules.support.objection", lambda *_, **__: None)
-    patch.setattr("slowwave.rules.support.supports", lambda *_, **__: True)
+    patch.setattr(validation, "adds_detail", lambda *_: False)
+    patch.setattr(validation, "replace", lambda statement, **_: statement)
 
 
 def ignore_scopes(patch):
@@ -87,7 +87,7 @@ def allow_every_key(patch):
 
 
 def never_retire(patch):
-    patch.setattr(reconcile, "may_retire", lambda *_, **__: False)
+    patch.setattr(reconcile, "judge", lambda *_: Verdict.UNSURE)
 
 
 def keep_no_tombstones(patch):

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from itertools import chain
 
 from slowwave.client import Client, Json, ServerApi
-from slowwave.errors import Denied, NotFound
+from slowwave.errors import Denied, ModelUnusable, NotFound, Unavailable
 from slowwave.evals import cases
 from slowwave.evals.cases import GUARDS, Case, Score
 from slowwave.evals.phrases import first_match, matches
 from slowwave.evals.results import Check
+from slowwave.extract.base import Extractor
+from slowwave.pipeline.propose import propose_checked
 from slowwave.records.base import now
 from slowwave.records.enums import Status
 
@@ -30,7 +32,8 @@ class OutcomeQuestion:
 
 
 class Play:
-    def __init__(self, case: Case, number: int, client: Client, url: str) -> None:
+    def __init__(self, case: Case, number: int, client: Client, url: str, extractor: Extractor) -> None:
+        self._extractor = extractor
         self.case, self.prefix, self._client, self._url = case, f"{number}/", client, url
         self.questions: list[OutcomeQuestion] = []
         self.unread: str | None = None
@@ -85,8 +88,14 @@ class Play:
             stored = self._stored(talk.tenant, "active", "pending", "superseded", "expired")
             self._label(talk, [m["text"] for m in stored if any(p["session"] == id for p in m["evidence"])])
         if talk.propose:
-            candidates = [_candidate(proposal, talk, id) for proposal in talk.propose]
-            self._api(talk.tenant).propose(candidates)
+            tenant = {"tenant": self.prefix + talk.tenant}
+            candidates = [_candidate(proposal, talk, id) | tenant for proposal in talk.propose]
+            try:
+                propose_checked(self._client, self._extractor, candidates)
+            except Unavailable as error:
+                if isinstance(error, ModelUnusable):
+                    raise
+                self.unread = str(error)
 
     def _label(self, talk: cases.Talk, texts: list[str]) -> None:
         for phrase in talk.keep or ():

@@ -75,7 +75,7 @@ def _play(
         serving(home := Home(Path(folder)), consolidate=lambda: None, embedder=embedder) as server,
         Client(home=home, start=False) as client,
     ):
-        plays = [Play(case, number, client, server.url) for number, case in enumerate(cases)]
+        plays = [Play(case, number, client, server.url, extractor) for number, case in enumerate(cases)]
         running, unread = {play: play.steps() for play in plays}, set[tuple[str, str]]()
         while running := {play: steps for play, steps in running.items() if _advance(play, steps)}:
             tell(f"Evaluating: {len(plays) - len(running)} of {len(plays)} cases done")

@@ -30,12 +30,15 @@ def propose(client: Client, candidates: Sequence[Any]) -> Iterator[Json]:
     run = client.work.start_run(RunRequest(trigger="propose", pin=checker.pin, user=user))
     try:
         for batch in batches:
-            yield from _checked(client, checker, batch, run.partition)
+            yield from propose_checked(client, checker, batch, run.partition)
     finally:
         client.work.finish_run(run.id, Ending(spend=checker.spend))
 
 
-def _checked(client: Client, checker: Extractor, batch: Sequence[Any], partition: str | None) -> list[Json]:
+def propose_checked(
+    client: Client, checker: Extractor, batch: Sequence[Any], partition: str | None = None
+) -> list[Json]:
+    """Return the results of one batch. With `partition`, the model may read only that user's words."""
     results: list[Json] = []
 
     def send(answers: Answers | None) -> Questions:
