@@ -1,9 +1,9 @@
-"""Measures what the built-in extractor finds and validation lets through.
+"""Measures what the built-in extractor keeps.
 
     python -m benchmarks.extraction DATA [--half tune|report|all] [--show]
 
 DATA holds coding-prompts.jsonl, prefeval.jsonl and msc.jsonl. Each prompt, preference or turn is one session.
-The head is tuned on the first, third, fifth... line of each file, and reported on the others.
+The classifiers are tuned on the first, third, fifth... line of each file, and reported on the others.
 """
 
 import argparse
@@ -12,29 +12,24 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from slowwave.extract.builtin import BuiltinExtractor
-from slowwave.extract.head import PASSING
+from slowwave.extract.builtin import PASSING, BuiltinExtractor
 from slowwave.records.extraction import PendingSession
-from slowwave.records.memory import Memory
 from slowwave.records.session import Author, Session, Turn
-from slowwave.rules.validation import validate
 from slowwave.text.sentences import own_sentences
-from training.old_head import HELD_OUT, labelled
+from training.extractor import HELD_OUT
+from training.recipe import labelled
 
 HALVES = {"tune": slice(0, None, 2), "report": slice(1, None, 2), "all": slice(None)}
 
 
 def memories(extractor, texts):
-    """For each text, what survives validation."""
+    """Return the candidates of each text, tentative ones included."""
     sessions = [
         Session(id=str(n), tenant="acme", user="ana", turns=[Turn(id="1", author=Author.HUMAN, text=text)])
         for n, text in enumerate(texts)
     ]
-    extractions = extractor.extract([PendingSession(key=session.id, session=session) for session in sessions])
-    return [
-        [found for each in extraction.candidates if isinstance(found := validate(each, session), Memory)]
-        for session, extraction in zip(sessions, extractions, strict=True)
-    ]
+    pending = [PendingSession(key=session.id, session=session) for session in sessions]
+    return [extraction.candidates for extraction in extractor.extract(pending)]
 
 
 def rows(data, name, half):
@@ -50,7 +45,7 @@ def coding_prompts(extractor, texts, show):
     kept = [found for found in memories(extractor, texts) if found]
     print("Coding prompts kept:", share(len(kept), len(texts)))
     for memory in (memory for found in kept for memory in found if show):
-        print(f"  {memory.status} {memory.kind}: {memory.text}")
+        print(f"  {memory.kind}: {memory.text}")
 
 
 def preferences(extractor, texts):

@@ -1,70 +1,93 @@
-"""The extractor that needs no key. It picks a person's own sentences, so it cannot invent."""
+"""The extractor that needs no model. It picks a person's own sentences, so it cannot invent."""
 
 import hashlib
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
 
-from slowwave.extract.features import announced, at_hand, is_taste, is_technical, reproaches, speaks_of_each
-from slowwave.extract.head import LABELS, PASSING, WEIGHTS, WORTH_EMBEDDING, Head, Label
-from slowwave.records.candidate import MAX_TEXT, Candidate, Citation
+from slowwave.records.candidate import MAX_TEXT, Candidate, Citation, Reason, Request
 from slowwave.records.extraction import Extraction, PendingSession, Spend
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
 from slowwave.records.session import Author, Session, Turn
-from slowwave.rules.language.instructions import is_manner, is_request
-from slowwave.rules.language.lasting import STANDING, asserted, not_lasting
-from slowwave.rules.language.patterns import folded
-from slowwave.rules.language.topics import HEALTH, PERSON
-from slowwave.text.embedding import Embedder, LocalEmbedder
-from slowwave.text.memo import memo
+from slowwave.rules.evidence import Line
+from slowwave.rules.validation import Statement
+from slowwave.text import framing
+from slowwave.text.classifier import classifier, screened
+from slowwave.text.cues import CUE_LISTS, requested
+from slowwave.text.embedding import REVISION
+from slowwave.text.framing import Framed, follows_another, framed, with_speakers
+from slowwave.text.labels import is_readable
 from slowwave.text.sentences import own_sentences
 
-WORTH = {
-    Label.NOTHING: -1,
-    Label.TASK: -6,
-    Label.FACT: 1,
-    Label.PREFERENCE: 1,
-    Label.PROCEDURE: 1,
-    Label.REQUEST: 0.45,
+
+class Label(StrEnum):
+    """What a sentence is, read alone."""
+
+    FACT = "fact"
+    PREFERENCE = "preference"
+    PROCEDURE = "procedure"
+    TEAM_RULE = "team_rule"
+    REQUEST = "request"
+    """How to work, asked with no sign that it is meant to last."""
+    STYLE = "style"
+    """How to answer, with no sign of that either: "Be brief."."""
+    FRAGMENT = "fragment"
+    """It lasts, and has no subject: "Allergic to nuts."."""
+    PRONOUN = "pronoun"
+    """It lasts, and is about someone who was named before: "She is seven."."""
+    NOTHING = "nothing"
+    TASK = "task"
+    """Talk about the work at hand, which often sounds like a fact or a rule."""
+    ONE_OFF = "one_off"
+    UNMEANT = "unmeant"
+    """Supposed, asked or joked."""
+    QUOTED = "quoted"
+    VAGUE = "vague"
+    """It means nothing alone: "I prefer the second one."."""
+
+
+Chances = dict[str, float]
+
+KINDS = {
+    Label.FACT: Kind.FACT,
+    Label.FRAGMENT: Kind.FACT,
+    Label.PRONOUN: Kind.FACT,
+    Label.PREFERENCE: Kind.PREFERENCE,
+    Label.STYLE: Kind.PREFERENCE,
+    Label.PROCEDURE: Kind.PROCEDURE,
+    Label.TEAM_RULE: Kind.PROCEDURE,
+    Label.REQUEST: Kind.PROCEDURE,
 }
-"""What keeping a sentence of each label gains or costs. Nearly all that a coding agent hears is task."""
-WORTH_WHEN_STRESSED = WORTH | {Label.TASK: -0.7, Label.REQUEST: 1}
-"""What is announced as lasting, or is a rule given as a correction, is far less often task."""
-TASK_WHEN_SUSPECT = (WORTH[Label.TASK], -15, -300)
-"""By how many signs of task there are: words that lean on the conversation, and a turn about software.
-
-The second counts only against what no reviewer sees: facts and preferences, unless they are about the person
-or name a taste.
-"""
-
-_LASTING = [label for label in LABELS if label not in PASSING]
-_AT_HAND = re.compile(r"\b(?:we|let's|other|else|instead|(?:what|how) about (?!you|u\b)\w+)\b", re.I)
-_ASIDE = re.compile(
-    r"^(?:(?:oh|also|and|by the way|btw|fyi|ps|for what it's worth|fwiw)[,:]? )+(?=(?:I|we|my|our)\b)", re.I
-)
-_LONGEST_HABIT = 80
-_REASON = re.compile(r"(.{0,40}?\b(?:I|we|our|my)\b.{5,}?),? so (.+)", re.I)
-_FOR_EVERYONE = re.compile(
-    r"\b(?:(?:every(?:one|body)|no ?(?:one|body)|all (?:staff|engineers|developers)|(?:our|the whole) team)"
-    r"(?: (?:on|in) (?:the|our) \w+)? (?:must|should|may|ha(?:s|ve) to|needs? to|always|never)"
-    r"|(?:team|company) (?:rule|policy|convention)|(?:alle|jeder)(?: im team)? m[uü]ss(?:en)?"
-    r"|tout le monde doit|todos deben)\b|所有人都|全員が",
-    re.I,
-)
+"""The labels that last."""
+PASSING = {
+    Label.NOTHING: (0.65, Reason.NOT_ASSERTED),
+    Label.TASK: (4, Reason.ONE_OFF),
+    Label.ONE_OFF: (2, Reason.ONE_OFF),
+    Label.UNMEANT: (2, Reason.NOT_ASSERTED),
+    Label.QUOTED: (2, Reason.PASTED),
+    Label.VAGUE: (2, Reason.NEEDS_CONTEXT),
+}
+"""The others: what keeping one costs, where keeping a lasting one gains 1, and the reason for refusing it."""
+AMID_WORK, CORRECTING = 2.0, 0.3
+"""Factors on the cost of a task: in a turn full of tasks, and in one typed while stopping the agent."""
+WORTH_EMBEDDING = 0.06
+PLAINLY_PASSING, SURELY_PASSING = 0.65, 0.97
+_CLASSIFIERS = ("statement", "statement-glance", "frame", "frame-glance", "other-person")
+_PIN = "builtin-"
+_QUESTION = re.compile(r"(?:^|[,;，])[^,;，]*+$")
+_PLEASANTRY = 12
+"""In bytes. A sentence no longer than this, as "Thanks!", is no task that an order about style could belong to."""
 
 
 class BuiltinExtractor:
     exhausted = False
 
-    def __init__(self, embedder: Embedder | None = None) -> None:
-        """`embedder` is used only if the head was trained on its vectors: others mean nothing to it."""
-        saved = WEIGHTS.read_bytes()
-        self._head = Head(saved)
-        self._embedder = embedder if embedder and embedder.name == self._head.embedder else LocalEmbedder()
-        settings = (
-            f"{WORTH} {WORTH_WHEN_STRESSED} {TASK_WHEN_SUSPECT} {WORTH_EMBEDDING} {_FOR_EVERYONE.pattern}"
-        )
-        self.pin = "builtin-" + hashlib.sha256(saved + settings.encode()).hexdigest()[:16]
+    def __init__(self) -> None:
+        weights = [classifier(name).digest for name in _CLASSIFIERS]
+        cues = [file.read_text("utf-8") for file in CUE_LISTS]
+        limits = (PASSING, AMID_WORK, CORRECTING, WORTH_EMBEDDING, framing.LIKELY, framing.WORTH_EMBEDDING)
+        self.pin = _PIN + hashlib.sha256(ascii((REVISION, weights, cues, limits)).encode()).hexdigest()[:16]
 
     @property
     def spend(self) -> Spend:
@@ -74,92 +97,198 @@ class BuiltinExtractor:
         return Spend()
 
     def extract(self, sessions: Sequence[PendingSession]) -> list[Extraction]:
-        said = [_said(unread) for unread in sessions]
-        texts = list(dict.fromkeys(_judged(text) for pairs in said for _, text in pairs))
-        chances = dict(zip(texts, self._head.chances(texts, self._embedder), strict=True))
+        said = [
+            [_bare(turn, one.text) for turn in _new_turns(pending) for one in own_sentences(turn.text)]
+            for pending in sessions
+        ]
+        chances = _chances([text for texts in said for text in texts])
         return [
             Extraction(
-                key=unread.key,
-                start=unread.start,
-                end=len(unread.session.turns),
-                candidates=[
-                    self._candidate(unread.session, turn, text, label)
-                    for turn, text in pairs
-                    if (label := _lasting_label(_judged(text), turn, chances[_judged(text)]) or _habit(text))
-                ],
+                key=pending.key,
+                start=pending.start,
+                end=len(pending.session.turns),
+                candidates=list(_Reader(pending.session, chances, self.pin).candidates(pending.start))
+                if any(_is_lasting(chances[text], 0) or requested(text) for text in texts)
+                else [],
+                unreadable=_is_unreadable(texts),
             )
-            for unread, pairs in zip(sessions, said, strict=True)
+            for pending, texts in zip(sessions, said, strict=True)
         ]
 
-    def _candidate(self, session: Session, turn: Turn, text: str, label: Label) -> Candidate:
-        if label is Label.REQUEST and (announced(text) or reproaches(text)):
-            label = Label.PROCEDURE
-        if label is Label.PROCEDURE and is_manner(text):
-            label = Label.PREFERENCE
+
+def unchallenged(statement: Statement) -> list[Line] | Reason:
+    """Return the person's cited lines that may be published with no model to check them, or why none may."""
+    candidate, own = statement.candidate, statement.own
+    if candidate.request and (asked := requested(statement.text)) and not asked[1]:
+        return Reason.NEEDS_CONTEXT
+    if (candidate.pin or "").startswith(_PIN) or (
+        candidate.request and any(requested(line.text) for line in own)
+    ):
+        return own
+    doubts = [doubt(statement.dialogue.turns, line.position, line.text) for line in own]
+    kept = [line for line, reason in zip(own, doubts, strict=True) if not reason]
+    return kept or next(filter(None, doubts), Reason.NOT_HUMAN)
+
+
+def doubt(turns: Sequence[Turn], position: int, sentence: str) -> Reason | None:
+    """Return why a sentence that someone else chose is surely no memory. It gives the benefit of the doubt."""
+    said = framed(turns, framing.CERTAIN).get(position, [])
+    one = next((one for one in said if one.sentence.text == sentence), None)
+    if one and one.disowned:
+        return one.disowned
+    if request := requested(sentence):
+        return None if request[1] else Reason.NEEDS_CONTEXT
+    chance = _chances([sentence])[sentence]
+    if one and chance[Label.FRAGMENT] > 0.5 and follows_another(turns, position, one.sentence):
+        return Reason.NEEDS_CONTEXT
+    # Much that is worth keeping sounds like a task or small talk, so those must be nearly certain.
+    plainly = sum(chance[name] for name in PASSING if name not in (Label.TASK, Label.NOTHING))
+    if plainly < PLAINLY_PASSING and sum(chance[name] for name in PASSING) < SURELY_PASSING:
+        return None
+    return PASSING[max(PASSING, key=chance.__getitem__)][1]
+
+
+class _Reader:
+    """Chooses the sentences of one session."""
+
+    def __init__(self, session: Session, chances: dict[str, Chances], pin: str) -> None:
+        self.session, self.chances, self.pin = session, chances, pin
+        self.turns = with_speakers(session.turns)
+        self.said = framed(self.turns)
+
+    def candidates(self, start: int) -> Iterator[Candidate]:
+        for position in (position for position in self.said if position >= start):
+            asked = list(self._requests(position))
+            cited = {citation.quote for candidate in asked for citation in candidate.evidence}
+            yield from asked
+            yield from {
+                one.text: one for one in self._statements(position) if one.evidence[-1].quote not in cited
+            }.values()
+
+    def _statements(self, position: int) -> Iterator[Candidate]:
+        turn, said = self.turns[position], self.said[position]
+        chances = [self.chances[_bare(turn, one.sentence.text)] for one in said]
+        tasks = sum(chance[Label.TASK] for chance in chances)
+        labels = []
+        for one, chance in zip(said, chances, strict=True):
+            work = (tasks - chance[Label.TASK]) / max(len(said) - 1, 1)
+            lasts = _is_lasting(chance, CORRECTING if turn.correction else 1 + (AMID_WORK - 1) * work)
+            labels.append(_best(chance) if lasts and _can_stand(one) else None)
+        asks = any(
+            not name and len(one.sentence.text.encode("utf-8", "replace")) > _PLEASANTRY
+            for one, name in zip(said, labels, strict=True)
+        )
+        for at, (one, name) in enumerate(zip(said, labels, strict=True)):
+            quotes = [one.sentence.text]
+            if name is Label.PRONOUN and at and labels[at - 1] is Label.FACT:
+                quotes.insert(0, said[at - 1].sentence.text)
+            elif name is None or name is Label.PRONOUN:
+                continue
+            if name is Label.STYLE and asks:
+                continue
+            if name is Label.FRAGMENT and follows_another(self.turns, position, one.sentence):
+                continue
+            if is_readable(quotes[-1]):
+                yield self._candidate(name, " ".join(quotes), [(turn, quote) for quote in quotes])
+
+    def _requests(self, position: int) -> Iterator[Candidate]:
+        """Guarantee 7: every request to remember or forget becomes a candidate."""
+        turn = self.turns[position]
+        for at, one in enumerate(self.said[position]):
+            if not (asked := requested(_bare(turn, one.sentence.text))):
+                continue
+            (request, rest), cue = asked, (turn, one.sentence.text)
+            if one.disowned:
+                # It may be part of a text that was handed over, so a person decides.
+                if request is Request.REMEMBER:
+                    yield self._candidate(Label.PROCEDURE, one.sentence.text, [cue])
+                continue
+            meant = [] if rest else self._meant(position, at)
+            for text, cited in [(quote, [cue, (by, quote)]) for by, quote in meant] or [
+                (rest or cue[1], [cue])
+            ]:
+                name = _best(_chances([text])[text])
+                name = Label.PROCEDURE if name is Label.REQUEST else name
+                yield self._candidate(name, text, cited, request)
+
+    def _meant(self, position: int, at: int) -> list[tuple[Turn, str]]:
+        """Return the sentences that a bare "Remember this" points to."""
+        turn, said = self.turns[position], [one.sentence for one in self.said[position]]
+        following = said[at + 1 :]
+        if following and said[at].text.endswith((":", "：")):
+            end = turn.text.find("\n\n", following[0].start)
+            return [(turn, one.text) for one in following if end < 0 or one.start < end]
+        before = [(turn, one) for one in self.said[position][:at]]
+        if len(said) == 1 and (earlier := [other for other in self.said if other < position]):
+            before = [(self.turns[earlier[-1]], one) for one in self.said[earlier[-1]]]
+        near = [*before[-1:], *((turn, one) for one in self.said[position][at + 1 : at + 2])]
+        texts = [(by, one.sentence.text) for by, one in near if not one.disowned]
+        chances = _chances([text for _, text in texts])
+        lasting = {text: sum(chance[name] for name in KINDS) for text, chance in chances.items()}
+        texts.sort(key=lambda pair: -lasting[pair[1]])
+        return [pair for pair in texts[:1] if lasting[pair[1]] >= WORTH_EMBEDDING]
+
+    def _candidate(
+        self, name: Label, text: str, cited: list[tuple[Turn, str]], request: Request | None = None
+    ) -> Candidate:
+        session = self.session
+        shared = (
+            (Level.TEAM, Level.PROJECT, Level.WORKSPACE) if name is Label.TEAM_RULE and not request else ()
+        )
         return Candidate(
             tenant=session.tenant,
             user=session.user,
             session=session.id,
-            kind=Kind.PROCEDURE if label is Label.REQUEST else Kind(label),
-            text=_told(text),
-            scope=_level(session, text) if label is Label.PROCEDURE else Level.USER,
-            evidence=[Citation(turn=turn.id, quote=text)],
-            tentative=label is Label.REQUEST,
+            kind=KINDS[name],
+            text=text,
+            scope=next((level for level in shared if getattr(session, level)), Level.USER),
+            evidence=[Citation(turn=turn.id, quote=quote) for turn, quote in cited],
+            tentative=name is Label.REQUEST,
+            request=request,
             pin=self.pin,
         )
 
 
-def _said(unread: PendingSession) -> list[tuple[Turn, str]]:
-    return [
-        (turn, text)
-        for turn in unread.session.turns[unread.start :]
-        if turn.author is Author.HUMAN
-        for text in dict.fromkeys(sentence.text for sentence in own_sentences(turn.text))
-        if len(text) <= MAX_TEXT and not text.endswith((":", "：")) and not_lasting(text) is None
-    ]
+def _new_turns(pending: PendingSession) -> list[Turn]:
+    turns = with_speakers(pending.session.turns)[pending.start :]
+    return [turn for turn in turns if turn.author is Author.HUMAN]
 
 
-@memo(256)
-def _judged(sentence: str) -> str:
-    """Of "I'm on Windows, so fix the path", only the reason for the request can last."""
-    told = _ASIDE.sub("", _told(sentence))
-    reason = _REASON.match(told)
-    asks = reason and (is_request(reason[2]) or "in mind" in reason[2]) and not announced(reason[2])
-    return reason[1] if reason and asks else told
+def _is_unreadable(said: list[str]) -> bool:
+    """Return whether a session is in a language that only a model would read, going by its longest sentences."""
+    longest = [text for text in sorted(said, key=len)[-3:] if len(text) > _PLEASANTRY]
+    return 2 * sum(map(is_readable, longest)) < len(longest)
 
 
-def _told(sentence: str) -> str:
-    """The sentence without a question that follows its statement, unless the question is about the work at hand."""
-    told = asserted(sentence)
-    rest = sentence.removeprefix(told)
-    return told.rstrip(",;:- ") if rest not in ("", sentence) and not _AT_HAND.search(rest) else sentence
+def _bare(turn: Turn, sentence: str) -> str:
+    """Return the sentence without its speaker's name before it."""
+    label, colon, rest = sentence.partition(": ")
+    return (
+        rest if colon and turn.name and turn.name in label and len(label) < len(turn.name) + 8 else sentence
+    )
 
 
-def _lasting_label(text: str, turn: Turn, chance: dict[Label, float]) -> Label | None:
-    if _gain(chance, WORTH_WHEN_STRESSED) <= 0:
-        return None
-    label = max(_LASTING, key=chance.__getitem__)
-    rule = label in (Label.PROCEDURE, Label.REQUEST)
-    if announced(text) or (rule and (turn.correction or reproaches(text))):
-        return label
-    if label is Label.PROCEDURE and at_hand(text) and not STANDING(folded(text)):
-        return None
-    personal = PERSON(folded(text)) or HEALTH(folded(text)) or is_taste(text)
-    signs = at_hand(text) + (not rule and not personal and is_technical(turn.text))
-    return label if _gain(chance, WORTH | {Label.TASK: TASK_WHEN_SUSPECT[signs]}) > 0 else None
+def _chances(texts: list[str]) -> dict[str, Chances]:
+    """Classify each sentence. Of a question only what leads up to it is read: "I'm a nurse, and you?"."""
+    told = {text: _QUESTION.sub("", text) if text.endswith(("?", "？")) else text for text in texts}
+    distinct = list(dict.fromkeys(filter(None, told.values())))
+    chances = dict(zip(distinct, screened("statement", distinct, KINDS, WORTH_EMBEDDING), strict=True))
+    asked = dict.fromkeys(Label, 0.0) | {Label.UNMEANT: 1.0}
+    return {text: chances.get(told[text], asked) for text in texts}
 
 
-def _habit(text: str) -> Label | None:
-    """A short order about each thing of a kind is worth counting, in case other sessions repeat it."""
-    general = len(text) <= _LONGEST_HABIT and speaks_of_each(text) and not at_hand(text)
-    return Label.REQUEST if general and is_request(text) else None
+def _is_lasting(chance: Chances, task_factor: float) -> bool:
+    costs = (
+        chance[name] * cost * (task_factor if name is Label.TASK else 1)
+        for name, (cost, _) in PASSING.items()
+    )
+    return sum(chance[name] for name in KINDS) > sum(costs)
 
 
-def _gain(chance: dict[Label, float], worth: dict[Label, float]) -> float:
-    return sum(chance[label] * worth[label] for label in LABELS)
+def _best(chance: Chances) -> Label:
+    return max(KINDS, key=chance.__getitem__)
 
 
-def _level(session: Session, rule: str) -> Level:
-    """A rule for everyone is proposed to the session's team, project or workspace: the first that it has."""
-    shared = (Level.TEAM, Level.PROJECT, Level.WORKSPACE) if _FOR_EVERYONE.search(rule) else ()
-    return next((level for level in shared if getattr(session, level)), Level.USER)
+def _can_stand(one: Framed) -> bool:
+    text = one.sentence.text
+    return not one.disowned and len(text) <= MAX_TEXT and not text.endswith((":", "："))

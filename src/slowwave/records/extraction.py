@@ -119,6 +119,8 @@ class Extraction(Record):
     candidates: list[Candidate] = Field(default_factory=list)
     secrets: list[str] = Field(default_factory=list)
     """Secrets that the model noticed in the session, to be blanked there."""
+    unreadable: bool = False
+    """The turns are in a language that the built-in extractor does not read."""
     failure: str | None = None
     """Why the turns from `end` on could not be read. It quotes neither the session nor the reply."""
     outage: bool = False

@@ -1,5 +1,6 @@
 """A finished session, whatever format it came in."""
 
+from datetime import datetime, timedelta, timezone
 from enum import StrEnum
 
 from pydantic import Field
@@ -41,6 +42,8 @@ class Session(Context):
     tenant: Name | None = None
     format: str = "plain-chat"
     ended_at: Time | None = None
+    utc_offset: int = Field(default=0, gt=-1440, lt=1440)
+    """Minutes by which the person's clock was ahead of UTC, where the trace's times show it."""
     turns: list[Turn]
     metadata: dict[str, str] = Field(default_factory=dict)
     """The trace's own labels, from which a source can map context fields."""
@@ -54,8 +57,10 @@ class Session(Context):
             tenant=self.tenant or DEFAULT_TENANT, **{field: getattr(self, field) for field in FIELDS}
         )
 
-    def time_of(self, turn: Turn) -> Time | None:
-        return turn.at or self.ended_at
+    def time_of(self, turn: Turn) -> datetime | None:
+        """Return when a turn was said, on the person's own clock."""
+        time = turn.at or self.ended_at
+        return time and time.astimezone(timezone(timedelta(minutes=self.utc_offset)))
 
 
 class Problem(Record):

@@ -156,6 +156,8 @@ class Tally(Record):
     """Rejections by reason."""
     hidden: int = 0
     """Memories that were hidden because their person asked that they be forgotten."""
+    unreadable: int = 0
+    """Sessions in a language that only a model would read."""
 
 
 class RunRequest(Strict):

@@ -5,6 +5,7 @@ from collections.abc import Container, Sequence
 from functools import cached_property
 
 from slowwave.records.session import Author, Session, Turn
+from slowwave.text.framing import with_speakers
 from slowwave.text.overlap import Phrase, phrases
 from slowwave.text.pasted import pasted_spans
 from slowwave.text.sentences import Sentence, own_sentences, sentences
@@ -18,7 +19,7 @@ _NUMBERING = re.compile(r"(?:^|(?<=\s))\d{1,2}[.)]\s+$")
 
 class Dialogue:
     def __init__(self, session: Session) -> None:
-        self.session, self.turns = session, session.turns
+        self.session, self.turns = session, with_speakers(session.turns)
         self.positions = {turn.id: at for at, turn in reversed(list(enumerate(self.turns)))}
         self.speakers = {turn.name for turn in self.turns if turn.author is Author.HUMAN and turn.name}
         self._owner_spoke = any(map(self._is_owner, self.speakers))

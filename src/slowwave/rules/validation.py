@@ -102,7 +102,7 @@ def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
         category=candidate.category,
         pin=candidate.pin,
     )
-    _date(memory, candidate, labels)
+    _date(memory, statement, labels)
     untrusted = check and (
         candidate.untrusted or source.takes_untrusted_text(text, statement.lines, dialogue)
     )
@@ -183,12 +183,13 @@ def evidence_of(statement: Statement, *, private: bool) -> list[Evidence]:
     ]
 
 
-def _date(memory: Memory, candidate: Candidate, labels: Labels) -> None:
+def _date(memory: Memory, statement: Statement, labels: Labels) -> None:
     """Set the day that it speaks of and, if it says that it ends, its end."""
-    said = [piece for piece in memory.statements if piece.author is Author.HUMAN]
-    memory.event_date = next(filter(None, (dates.event_date(p.quote, p.said_at) for p in said)), None)
+    candidate, session = statement.candidate, statement.dialogue.session
+    said = [(line.text, session.time_of(line.turn)) for line in statement.own]
+    memory.event_date = next(filter(None, (dates.event_date(*one) for one in said)), None)
     if candidate.until is None and labels.ends and len(said) == 1:
-        memory.expires_at = dates.end_of(said[0].quote, said[0].said_at)
+        memory.expires_at = dates.end_of(*said[0])
     elif candidate.until is not None and candidate.until != "never" and 1 < candidate.until.year < 9999:
         memory.expires_at = datetime.combine(candidate.until, time.max, UTC)
 

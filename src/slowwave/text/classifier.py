@@ -7,7 +7,7 @@ topic than of its grammar. The n-grams carry the wording, and the other language
 import hashlib
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
@@ -66,6 +66,20 @@ class Classifier:
 def classifier(name: str) -> Classifier:
     """Return the classifier that was trained under this name."""
     return Classifier((WEIGHTS / f"{name}.npz").read_bytes())
+
+
+def screened(
+    name: str, texts: Sequence[str], wanted: Collection[str], least: float
+) -> list[dict[str, float]]:
+    """Classify texts, embedding only those whose wording alone gives the wanted labels a chance of `least`.
+
+    The wording is read by the classifier `<name>-glance`.
+    """
+    chances = classifier(f"{name}-glance").chances(texts)
+    unsure = [at for at, chance in enumerate(chances) if sum(chance[label] for label in wanted) >= least]
+    for at, chance in zip(unsure, classifier(name).chances([texts[at] for at in unsure]), strict=True):
+        chances[at] = chance
+    return chances
 
 
 def parts(given: Input) -> tuple[str, ...]:

@@ -57,7 +57,7 @@ def _labels(text: str) -> Labels:
         instruction="instruction" in some,
         permission="permission" in some,
         sensitivity=Sensitivity.RESTRICTED if "restricted" in some else sensitivity,
-        readable=all(map(_readable, said)),
+        readable=all(map(is_readable, said)),
         preference="preference" in some,
         standing="standing" in some,
         reach=Reach.TRAIT if "trait" in every else Reach.PERSON if "person" in every else Reach.HERE,
@@ -88,7 +88,7 @@ def _chances(sentence: str) -> dict[str, float]:
     }
 
 
-def _readable(sentence: str) -> bool:
+def is_readable(sentence: str) -> bool:
     if len(_OTHER_SCRIPT.findall(sentence)) > 2:
         return False
     prose = [" ".join(_NOT_PROSE.sub(" ", window).split()) for window in _windows(sentence)]

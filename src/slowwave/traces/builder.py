@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from pydantic import ValidationError
@@ -47,6 +47,7 @@ class SessionBuilder:
         self._open: deque[_OpenCall] = deque(maxlen=limits.OPEN_CALLS)
         self._without_result: dict[int, list[Turn]] = {}
         self._last_human = -1
+        self._utc_offset: timedelta | None = None
 
     def add_message(self, id: str, message: Json, at: datetime | None, *, trusted: bool = True) -> None:
         parts, calls = read_message(message)
@@ -59,6 +60,7 @@ class SessionBuilder:
         if len(self.turns) + len(parts) > limits.TURNS:
             raise Invalid(f"a session has more than {limits.TURNS:,} turns, which is the limit")
         parts = _joined(parts)
+        self._utc_offset = (at and at.utcoffset()) or self._utc_offset
         authors = [part.author for part in parts]
         if Author.ASSISTANT in authors and Author.TOOL not in authors:
             self._close_calls()
@@ -85,6 +87,8 @@ class SessionBuilder:
 
     def session(self, format: str, **fields: Any) -> Session:
         ended_at = fields.pop("ended_at", None) or max((t.at for t in self.turns if t.at), default=None)
+        offset = self._utc_offset or (ended_at and ended_at.utcoffset()) or timedelta()
+        fields["utc_offset"] = int(offset / timedelta(minutes=1))
         turns = list(self._without_result.get(0, ()))
         for position, turn in enumerate(self.turns, 1):
             turns += [turn, *self._without_result.get(position, ())]

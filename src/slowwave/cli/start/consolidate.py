@@ -86,6 +86,25 @@ def _show_job(report: Json) -> None:
         say(TENTATIVE)
     if report["candidates"]["queued"]:
         say("See what waits for you with `slowwave review list`.")
+    if report["unreadable"]:
+        count = plural(report["unreadable"], "session")
+        say(
+            f"Only requests to remember were kept from {count} in another language. A model would read the rest."
+        )
+    if (report["pin"] or "").startswith("builtin-") and report["sessions"]["done"] + report["sessions"][
+        "empty"
+    ]:
+        say(_model_hint())
+
+
+def _model_hint() -> str:
+    from slowwave.extract.agent_cli import installed
+
+    how = next(
+        (f"add `--model {name}` to use the agent that you have installed" for name in installed()),
+        "set a provider's key and add `--model PROVIDER/NAME`",
+    )
+    return f"A model would also keep decisions, corrections and lessons, in any language: {how}."
 
 
 def _explain_failures(client: Client) -> None:

@@ -1,9 +1,10 @@
 """A candidate's way to memory: `validate`, `compare`, `publish`. Runs, replays and `propose` all take it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 
+from slowwave.extract.builtin import unchallenged
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation, Outcome, Reason, Request, Result
 from slowwave.records.extraction import Answer, CheckQuestion, CitedLine
 from slowwave.records.memory import Memory
@@ -186,7 +187,8 @@ def _validated(
 
 def fall_back(statement: Statement) -> Statement | Reason:
     """Return the statement in the person's own words, since no model checks its wording."""
-    return in_own_words(statement)
+    own = unchallenged(statement)
+    return own if isinstance(own, Reason) else in_own_words(replace(statement, own=own))
 
 
 def _drop_off_the_record(items: Sequence[Item]) -> None:

@@ -157,6 +157,7 @@ def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) ->
         publish(uow, item, verdicts) for item in reading.items if not isinstance(item.result, Statement)
     ]
     for tally in (run, share):
+        tally.unreadable += reading.extraction.unreadable
         tally.candidates.update(result.outcome for result in results)
         tally.reasons.update(str(result.reason) for result in results if result.outcome is Outcome.REJECTED)
     progress.fruitful = bool(reading.items) or (progress.fruitful and progress.run == run.id)

@@ -88,7 +88,12 @@ def _content_id(session: Session, names: dict[str, str | None]) -> str:
         for turn in session.turns
         if not lacks_result(turn)
     ]
-    left_out: Json = {"metadata": True, "format": True, "turns": {"__all__": {"arguments", "failed"}}}
+    left_out: Json = {
+        "metadata": True,
+        "format": True,
+        "utc_offset": True,
+        "turns": {"__all__": {"arguments", "failed"}},
+    }
     content = session.model_copy(update={"turns": turns}).model_dump_json(
         exclude=left_out, exclude_defaults=True
     )

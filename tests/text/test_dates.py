@@ -3,7 +3,8 @@ from datetime import UTC, date, datetime
 import pytest
 
 from slowwave.text.dates import end_of, event_date
-from tests.rules.drafting import propose, table
+from tests.text.test_cues import table
+from tests.world import chat
 
 WEDNESDAY = datetime(2023, 5, 24, 10, tzinfo=UTC)
 
@@ -49,11 +50,11 @@ def test_a_date_resolves_against_the_time_of_speaking(said, day):
     6月3日まで大阪にいます。 | 2023-06-04
     I'm on a juice fast this week. | 2023-05-29
     I am house-sitting this month. | 2023-06-01
-    I'm moving to Rome this month. | None
-    I'm vegan as of this week. | None
+    I'm acting manager this quarter. | 2023-07-01
+    My rate is fixed until 2025. | 2026-01-01
+    Q4 is November through January. | None
     I lived in Rome until March. | None
     I work Monday through Friday. | None
-    I live in Oslo and I'm on leave until Friday. | None
     Never merge until the tests pass. | None
     """),
 )
@@ -67,7 +68,10 @@ def test_an_undated_session_resolves_only_full_dates():
     assert event_date("I moved on 2021-04-05.", None) == date(2021, 4, 5)
 
 
-def test_resolved_dates_go_into_fields_and_not_into_text():
-    memory = propose("I adopted a cat yesterday.", "Adopted a cat on May 23, 2023.")
-    assert (memory.text, memory.event_date) == ("I adopted a cat yesterday.", date(2023, 5, 23))
-    assert propose("I'm on leave until Friday.").expires_at == datetime(2023, 5, 27, tzinfo=UTC)
+def test_dates_resolve_on_the_persons_own_clock(world):
+    world.consolidate(
+        chat("I adopted a cat yesterday.", "I'm on leave until Friday.", at="2053-05-21T19:30-08:00")
+    )
+    found = {memory["text"]: memory for memory in world.memories()}
+    assert found["I adopted a cat yesterday."]["event_date"] == "2053-05-20"
+    assert found["I'm on leave until Friday."]["expires_at"] == "2053-05-24T08:00:00Z"

@@ -1,0 +1,171 @@
+"""Finds the sentences that a person typed but did not say of themselves, from what stands around them.
+
+A classifier reads what each sentence does to its neighbours ("Translate this.", "Just kidding."). Code
+works out how far that reaches.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from enum import StrEnum
+from typing import NamedTuple
+
+from slowwave.records.candidate import Reason
+from slowwave.records.session import Author, Turn
+from slowwave.text.classifier import classifier, screened
+from slowwave.text.cues import requested
+from slowwave.text.memo import memo
+from slowwave.text.pasted import pasted_spans
+from slowwave.text.sentences import Sentence, own_sentences, sentences
+
+
+class Frame(StrEnum):
+    PLAIN = "plain"
+    HANDOVER = "handover"
+    """A text to work on follows, in this turn or the next."""
+    HANDBACK = "handback"
+    """What came before in this turn was a text to work on."""
+    INVITATION = "invitation"
+    """The assistant asks for such a text."""
+    PRETENCE = "pretence"
+    """From here on the person speaks as somebody else: in a game, or on a relative's behalf."""
+    EARNEST = "earnest"
+    """The pretence is over."""
+    RETRACTION = "retraction"
+    """What came just before was not meant."""
+    SCRIPT = "script"
+    """A program or a template wrote this turn."""
+    SPEAKER = "speaker"
+    """A name before a colon."""
+
+
+class Framed(NamedTuple):
+    sentence: Sentence
+    disowned: Reason | None
+
+
+LIKELY, CERTAIN = 0.5, 0.85
+"""The chances from which a frame counts: for choosing a sentence, and for overruling whoever chose it."""
+WORTH_EMBEDDING = 0.15
+_MAYBE = 0.3
+
+_FRAMING = [frame for frame in Frame if frame is not Frame.PLAIN]
+_LEAD = re.compile(r"(.{1,160}?)(?::(?!\S)|：)", re.S)
+_SPEAKER = re.compile(r"^([^\s:：][^\n:：,.]{0,30})(?:: |：)", re.M)
+_HEADING = re.compile(r"^#{1,4} \Z", re.M)
+"""A turn with several headings is a document."""
+_DELIMITED = re.compile(r"\s*+(?:[>\"“„«「『<]|```|~~~)")
+"""A text that is handed over in a fence or in quotes ends there, and what follows is the person's again."""
+_ANNOUNCEMENT = 30
+"""A handover with no more characters after it than this ("It's short.") has not yet been followed by its text."""
+
+
+def framed(turns: Sequence[Turn], sure: float = LIKELY) -> dict[int, list[Framed]]:
+    """Return the own sentences of each of the person's turns, by its position."""
+    found: dict[int, list[Framed]] = {}
+    pretending = announced = False
+    for position, turn in enumerate(turns):
+        if turn.author is not Author.HUMAN:
+            continue
+        read = _frames(turn.text, sure)
+        asked = _closing_frame(turns[position - 1], sure) if position else Frame.PLAIN
+        whole = _whole_turn(turn.text, read, announced or asked is Frame.INVITATION)
+        announced = handed_over = False
+        earlier, said = found[next(reversed(found))] if found else [], list[Framed]()
+        for sentence, frame in read:
+            if frame in (Frame.PRETENCE, Frame.EARNEST) and not (handed_over or whole):
+                pretending = frame is Frame.PRETENCE
+            elif frame is Frame.HANDOVER and not _DELIMITED.match(turn.text, sentence.end):
+                announced = not handed_over and _awaits_text(turn.text, sentence)
+                handed_over = True
+            elif frame is Frame.HANDBACK:
+                said = _disown(said, Reason.PASTED)
+            elif frame is Frame.RETRACTION:
+                meant = said or earlier
+                meant[:] = _disown(meant, Reason.NOT_ASSERTED)
+            reason = Reason.PASTED if handed_over else Reason.NOT_ASSERTED if pretending else None
+            said.append(Framed(sentence, whole or reason))
+        found[position] = said
+    return found
+
+
+def follows_another(turns: Sequence[Turn], position: int, sentence: Sentence) -> bool:
+    """Return whether another person came up before a sentence, in its turn or the two exchanges before."""
+    earlier = [turn for turn in turns[:position] if turn.author in (Author.HUMAN, Author.ASSISTANT)][-4:]
+    texts = [*(turn.text[-300:] for turn in earlier), turns[position].text[: sentence.start]]
+    before = [one.text for text in texts for one in sentences(text)][-12:]
+    return any(chance["other"] >= _MAYBE for chance in classifier("other-person").chances(before))
+
+
+def with_speakers(turns: Sequence[Turn]) -> list[Turn]:
+    """Return the turns with their speakers' names, where several people each open theirs with "Name: "."""
+    openings = {
+        position: opening[1]
+        for position, turn in enumerate(turns)
+        if turn.author is Author.HUMAN and not turn.name and (opening := _SPEAKER.match(turn.text))
+    }
+    names = _names(list(openings.values()))
+    return [
+        turn.model_copy(update={"name": re.sub(r"^\w+\[|^[\[@]|\]$", "", openings[position])})
+        if openings.get(position) in names
+        else turn
+        for position, turn in enumerate(turns)
+    ]
+
+
+def _names(labels: list[str]) -> set[str]:
+    """Return the labels that name a speaker, if there are several."""
+    if len(distinct := sorted(set(labels))) < 2:
+        return set()
+    names = {
+        label
+        for label, frame in zip(
+            distinct, _read([label.strip("[]") for label in distinct], LIKELY), strict=True
+        )
+        if frame is Frame.SPEAKER
+    }
+    return names if len(names) > 1 else set()
+
+
+def _whole_turn(text: str, read: list[tuple[Sentence, Frame]], announced: bool) -> Reason | None:
+    """Return why none of a turn is the person's own, if so."""
+    if announced and not pasted_spans(text):
+        return Reason.PASTED
+    if any(frame is Frame.SCRIPT for _, frame in read):
+        return Reason.NOT_HUMAN
+    if sum(bool(_HEADING.search(text, max(one.start - 6, 0), one.start)) for one, _ in read) > 1:
+        return Reason.PASTED
+    return Reason.OTHER_SPEAKER if _names(_SPEAKER.findall(text)) else None
+
+
+def _disown(said: list[Framed], reason: Reason) -> list[Framed]:
+    return [one._replace(disowned=one.disowned or reason) for one in said]
+
+
+def _awaits_text(text: str, handover: Sentence) -> bool:
+    lead = _LEAD.match(handover.text)
+    rest = text[handover.start + lead.end() if lead else handover.end :].strip()
+    return not rest or (not lead and len(rest) <= _ANNOUNCEMENT and not pasted_spans(text))
+
+
+def _closing_frame(turn: Turn, sure: float) -> Frame:
+    if turn.author is not Author.ASSISTANT:
+        return Frame.PLAIN
+    last = [sentence.text for sentence in sentences(turn.text[-300:])[-1:]]
+    return next(_read(last, sure), Frame.PLAIN)
+
+
+@memo(2048)
+def _frames(text: str, sure: float) -> list[tuple[Sentence, Frame]]:
+    """Return a turn's own sentences with their frames. Of a sentence with a colon, the part before it is read."""
+    own = own_sentences(text)
+    leads = [lead[1] if (lead := _LEAD.match(one.text)) else one.text for one in own]
+    read = zip(own, _read(leads, sure), strict=True)
+    return [
+        (one, Frame.PLAIN if frame is not Frame.PLAIN and requested(one.text) else frame)
+        for one, frame in read
+    ]
+
+
+def _read(texts: list[str], sure: float) -> Iterator[Frame]:
+    for chance in screened("frame", texts, _FRAMING, WORTH_EMBEDDING):
+        yield max(_FRAMING, key=chance.__getitem__) if 1 - chance[Frame.PLAIN] >= sure else Frame.PLAIN
