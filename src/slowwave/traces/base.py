@@ -47,12 +47,12 @@ class DatabaseFormat(NamedTuple):
 
 
 def problem(message: str, line: int | None = None, *, skipped: bool = False) -> Problem:
-    """The caller that opened the file fills in the path."""
+    """Return a problem with no path. The caller that opened the file fills that in."""
     return Problem(path="", line=line, message=message, skipped=skipped)
 
 
 def attempt(line: int | None, build: Callable[..., Session | None], *arguments: object) -> Found:
-    """One session, or why it could not be read, so that the others still are."""
+    """Yield the session that `build` returns, or why it failed, so that other sessions are still read."""
     try:
         session = build(*arguments)
     except Invalid as error:

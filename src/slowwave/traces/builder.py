@@ -29,8 +29,9 @@ class _OpenCall(NamedTuple):
 
 
 class SessionBuilder:
-    """A call becomes a turn where its result stands, so a trace that grows never gives it twice.
+    """Collects the turns of one session.
 
+    A tool call becomes a turn where its result stands, so a trace that grows never gives it twice.
     A call with no result becomes a turn once the assistant has moved on. With `split_replies`, one reply
     may span several messages, so that is certain only when the person has spoken in between.
     """

@@ -19,7 +19,7 @@ from slowwave.traces import limits
 from slowwave.traces.base import DatabaseFormat, Found, Row, TextFormat, problem
 from slowwave.traces.formats.registry import FORMATS
 from slowwave.traces.scanner import EXPANDS, Scanner
-from slowwave.traces.values import as_list, as_object
+from slowwave.traces.values import as_object
 
 DAMAGE = (EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, zstandard.ZstdError)
 _LOOK_AT = 100
@@ -61,7 +61,7 @@ def _read_text(scanner: Scanner) -> Found:
 
 
 def _format_of(value: object) -> TextFormat | None:
-    record = as_object(next(iter(as_list(value)), value))
+    record = as_object(value[0] if isinstance(value, list) and value else value)
     return next((f for f in FORMATS if isinstance(f, TextFormat) and f.detects(record)), None)
 
 
@@ -91,7 +91,7 @@ def explained(error: Exception) -> str:
 
 
 def _read_zip(stream: IO[bytes], most: int) -> Found:
-    """An export also holds images, settings and account details, which are passed over in silence."""
+    """Read each trace in a zip. An export's images, settings and account details are passed over."""
     try:
         with zipfile.ZipFile(stream) as archive:
             known = False
@@ -126,7 +126,7 @@ def _members(archive: zipfile.ZipFile, most: int) -> list[zipfile.ZipInfo]:
 
 
 def _read_database(path: Path) -> Found:
-    """Reading beside a log needs a writable folder. Where there is neither, nothing is writing."""
+    """Read a SQLite file without changing it. In a read-only folder with no log, it is taken as immutable."""
     at_rest = not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists()
     address = f"{path.absolute().as_uri()}?mode=ro&immutable={int(at_rest)}"
     try:

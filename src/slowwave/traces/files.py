@@ -32,7 +32,7 @@ class TraceFile(NamedTuple):
 
 
 def walk(path: Path) -> Iterator[TraceFile | Problem]:
-    """The file, or every file below the folder, in order of name. None is opened."""
+    """Yield the file, or every file below the folder, in order of name. None is opened."""
     if not os.path.isdir(path):  # noqa: PTH112 (Path's raises on a name that is too long)
         yield _file(path.absolute(), named=True, logged=os.path.lexists(f"{path}-wal"))
         return
@@ -53,7 +53,7 @@ def walk(path: Path) -> Iterator[TraceFile | Problem]:
 
 
 def read(file: TraceFile, aliases: Mapping[str, str]) -> Iterator[Session | Problem]:
-    """The file's sessions, one at a time, and whatever in it could not be read."""
+    """Yield the file's sessions, and a problem for whatever in it could not be read."""
     try:
         for found in read_path(file.path):
             if isinstance(found, Problem):
@@ -86,7 +86,7 @@ def _file(path: Path, *, named: bool, logged: bool) -> TraceFile | Problem:
 
 
 def _log_of(database: Path) -> list[os.stat_result]:
-    """An empty log, which even a reader leaves behind, is no change."""
+    """Return the status of a write-ahead log, unless it is empty: even a reader leaves an empty one."""
     try:
         status = Path(f"{database}-wal").stat()
     except OSError:

@@ -41,7 +41,7 @@ _TEMPLATES = [
 
 
 def split_user_text(text: str) -> list[tuple[Author, str]]:
-    """The parts of text in the user's slot, in order, each with who wrote it."""
+    """Split text in the user's slot into parts, each with who wrote it."""
     if is_output(text):
         return [(Author.TOOL, text)]
     if _GENERATED.match(text.lstrip()):
@@ -55,7 +55,7 @@ def split_user_text(text: str) -> list[tuple[Author, str]]:
 
 
 def is_output(text: str) -> bool:
-    """Whether an agent with no native tool calls put a command's output here."""
+    """Tell whether an agent with no native tool calls put a command's output here."""
     return bool(_OUTPUT.match(text.lstrip()))
 
 
@@ -73,13 +73,15 @@ def _unwrapped(text: str) -> Iterator[tuple[Author, str]]:
 
 
 def _elements(text: str) -> list[tuple[int, int]]:
-    """Outermost injected elements. A stray closing tag extends the last, which cannot close itself early."""
+    """Find the outermost injected elements. A stray closing tag extends the last, so none closes early."""
     spans: list[tuple[int, int]] = []
     name, start, depth = "", 0, 0
     closing = {tag[2].lower(): tag.start() for tag in _ELEMENT.finditer(text) if tag[1]}
     for tag in _ELEMENT.finditer(text):
         if depth:
-            if tag[2].lower() == name and not (depth := depth + (-1 if tag[1] else 1)):
+            if tag[2].lower() == name:
+                depth += -1 if tag[1] else 1
+            if not depth:
                 spans.append((start, tag.end()))
         elif tag[1]:
             spans.append((spans.pop()[0] if spans else 0, tag.end()))
@@ -89,5 +91,5 @@ def _elements(text: str) -> list[tuple[int, int]]:
 
 
 def _opens(tag: re.Match[str]) -> bool:
-    """A tag that is never closed may be just a word in the person's sentence."""
-    return tag[2].lower() == BLOCK_TAG or tag.string[tag.start() - 1 : tag.start()] in ("", "\n")
+    """Tell whether a tag that is never closed starts an element, and is not a word in a sentence."""
+    return tag[2].lower() == BLOCK_TAG or tag.start() == 0 or tag.string[tag.start() - 1] == "\n"

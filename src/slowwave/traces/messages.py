@@ -42,7 +42,7 @@ class ToolCall(NamedTuple):
 
 
 def normalised(message: object) -> Json:
-    """A message with its fields at the top, whether it came as a LangChain object or a (role, text) pair."""
+    """Return a message with its fields at the top, from a LangChain object or a (role, text) pair too."""
     if isinstance(message, list) and len(message) == 2 and as_text(message[0]) in ROLES:
         return {"role": message[0], "content": message[1]}
     message = as_object(message)
@@ -67,7 +67,7 @@ def is_message(value: object) -> bool:
 
 
 def read_message(message: Json) -> tuple[list[MessagePart], list[ToolCall]]:
-    """What a normalised message says, by author, and the tools that it calls."""
+    """Return a normalised message's parts, each with its author, and its tool calls."""
     role = role_of(message)
     author = ROLES.get(role, Author.INJECTED)
     content = first(message, "content", "parts", "contents", "value", "text")
@@ -100,7 +100,7 @@ def distrusted(parts: list[MessagePart]) -> list[MessagePart]:
 
 
 def text_of(value: object) -> str:
-    """A tool's output as text, whatever its shape."""
+    """Return a tool's output as text, whatever its shape."""
     if value is None or isinstance(value, str):
         return value or ""
     if isinstance(value, list):

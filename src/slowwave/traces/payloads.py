@@ -28,7 +28,7 @@ def reply_in(value: object) -> list[Json]:
 
 
 def _messages(value: object, keys: tuple[str, ...], role: str, depth: int = 0) -> list[Json]:
-    """Bare text takes the given role, unless it is a printed object or JSON that was cut off."""
+    """Find the messages in a value. Bare text takes `role`, unless it is a printed object or cut-off JSON."""
     value = decoded(value)
     if depth > 8:
         return []

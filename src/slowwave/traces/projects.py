@@ -12,7 +12,7 @@ _REMOTE = re.compile(r'^\s*\[remote "(.+)"\][^\[]*?^\s*url\s*=\s*"?([^"\n]+)', r
 
 
 def resolve_project(path_or_name: str, aliases: Mapping[str, str], remote: str | None = None) -> str:
-    """An alias, else the git remote, else the repository's folder, else the path. A plain name stays."""
+    """Name a folder's project by its alias, git remote, repository folder or path. A plain name stays."""
     if path_or_name in aliases:
         return aliases[path_or_name]
     name = _canonical(path_or_name)
@@ -37,7 +37,7 @@ def _enclosing(name: str) -> list[str]:
 
 
 def address_of(remote: str) -> str | None:
-    """`host/owner/name`, however the remote is spelled. A remote on the local disk has none."""
+    """Return a remote as `host/owner/name`, or None for one on the local disk."""
     match = _URL.match(remote.strip()) or _SCP.match(remote.strip())
     return match and f"{match[1]}/{match[2].strip('/').removesuffix('.git')}".lower()
 

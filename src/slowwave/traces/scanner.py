@@ -70,7 +70,7 @@ class Scanner:
         self._array = Array(self._line) if token == "[" else None
 
     def _whole_lines(self) -> list[Row]:
-        """The fast way, for a sound object on each line. This parser keeps to the nesting limit itself."""
+        """Parse lines that each hold a sound object, the fast way. This parser limits nesting itself."""
         rows: list[Row] = []
         buffer, at = self._buffer, self._at
         with suppress(ValueError, TypeError):
@@ -93,7 +93,9 @@ class Scanner:
             return found
         text = self._buffer[self._at : end]
         self._at, self._line = end, line + text.count("\n")
-        self._complete, self._separated = self._complete + (not self._array), False
+        self._separated = False
+        if not self._array:
+            self._complete += 1
         if safe(text) != text:
             return problem("the text is not UTF-8; save the file in that encoding", line)
         if text.count("{") + text.count("[") > limits.NESTING and too_deep(value):

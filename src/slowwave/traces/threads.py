@@ -29,7 +29,7 @@ def read_spans(format: str, rows: Iterable[Row], spans_in: Callable[[object], It
 
 
 def traces_of(spans: Iterable[Span]) -> list[Trace]:
-    """Traces and their spans in order of start. Of a span that is given twice, the later copy counts."""
+    """Group spans into traces, both in order of start. Of a span given twice, the later copy counts."""
     traces: dict[str, dict[str, Span]] = defaultdict(dict)
     for span in spans:
         traces[span.trace][span.id] = span
@@ -43,7 +43,7 @@ def traces_of(spans: Iterable[Span]) -> list[Trace]:
 
 
 def sessions_of(format: str, traces: list[Trace], *, history: bool = True) -> Found:
-    """Without `history`, what a request repeats of earlier ones is left to their own traces."""
+    """Join traces into sessions. Without `history`, turns that a request only repeats are not trusted."""
     threads: dict[tuple[str | None, str], list[Trace]] = defaultdict(list)
     for trace in traces:
         outermost = sorted(trace, key=lambda span: bool(span.parent))
@@ -59,7 +59,7 @@ def sessions_of(format: str, traces: list[Trace], *, history: bool = True) -> Fo
 
 
 def _labels(spans: list[Span]) -> dict[str, str]:
-    """The outermost and earliest span's value counts."""
+    """Merge the spans' metadata. The outermost and earliest span's value counts."""
     labels: dict[str, str] = {}
     for span in sorted(spans, key=lambda span: bool(span.parent)):
         if len(labels) < limits.LABELS:
@@ -145,7 +145,7 @@ class _SpanSession:
             self._builder.add(span.id, [], span.start, calls)
 
     def _add_request(self, entry: Span, outer: list[str]) -> None:
-        """The messages after the last reply are new. Of those sent to a model, only the last was typed."""
+        """Add a trace's request. What follows the last reply is new; in a model call, only the last was typed."""
         replies = [n for n, message in enumerate(entry.request) if not _is_prompt(message)]
         new = replies[-1] + 1 if replies else 0
         typed = [
@@ -166,7 +166,7 @@ class _SpanSession:
             self._add(id, parts if trusted else distrusted(parts), entry)
 
     def _is_relayed(self, part: MessagePart, outer: list[str]) -> bool:
-        """Whether a model passed this text on, or a template was filled with the request's values."""
+        """Tell whether a model passed this text on, or a template was filled with the request's values."""
         text = part.text.strip()
         if part.author is not Author.HUMAN or text in outer:
             return False
@@ -211,11 +211,11 @@ def _is_prompt(message: Message) -> bool:
 
 
 def _entry(trace: Trace) -> tuple[Span | None, list[str]]:
-    """The first outermost span with a request that no tool made, and the input of the spans around it."""
+    """Return the first outermost span with a request that no tool made, and the input around it."""
     by_id = {span.id: span for span in trace}
     arguments: set[str] = set()
     answered = False
-    for span in sorted(trace, key=lambda span: bool(span.parent) or span.kind is not SpanKind.STEP):
+    for span in sorted(trace, key=_root_steps_first):
         if span.kind is SpanKind.TOOL:
             arguments.update(span.values)
         answered |= bool(span.calls or span.new_calls) and not span.request
@@ -230,8 +230,13 @@ def _entry(trace: Trace) -> tuple[Span | None, list[str]]:
     return None, []
 
 
+def _root_steps_first(span: Span) -> int:
+    return 0 if span.kind is SpanKind.STEP and not span.parent else 1
+
+
 def _ancestors(span: Span, by_id: dict[str, Span]) -> Iterator[Span]:
     for _ in range(limits.NESTING):
         if span.parent not in by_id:
             return
-        yield (span := by_id[span.parent])
+        span = by_id[span.parent]
+        yield span

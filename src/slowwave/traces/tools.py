@@ -6,7 +6,7 @@ import re
 import shlex
 from contextlib import suppress
 
-from slowwave.text.redaction import redact
+from slowwave.text.redaction import MARKER, redact
 from slowwave.traces import limits
 from slowwave.traces.values import Json, as_object, as_text, clipped, decoded, first, safe
 
@@ -119,6 +119,8 @@ def _shortened(text: str, length: int) -> str:
     line = " ".join(redact(safe(clipped(text))).split())
     if len(line) <= length:
         return line
-    marker = line.rfind("[REDACTED:", 0, length + len("[REDACTED:"))
-    splits_marker = marker >= 0 and line.find("]", marker) >= length - 1
-    return line[: min(marker, length - 1) if splits_marker else length - 1] + "…"
+    end = length - 1
+    split_markers = (
+        marker.start() for marker in MARKER.finditer(line) if marker.start() < end < marker.end()
+    )
+    return line[: next(split_markers, end)] + "…"

@@ -1,6 +1,7 @@
 """Takes typed values out of JSON of any shape. What has the wrong type counts as absent."""
 
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
@@ -34,16 +35,16 @@ def as_text(value: object) -> str:
 
 
 def as_name(value: object) -> str | None:
-    """An id, which may have been written as a number."""
+    """Return an id as text, also if it was written as a number."""
     if isinstance(value, str):
-        return (value if value.isprintable() else safe(value)) if value.strip() else None
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return str(value) if type(value) in (int, float) and value == value else None
+        return safe(value) if value.strip() else None
+    if isinstance(value, float) and not math.isnan(value):
+        return str(int(value) if value.is_integer() else value)
+    return str(value) if type(value) is int else None
 
 
 def first(record: Json, *keys: str) -> Any:
-    """The value under the first of several spellings that has one."""
+    """Return the value under the first of several keys that has one."""
     for key in keys:
         if (value := record.get(key)) is not None and value != "":
             return value
@@ -76,7 +77,7 @@ def as_time(value: object) -> datetime | None:
 
 
 def safe(text: str) -> str:
-    """Text that any database and encoder takes: no NUL and no half of a surrogate pair."""
+    """Replace NUL and lone surrogates, which databases and encoders refuse."""
     try:
         text.encode()
     except UnicodeEncodeError:
@@ -93,7 +94,7 @@ def clipped(text: str) -> str:
 
 
 def decoded(value: object) -> Any:
-    """What a string holds, if it holds JSON, which may have been encoded more than once."""
+    """Decode a string that holds JSON, however often it was encoded. Other values stay as they are."""
     while isinstance(value, str) and value.lstrip()[:1] in ("{", "[", '"'):
         try:
             inner = json.loads(value)
@@ -116,7 +117,7 @@ def too_deep(value: object) -> bool:
 
 
 def leaves(value: object, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Every scalar inside, with its dotted path."""
+    """Yield every scalar inside, with its dotted path."""
     if isinstance(value, dict | list):
         for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
             yield from leaves(inner, f"{path}.{key}" if path else str(key))
@@ -125,7 +126,7 @@ def leaves(value: object, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def labels(*sources: object) -> dict[str, str]:
-    """Flat metadata: the short scalars of each source. An earlier source wins."""
+    """Flatten the short scalars of each source into metadata. An earlier source wins."""
     found: dict[str, str] = {}
     for source in reversed(sources):
         pairs = ((key, _label(value)) for key, value in leaves(as_object(source)))

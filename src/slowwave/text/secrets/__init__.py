@@ -1,1 +1,1 @@
-"""Finds secrets for `redaction`: by their `shapes`, or `near_labels` by their `likeness` to a password."""
+"""Finds secrets for `redaction`: by their `shapes`, or `near_labels` by their `resemblance` to a password."""

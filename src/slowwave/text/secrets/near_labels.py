@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
-from slowwave.text.secrets.likeness import Likeness, is_literal, is_random, is_unusual, likeness
+from slowwave.text.secrets.resemblance import Resemblance, is_literal, is_random, is_unusual, resemblance
 from slowwave.text.secrets.wordlists import LABEL_KINDS, LETTERS, UNSPACED, label_pattern, listed
 
 _MARKED_AS = {
@@ -126,7 +126,7 @@ class _Label:
             elif (
                 following.is_in("is", "to", "filler")
                 or following.ends_clause()
-                or likeness(word.text) > Likeness.MIXED
+                or resemblance(word.text) > Resemblance.MIXED
             ):
                 yield from filter(None, [self._near_value(words[:n], word, following)])
 
@@ -151,7 +151,7 @@ class _Label:
 
     def _stated_value(self, n: int) -> _Span | None:
         previous, word, following = self._after[n - 1 : n + 2]
-        joined, rating = bool(self._between(n)), likeness(word.text)
+        joined, rating = bool(self._between(n)), resemblance(word.text)
         assigned = previous.text in ("=", ">") and " " not in self._text[previous.span[0] - 1 : word.span[0]]
         if self._kind == "pin":
             code = _CODE.match(self._text, word.span[0])
@@ -164,18 +164,18 @@ class _Label:
         if self._kind == "login" or not is_value(word.text) or listed(word.text, "technical"):
             return None
         if self._kind == "maybe key":
-            found = bool(self._in_capitals and _LONG_KEY.fullmatch(word.text) and rating > Likeness.PLAIN)
+            found = bool(self._in_capitals and _LONG_KEY.fullmatch(word.text) and rating > Resemblance.PLAIN)
         elif self._kind == "key":
             is_setting = (assigned and self._in_capitals) or (
                 joined and word.quoted and len(word.text) >= 12 and word.text.isalpha()
             )
-            convincing = is_setting or rating > Likeness.PLAIN or is_random(word.text)
+            convincing = is_setting or rating > Resemblance.PLAIN or is_random(word.text)
             found = bool(rating and convincing and _KEY.fullmatch(word.text))
         elif self._kind == "maybe password":
-            found = rating >= (Likeness.PLAIN if assigned else Likeness.NUMBERED)
+            found = rating >= (Resemblance.PLAIN if assigned else Resemblance.NUMBERED)
         elif assigned or (word.quoted and (joined or re.fullmatch(r"\w+( \w+){1,3}", word.text))):
             found = True
-        elif rating is Likeness.PLAIN and not word.quoted:
+        elif rating is Resemblance.PLAIN and not word.quoted:
             found = self._is_plain_password(previous, word.text, following, joined=joined)
         else:
             found = bool(rating)
@@ -225,7 +225,7 @@ class _Label:
         elif earlier[-1].text == "/":
             name, sign = earlier[-2].text, " / "
         is_prose = value.isalpha() and value[1:].islower() and not sign
-        if is_prose or self._kind == "pin" or listed(name, "technical") or not (rating := likeness(value)):
+        if is_prose or self._kind == "pin" or listed(name, "technical") or not (rating := resemblance(value)):
             return None
         if self._kind in ("key", "maybe key"):
             found = (
@@ -235,23 +235,25 @@ class _Label:
                 and not _names_a_thing(earlier)
             )
         elif sign in ("", "=") or self._is_topic:
-            found = rating >= (Likeness.SCRAMBLED if sign else self._least_likeness(earlier, word, following))
+            found = rating >= (
+                Resemblance.SCRAMBLED if sign else self._least_resemblance(earlier, word, following)
+            )
         else:
             is_account = listed(name, "account") or (
                 sign == " / " and name.islower() and following.ends_clause()
             )
-            found = rating >= Likeness.NUMBERED or (is_account and not value.isdigit())
+            found = rating >= Resemblance.NUMBERED or (is_account and not value.isdigit())
         return (word.span[1] - len(value), word.span[1]) if found and is_unusual(value) else None
 
-    def _least_likeness(self, earlier: list[_Word], word: _Word, following: _Word) -> Likeness:
+    def _least_resemblance(self, earlier: list[_Word], word: _Word, following: _Word) -> Resemblance:
         """Return how much a word in this place must look like a password to be taken for one."""
         previous = earlier[-1]
         if self._is_topic or _names_a_thing(earlier):
-            return Likeness.SCRAMBLED
+            return Resemblance.SCRAMBLED
         if self._kind not in ("password", "phrase"):
             if previous.is_in("conjunction") and any(w.joins() or w.is_in("with", "to") for w in earlier):
-                return Likeness.NUMBERED
-            return Likeness.MIXED if previous.is_in("with") else Likeness.SCRAMBLED
+                return Resemblance.NUMBERED
+            return Resemblance.MIXED if previous.is_in("with") else Resemblance.SCRAMBLED
         after_a_sign = previous.text in (*_SIGNS, ",", "(", "\n")
         continues_a_list = self._has_value and previous.is_in("conjunction", "ordinary")
         introduced = (
@@ -264,8 +266,10 @@ class _Label:
         if not introduced or not (
             following.ends_clause() or following.is_in("is", "to", "filler", "before a name")
         ):
-            return Likeness.MIXED
-        return Likeness.PLAIN if after_a_sign and re.fullmatch(r"\d{6,}", word.text) else Likeness.NUMBERED
+            return Resemblance.MIXED
+        return (
+            Resemblance.PLAIN if after_a_sign and re.fullmatch(r"\d{6,}", word.text) else Resemblance.NUMBERED
+        )
 
 
 def _names_a_thing(earlier: list[_Word]) -> bool:

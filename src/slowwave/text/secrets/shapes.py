@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import NamedTuple
 
-from slowwave.text.secrets.likeness import is_literal, is_random, is_unusual
+from slowwave.text.secrets.resemblance import is_literal, is_random, is_unusual
 
 
 class _Shape(NamedTuple):

@@ -26,7 +26,7 @@ def read_session(record: Json) -> Session | None:
     if not (id := as_name(first(record, "id", "session_id", "sessionId"))):
         raise Invalid("an ADK session has no id")
     builder = SessionBuilder(split_replies=True)
-    for position, event in _standing(objects(record.get("events"))):
+    for position, event in _current_events(objects(record.get("events"))):
         author, role = as_text(event.get("author")).lower(), as_text(dig(event, "content", "role")).lower()
         typed = author.strip() == "user" and role != "model"
         message = {
@@ -45,8 +45,8 @@ def read_session(record: Json) -> Session | None:
     )
 
 
-def _standing(events: list[Json]) -> list[tuple[int, Json]]:
-    """Events without what was rewound, the summaries, and the pieces of a streamed reply."""
+def _current_events(events: list[Json]) -> list[tuple[int, Json]]:
+    """Return the events without what was rewound, summaries, and the pieces of a streamed reply."""
     kept: list[tuple[int, Json]] = []
     for position, event in enumerate(events):
         actions = as_object(event.get("actions"))

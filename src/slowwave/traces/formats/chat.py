@@ -52,7 +52,7 @@ _OF_A_CONVERSATION = (
 
 
 def read_session(record: object) -> Session | None:
-    """One session object, or a bare list of messages. None when it is not to be remembered."""
+    """Read a session object or a bare list of messages. Return None if it is not to be remembered."""
     if too_deep(record):
         raise Invalid(f"the session is nested more than {limits.NESTING} levels deep, which is the limit")
     return _session(record)
@@ -170,7 +170,7 @@ def _detects(record: Json) -> bool:
 
 
 def _read(rows: Iterable[Row]) -> Found:
-    """Request logs repeat history, so a record with no id gives way to a later one that continues it."""
+    """Read the sessions. Request logs repeat history, so one with no id gives way to its continuation."""
     held: dict[object, Session] = {}
     for row in _gathered(rows):
         for found in attempt(row.line, _session, row.value):
@@ -183,14 +183,15 @@ def _read(rows: Iterable[Row]) -> Found:
             )
             for prefix in earlier if anonymous else ():
                 held.pop(prefix, None)
-            held[whole if anonymous and whole not in held else object()] = found
+            replaceable = anonymous and whole not in held
+            held[whole if replaceable else object()] = found
             if len(held) > _HELD or len(found.turns) > _HELD:
                 yield held.pop(next(iter(held)))
     yield from held.values()
 
 
 def _prefixes(session: Session) -> Iterator[int]:
-    """Metadata counts, since a source may take the user from it."""
+    """Yield a hash of each prefix of the session. Metadata counts, since it may name the user."""
     steady = [pair for pair in session.metadata.items() if pair[0] not in (*_TIMES, "request_id", "created")]
     key = hash((session.tenant, *(getattr(session, field) for field in FIELDS), *steady))
     yield key
@@ -201,7 +202,7 @@ def _prefixes(session: Session) -> Iterator[int]:
 
 
 def _gathered(rows: Iterable[Row]) -> Iterator[Row]:
-    """Bare messages are one session if they name the same one, or stand in a row. Half an array is no session."""
+    """Group bare messages into sessions, by their session id or else by standing in a row."""
     named: dict[str, Row] = {}
     for key, group in groupby(rows, _conversation):
         if key is None:

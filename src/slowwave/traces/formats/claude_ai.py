@@ -41,7 +41,7 @@ def _session(record: Json) -> Session | None:
 
 
 def _current(record: Json) -> dict[str, Json]:
-    """Where messages name their parents, those off the current branch were edited or retried."""
+    """Return the messages on the current branch, by id. The others were edited or retried."""
     messages = {as_name(m.get("uuid")) or str(n): m for n, m in enumerate(objects(record["chat_messages"]))}
     parents = {id: as_name(message.get("parent_message_uuid")) for id, message in messages.items()}
     if not any(parent in messages for parent in parents.values()):

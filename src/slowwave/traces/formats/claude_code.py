@@ -1,6 +1,7 @@
 """Claude Code transcripts."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -96,7 +97,7 @@ class _Log:
         return entry
 
     def _queue(self, record: Json) -> None:
-        """A prompt typed while the agent works is removed from the queue when it is handed over mid-turn."""
+        """Follow the prompt queue. A prompt that is removed from it was handed over mid-turn."""
         operation = record.get("operation")
         if operation == "enqueue":
             self.queue.append(record)
@@ -113,7 +114,7 @@ class _Log:
                 )
 
     def kept(self) -> Iterator[_LogEntry]:
-        """All but the prompts that the person rewound and replaced, and what followed from them."""
+        """Yield the entries, without prompts that the person rewound and replaced, or what followed them."""
         parents = {id: entry.parent for id, entry in self.entries.items()}
         live = {id: self.entries[id] for id in ancestry(self.leaf, parents)}
         replaced = {entry.parent for entry in live.values() if entry.prompt and entry.parent}
@@ -149,7 +150,7 @@ def _is_typed(record: Json) -> bool:
 
 
 def _result(part: MessagePart, record: Json) -> list[MessagePart]:
-    """A tool's result, and the words that the person typed into it."""
+    """Split a tool's result from the words that the person typed into it."""
     if part.name == "AskUserQuestion" and (answers := _own_answers(as_object(record.get("toolUseResult")))):
         return [part, *read_message({"role": "user", "content": answers})[0]]
     feedback = part.text.startswith(_REFUSED) and _is_refusal(part, record) and _FEEDBACK.fullmatch(part.text)
@@ -166,30 +167,31 @@ def _is_error(part: MessagePart, record: Json) -> bool:
 
 
 def _is_refusal(part: MessagePart, record: Json) -> bool:
-    """Any output can imitate a refusal's words, and an MCP server its error flag too."""
+    """Tell whether the person refused the call. Output can imitate the words, and an MCP server the flag."""
     if not part.failed:
         return False
     if denial := record.get("toolDenialKind"):
         return as_text(denial) == "user-rejected"
     ran = isinstance(record.get("toolUseResult"), dict | list)
-    return not ran and not (part.name or "mcp__").startswith("mcp__")
+    return not ran and part.name is not None and not part.name.startswith("mcp__")
 
 
 def _own_answers(result: Json) -> list[str]:
-    """The model wrote the options, so only an answer that holds none of them is the person's."""
+    """Return the answers that the person wrote: those that hold none of the model's options."""
     options = [
         option for asked in objects(result.get("questions")) for option in objects(asked.get("options"))
     ]
     offered = [label for option in options if (label := as_text(option.get("label")))]
     answers = [as_text(answer) for answer in as_object(result.get("answers")).values()]
-    return [a for a in answers if offered and not any(f", {label}, " in f", {a}, " for label in offered)]
+    picked = {answer for answer in answers for label in offered if f", {label}, " in f", {answer}, "}
+    return [answer for answer in answers if offered and answer not in picked]
 
 
 def _read(rows: Iterable[Row]) -> Found:
-    logs: dict[str, _Log] = {}
+    logs: dict[str, _Log] = defaultdict(_Log)
     for row in rows:
         if id := _session_id(record := as_object(row.value)):
-            (logs.get(id) or logs.setdefault(id, _Log())).take(record)
+            logs[id].take(record)
     logs = {id: log for id, log in logs.items() if log.entries}
     for n, (id, log) in enumerate(logs.items(), 1):
         if n == len(logs) or not _is_remnant(log):
@@ -197,12 +199,12 @@ def _read(rows: Iterable[Row]) -> Found:
 
 
 def _is_remnant(log: _Log) -> bool:
-    """A transcript can open with the interruption that closed the one before."""
+    """Tell whether this is only the interruption that closed an earlier session."""
     return all(part.author is Author.INJECTED for entry in log.entries.values() for part in entry.parts)
 
 
 def _session_id(record: Json) -> str | None:
-    """A fork's copied records belong to the original, and a sub-agent carries its parent's id."""
+    """Return a record's session: the original for a fork's copy, and one of its own for a sub-agent."""
     id = as_name(dig(record, "forkedFrom", "sessionId") or record.get("sessionId"))
     agent = record.get("isSidechain") and as_name(record.get("agentId"))
     return f"{id}/agent-{agent}" if id and agent else id

@@ -71,7 +71,7 @@ class _Rollout:
         elif kind == "thread_rolled_back" and isinstance(count := event.get("num_turns"), int) and count > 0:
             prompts = [n for n, entry in enumerate(self.entries) if entry.kind in _PROMPTS]
             if prompts:
-                del self.entries[prompts[-count:][0] :]
+                del self.entries[prompts[-min(count, len(prompts))] :]
         else:
             self._note_outcome(as_object(event.get("item")) or event)
 
@@ -100,7 +100,7 @@ class _Rollout:
         return part._replace(text=clipped(part.text), failed=failed)
 
     def _repeats(self, entry: _RolloutEntry) -> bool:
-        """A prompt is written as an item and as one or two events. The first event is kept."""
+        """Tell whether a prompt event repeats the last one. An item with the same prompt is dropped for it."""
         last = self.entries[-1] if self.entries else None
         if last is None or _typed(last.parts) != _typed(entry.parts) or not _typed(entry.parts):
             return False
@@ -109,7 +109,7 @@ class _Rollout:
         return last.kind not in ("item", entry.kind)
 
     def _is_inherited(self) -> bool:
-        """A fork opens with its parent's turns, whose time-ordered ids are older than its own."""
+        """Tell whether a fork copied this turn from its parent, whose time-ordered ids are older."""
         id = as_text(self.header.get("id"))
         ordered = _UUID7.match(id) and _UUID7.match(self._turn)
         return bool(self.header.get("forked_from_id") and ordered and self._turn[:13] < id[:13])
@@ -139,7 +139,7 @@ class _Rollout:
         )
 
     def _attributed(self, entry: _RolloutEntry) -> list[MessagePart]:
-        """Items stand in for prompts only in rollouts that have no prompt events, as the earliest do."""
+        """Return the parts with their true authors. Items count as prompts only where there are no events."""
         if _is_delegated(self.header):
             return distrusted(entry.parts)
         unsure = self.has_prompts or _typed(entry.parts).startswith(("<", "#"))
@@ -165,12 +165,8 @@ def _typed(parts: list[MessagePart]) -> str:
 
 
 def _is_bare_header(record: Json) -> bool:
-    return "type" not in record and {"id", "timestamp"} <= record.keys() <= {
-        "id",
-        "timestamp",
-        "instructions",
-        "git",
-    }
+    required = {"id", "timestamp"}
+    return required <= record.keys() <= required | {"instructions", "git"}
 
 
 def _read(rows: Iterable[Row]) -> Found:

@@ -59,7 +59,7 @@ def _is_trace(record: Json) -> bool:
 
 
 def _span(record: Json, *, is_trace: bool) -> Span:
-    """The trace itself is a span above its root observations."""
+    """Read an observation, or a trace as a span above its root observations."""
     id = as_name(record.get("id"))
     trace = id if is_trace else as_name(first(record, "traceId", "trace_id"))
     if not id or not trace:

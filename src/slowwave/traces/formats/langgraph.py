@@ -36,8 +36,8 @@ _CHANNELS = ("messages", "__root__")
 _DELTA_SNAPSHOT = 7
 
 
-class _Replay:
-    """Summarising removes old messages from the state, so every step adds those that are new."""
+class _ThreadReader:
+    """Collects the new messages of each step, since summarising removes old ones from the state."""
 
     def __init__(self) -> None:
         self.builder = SessionBuilder()
@@ -45,7 +45,7 @@ class _Replay:
         self._texts: set[object] = set()
 
     def add(self, id: str, value: object, at: datetime | None, *, entering: bool) -> None:
-        """Any node can write a human message. Only one that enters the graph as input is the person's."""
+        """Add the new messages in a value. Any node can write a human message, so only input is trusted."""
         messages = request_in(dig(value, "__overwrite__") or value)
         replied = [n for n, message in enumerate(messages) if ROLES.get(role_of(message)) is Author.ASSISTANT]
         for n, message in enumerate(messages):
@@ -68,31 +68,31 @@ def _read(database: sqlite3.Connection, tables: Tables) -> Found:
 
 
 def _session(database: sqlite3.Connection, thread: object) -> Session | None:
-    replay, users = _Replay(), set()
+    reader, users = _ThreadReader(), set()
     context: Json = {}
     for id, checkpoint, metadata, writes in _steps(database, thread):
         if do_not_remember([metadata]):
             return None
         at, state = as_time(checkpoint.get("ts")), as_object(checkpoint.get("channel_values"))
         for channel in _CHANNELS:
-            replay.add(f"{id}/state", state.get(channel), at, entering=False)
+            reader.add(f"{id}/state", state.get(channel), at, entering=False)
         if metadata.get("source") == "input":
-            replay.add(f"{id}/input", state.get("__start__", writes), at, entering=True)
+            reader.add(f"{id}/input", state.get("__start__", writes), at, entering=True)
         for n, value in enumerate(writes):
-            replay.add(f"{id}/write-{n}", value, at, entering=False)
+            reader.add(f"{id}/write-{n}", value, at, entering=False)
         users.add(as_name(metadata.get("user_id")))
         context |= {
             key: v for key, v in metadata.items() if key not in ("source", "step", "parents", "writes")
         }
     if len(users := users - {None}) > 1:
         raise Invalid("a thread was run for more than one `user_id`, so it was not read")
-    return replay.builder.session(
+    return reader.builder.session(
         NAME, id=as_name(thread), user=next(iter(users), None), metadata=labels(context)
     )
 
 
 def _steps(database: sqlite3.Connection, thread: object) -> Iterator[tuple[str, Json, Json, list[Any]]]:
-    """The checkpoints that lead to the newest, each with its metadata and the messages written after it."""
+    """Yield the checkpoints that lead to the newest, with their metadata and the messages written next."""
     listing = f"SELECT checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE {_THREAD} ORDER BY 1"
     parents = dict(database.execute(listing, [thread]).fetchall())
     step = f"WHERE {_THREAD} AND checkpoint_id = ?"
@@ -128,9 +128,11 @@ def _unpack(blob: bytes, depth: int = 0) -> Any:
 
 
 def _extension(depth: int, code: int, data: bytes) -> Any:
-    """An object is stored as its module, its class and its fields, of which only the fields are kept."""
+    """Decode a stored object as its fields alone, without its module and class."""
     value = _unpack(data, depth)
-    return value if code == _DELTA_SNAPSHOT else next(iter(as_list(value)[2:3]), None)
+    if code == _DELTA_SNAPSHOT:
+        return value
+    return value[2] if len(as_list(value)) > 2 else None
 
 
 def _detects(tables: Tables) -> bool:

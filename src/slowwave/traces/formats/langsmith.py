@@ -26,7 +26,7 @@ NAME = "langsmith"
 _LISTS = ("post", "patch", "runs", "items", "child_runs")
 
 
-class Runs:
+class RunReader:
     """Reads runs that may each be split into a post and a patch, in either order."""
 
     def __init__(self) -> None:
@@ -73,7 +73,7 @@ def _span(id: str, run: Json) -> Span:
 
 
 def _fill(span: Span, run: Json) -> None:
-    """A run's own `session_id` is its LangSmith project. The conversation is named in the metadata."""
+    """Copy a run into its span. The metadata names the conversation: `session_id` is the project."""
     metadata = as_object(dig(decoded(run.get("extra")), "metadata")) | as_object(run.get("metadata"))
     thread = first(metadata, "thread_id", "session_id", "conversation_id") or run.get("thread_id")
     span.session = as_name(thread) or span.session
@@ -89,7 +89,7 @@ def _fill(span: Span, run: Json) -> None:
 
 
 def _read(rows: Iterable[Row]) -> Found:
-    return read_spans(NAME, rows, Runs().spans_in)
+    return read_spans(NAME, rows, RunReader().spans_in)
 
 
 def _detects(record: Json) -> bool:

@@ -39,7 +39,7 @@ def _read(database: sqlite3.Connection, tables: Tables) -> Found:
 
 
 def _session(id: object, rows: list[tuple[object, object]]) -> Session:
-    """Compaction rewrites rows and renumbers them, so a turn is known by its content."""
+    """Build a session whose turn ids come from their content, since compaction renumbers rows."""
     builder = SessionBuilder(split_replies=True)
     seen: Counter[str] = Counter()
     for item, at in rows:

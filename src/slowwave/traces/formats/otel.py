@@ -53,7 +53,8 @@ def _spans_in(value: object, resource: Json | None = None) -> Iterator[Span]:
         own = as_object(record.get("resource"))
         inherited = _attributes(own.get("attributes", own)) or resource or {}
         if _is_span(record):
-            yield from [_span(record, inherited)] if _id(record, "trace") else []
+            if _id(record, "trace"):
+                yield _span(record, inherited)
         elif (inner := first(record, *_ENVELOPES)) is not None:
             yield from _spans_in(inner, inherited)
         elif resource is None and record:
@@ -126,7 +127,7 @@ def _events(record: Json) -> list[Json]:
 
 
 def _attributes(value: object) -> Json:
-    """One flat mapping, from OTLP's list of pairs or from an object, which Phoenix nests."""
+    """Flatten attributes, given as OTLP's list of pairs or as an object, which Phoenix nests."""
     if isinstance(value, list):
         return {as_text(pair.get("key")): _value(pair.get("value")) for pair in objects(value)}
     flat: Json = {}
@@ -150,7 +151,7 @@ def _value(value: object) -> Any:
 
 
 def _indexed(attributes: Json, *prefixes: str) -> list[Json]:
-    """Messages that are spread over keys such as `llm.input_messages.0.message.role`."""
+    """Gather the messages that are spread over keys such as `llm.input_messages.0.message.role`."""
     for prefix in prefixes:
         tree: Json = {}
         for key, value in attributes.items():
@@ -162,9 +163,8 @@ def _indexed(attributes: Json, *prefixes: str) -> list[Json]:
 
 
 def _plant(tree: Json, path: list[str], value: object) -> None:
-    *branches, leaf = [step for step in path if step not in ("message", "message_content", "tool_call")] or [
-        ""
-    ]
+    steps = [step for step in path if step not in ("message", "message_content", "tool_call")]
+    *branches, leaf = steps or [""]
     for step in branches:
         tree[step] = as_object(tree.get(step))
         tree = tree[step]
@@ -180,14 +180,14 @@ def _listed(tree: object) -> Any:
 
 
 def _content(message: Json) -> Any:
-    """Content blocks are written as JSON text where an attribute can hold nothing else."""
+    """Return a message's content, with blocks decoded where they were written as JSON text."""
     content = first(message, "content", "contents")
     blocks = decoded(content)
     return blocks if objects(blocks) else content
 
 
 def _logged(events: list[tuple[str, Json]], suffix: str) -> list[Json]:
-    """Messages from events such as `gen_ai.user.message`."""
+    """Gather messages from events such as `gen_ai.user.message`."""
     messages = []
     for name, own in events:
         if name.startswith("gen_ai.") and name.endswith(suffix):

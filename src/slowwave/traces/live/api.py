@@ -21,13 +21,13 @@ class PageTooLarge(Unavailable):
     pass
 
 
-class Api:
+class TracingApi:
     def __init__(self, service: str, client: httpx.Client, requests_per_minute: float) -> None:
         self._service, self._client = service, client
         self._interval, self._next = 60 / requests_per_minute, 0.0
 
     def call(self, path: str, *, params: Json | None = None, body: Json | None = None) -> Any:
-        """The reply as JSON. Errors quote nothing of it, since it may hold what users said."""
+        """Send a request and return its JSON. Errors quote none of the reply, which may hold users' words."""
         for attempt in range(_ATTEMPTS):
             wait = 2.0**attempt
             try:
@@ -44,7 +44,7 @@ class Api:
         raise Unavailable(f"{self._service} {cause}, after {_ATTEMPTS} attempts")
 
     def pages(self, ask: Callable[[int, Any], Any], cursor_of: Callable[[Json], Any]) -> Iterator[Json]:
-        """Every page, however few rows it has, until the cursor is absent."""
+        """Yield every page, however few rows it has, until the cursor is absent."""
         size, cursor, seen = 100, None, set()
         while True:
             try:
@@ -87,7 +87,7 @@ class Api:
         return reply
 
     def rows(self, page: Json, key: str) -> list[Any]:
-        """A reply of another shape must not pass for an empty one, after which the watermark would move."""
+        """Return a page's rows. A reply of another shape raises, or the cursor would move past it."""
         if key not in page or not isinstance(rows := page[key] or [], list):
             raise Unavailable(f"{self._service}'s reply has no `{key}`; check `url`")
         return rows

@@ -8,8 +8,8 @@ from slowwave.errors import Invalid, NotFound
 from slowwave.records.live import LiveSettings
 from slowwave.records.session import Problem, Session
 from slowwave.traces.base import Found, problem
-from slowwave.traces.live.api import Api
-from slowwave.traces.live.services import Langfuse, LangSmith, Service, connect
+from slowwave.traces.live.api import TracingApi
+from slowwave.traces.live.services import Langfuse, LangSmith, TracingService, connect
 from slowwave.traces.spans import Span
 from slowwave.traces.threads import Trace, sessions_of, traces_of
 
@@ -23,12 +23,12 @@ _SERVICES: dict[str, type[Langfuse | LangSmith]] = {"langfuse": Langfuse, "langs
 
 
 def fetch(settings: LiveSettings, since: datetime | None, until: datetime) -> Iterator[Session | Problem]:
-    """Sessions with a trace between `since`, less the overlap, and `until`.
+    """Yield the sessions with a trace between `since`, less the overlap, and `until`.
 
     A session holds only the turns of those traces, under ids that are the same in every pull.
     """
     with connect(settings) as client:
-        api = Api(settings.service, client, settings.requests_per_minute)
+        api = TracingApi(settings.service, client, settings.requests_per_minute)
         try:
             for found in _Pull(_SERVICES[settings.service](api, settings), settings, until).since(since):
                 if isinstance(found, Problem):
@@ -39,7 +39,7 @@ def fetch(settings: LiveSettings, since: datetime | None, until: datetime) -> It
 
 
 class _Pull:
-    def __init__(self, service: Service, settings: LiveSettings, until: datetime) -> None:
+    def __init__(self, service: TracingService, settings: LiveSettings, until: datetime) -> None:
         self._service, self._settings, self._until = service, settings, until
         self._overlap = timedelta(seconds=settings.overlap_seconds)
         self._problems: list[Problem] = []
@@ -63,7 +63,7 @@ class _Pull:
             return []
 
     def _whole(self, trace: Trace) -> Trace:
-        """A trace that began before the window is fetched whole, or a sub-agent would pass for the person."""
+        """Fetch the rest of a trace that began before the window, or a sub-agent would pass for the person."""
         if _roots(trace):
             return trace
         rows = self._service.rows(
@@ -73,7 +73,7 @@ class _Pull:
         return traces_of([*trace, *fetched])[0]
 
     def _is_wanted(self, trace: Trace) -> bool:
-        """A root is sent when its request ends. A trace that has none yet waits for the overlap to pass."""
+        """Tell whether a trace is finished and passes the filters. With no root, it waits out the overlap."""
         settings, begun, last = self._settings, trace[0].start or self._until, trace[-1].start or self._until
         outer = _roots(trace) or trace
         return (

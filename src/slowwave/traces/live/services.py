@@ -12,8 +12,8 @@ import httpx
 from slowwave.errors import Invalid, NotFound
 from slowwave.records.live import LiveSettings
 from slowwave.traces.formats import langfuse
-from slowwave.traces.formats.langsmith import Runs
-from slowwave.traces.live.api import Api, credential
+from slowwave.traces.formats.langsmith import RunReader
+from slowwave.traces.live.api import TracingApi, credential
 from slowwave.traces.payloads import request_in
 from slowwave.traces.spans import Span
 from slowwave.traces.values import Json, as_name, dig, objects
@@ -26,7 +26,7 @@ _SELECTS = [
 _WIDEST_WINDOW = timedelta(days=400)
 
 
-class Service(Protocol):
+class TracingService(Protocol):
     def rows(self, start: datetime, end: datetime, trace: str | None = None) -> Iterator[Any]: ...
 
     def spans_in(self, row: object) -> Iterator[Span]: ...
@@ -47,7 +47,7 @@ def connect(settings: LiveSettings) -> httpx.Client:
 
 
 class Langfuse:
-    def __init__(self, api: Api, settings: LiveSettings) -> None:
+    def __init__(self, api: TracingApi, settings: LiveSettings) -> None:
         self._api, self._settings = api, settings
 
     def spans_in(self, row: object) -> Iterator[Span]:
@@ -77,7 +77,7 @@ class Langfuse:
             yield from self._api.rows(page, "data")
 
     def _traces(self, start: datetime, end: datetime) -> Iterator[Any]:
-        """The API before version 4. Spans cost a request a trace, so they are fetched only at need."""
+        """List traces through the API before version 4. Spans cost a request each, and are fetched at need."""
         query = {"fromTimestamp": start.isoformat(), "toTimestamp": end.isoformat(), "limit": 50}
         for number in count(1):
             page = self._api.call("api/public/traces", params={**query, "page": number})
@@ -89,11 +89,11 @@ class Langfuse:
 
 
 class LangSmith:
-    def __init__(self, api: Api, settings: LiveSettings) -> None:
+    def __init__(self, api: TracingApi, settings: LiveSettings) -> None:
         self._api, self._settings = api, settings
 
     def spans_in(self, row: object) -> Iterator[Span]:
-        return Runs().spans_in(row)
+        return RunReader().spans_in(row)
 
     def rows(self, start: datetime, end: datetime, trace: str | None = None) -> Iterator[Any]:
         project = self._project
@@ -118,7 +118,7 @@ class LangSmith:
             yield from self._api.rows(page, "items")
 
     def _older_runs(self, query: Json) -> Iterator[Any]:
-        """Self-hosted installs may have only the first version of the API."""
+        """List runs through the first version of the API, which is all that some installs have."""
 
         def ask(size: int, cursor: object) -> Any:
             return self._api.call("api/v1/runs/query", body={**query, "limit": size, "cursor": cursor})

@@ -6,7 +6,7 @@ from enum import IntEnum
 from slowwave.text.secrets.wordlists import listed
 
 
-class Likeness(IntEnum):
+class Resemblance(IntEnum):
     NONE = 0  # sha256, ./keys, $PASSWORD
     PLAIN = 1  # sunflower, 123456, AUTH-12, web01
     NUMBERED = 2  # hunter2, blue-tiger-42
@@ -24,47 +24,50 @@ _REFERENCE = re.compile(
     re.VERBOSE,
 )
 _SHAPES = [
-    (likeness, re.compile(pattern))
-    for likeness, pattern in (
-        (Likeness.MIXED, r"(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{30,}=*"),  # Base64
-        (Likeness.NONE, r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),  # a mail address, or a package at a version
-        (Likeness.NONE, r"@?[\w.*~:-]*(?:[/\\][\w.*@{}:-]*)+"),  # a path
-        (Likeness.NONE, r"[\w.*-]*\.[a-z]{2,5}(?:[:#]L?[\d:-]+)?"),  # a file or host
-        (Likeness.NONE, r"[A-Za-z_^~<>=-]*\d+(?:\.[\dx]+)+[\w:/+-]*"),  # a version or address
-        (Likeness.NONE, r"--?[a-z].*|[@#&*][A-Za-z_-]+\d?|\w+(?:::\w+)+|\w+\+\+\d*|\^.*"),  # code
-        (Likeness.NONE, r"(?i:pr|gh|issue)?[#!]\d+|\d+(?:[:-]\d\d){2}\S*"),  # an issue or date
+    (resemblance, re.compile(pattern))
+    for resemblance, pattern in (
+        (Resemblance.MIXED, r"(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{30,}=*"),  # Base64
+        (Resemblance.NONE, r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),  # a mail address, or a package at a version
+        (Resemblance.NONE, r"@?[\w.*~:-]*(?:[/\\][\w.*@{}:-]*)+"),  # a path
+        (Resemblance.NONE, r"[\w.*-]*\.[a-z]{2,5}(?:[:#]L?[\d:-]+)?"),  # a file or host
+        (Resemblance.NONE, r"[A-Za-z_^~<>=-]*\d+(?:\.[\dx]+)+[\w:/+-]*"),  # a version or address
+        (Resemblance.NONE, r"--?[a-z].*|[@#&*][A-Za-z_-]+\d?|\w+(?:::\w+)+|\w+\+\+\d*|\^.*"),  # code
+        (Resemblance.NONE, r"(?i:pr|gh|issue)?[#!]\d+|\d+(?:[:-]\d\d){2}\S*"),  # an issue or date
         (
-            Likeness.NONE,
+            Resemblance.NONE,
             r"[~<>$]?\d[\d,]*(?:[+%]|[a-zA-Z]{1,2}|(?:-[a-z]+)+|(?:char|bit|day|min|sec|hour)s?)",
         ),
-        (Likeness.SCRAMBLED, r"(?=.*\d)(?=.*[!@#$%^&*?+~]).{6,}"),
-        (Likeness.SCRAMBLED, r"(?=.*[A-Za-z][!@#$%&]+[A-Za-z]|[A-Z].*[@#$%&]$).{6,}"),
-        (Likeness.PLAIN, r"\D+|[\d\W]+|.{4,5}"),
-        (Likeness.PLAIN, r"[A-Z]+\d+|[A-Z\d]+(?:-[A-Z\d]+)+|[\da-f]{7,}|[\da-f-]{36}|\w+[a-z]V\d"),  # an id
+        (Resemblance.SCRAMBLED, r"(?=.*\d)(?=.*[!@#$%^&*?+~]).{6,}"),
+        (Resemblance.SCRAMBLED, r"(?=.*[A-Za-z][!@#$%&]+[A-Za-z]|[A-Z].*[@#$%&]$).{6,}"),
+        (Resemblance.PLAIN, r"\D+|[\d\W]+|.{4,5}"),
+        (
+            Resemblance.PLAIN,
+            r"[A-Z]+\d+|[A-Z\d]+(?:-[A-Z\d]+)+|[\da-f]{7,}|[\da-f-]{36}|\w+[a-z]V\d",
+        ),  # an id
     )
 ]
 
 
-def likeness(word: str) -> Likeness:
+def resemblance(word: str) -> Resemblance:
     if not 4 <= len(word) <= 200 or " " in word or _REFERENCE.fullmatch(word):
-        return Likeness.NONE
+        return Resemblance.NONE
     parts = re.split(r"[-_.]", word)
     if any(listed(part, "technical") for part in ("".join(parts), *parts)):
-        return Likeness.NONE
+        return Resemblance.NONE
     for rating, shape in _SHAPES:
         if shape.fullmatch(word):
             return rating
     if listed(re.sub(r"(?<=\d)[A-Z][A-Za-z]+$", "", word), "technical"):  # OAuth2Client
-        return Likeness.PLAIN
+        return Resemblance.PLAIN
     if any(listed(re.sub(r"(?<=\D\D)\d\d?$", "", part), "name part", "topic") for part in parts):
-        return Likeness.PLAIN
+        return Resemblance.PLAIN
     if word.isalnum() and len(re.findall(r"[A-Za-z]\d+(?=[A-Za-z])", word)) >= 2:
-        return Likeness.SCRAMBLED
+        return Resemblance.SCRAMBLED
     if re.fullmatch(
         r"[A-Za-z]+\d|[a-z\d]+(?:[-_.][a-z\d]+)+|[a-z]{1,2}\d+", word
     ):  # Also how things are named.
-        return Likeness.NUMBERED
-    return Likeness.MIXED
+        return Resemblance.NUMBERED
+    return Resemblance.MIXED
 
 
 def is_literal(value: str) -> bool:
