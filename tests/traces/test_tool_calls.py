@@ -189,6 +189,8 @@ def test_no_cut_leaves_part_of_a_secret():
     [
         ("Chunk ID: a1\nWall time: 0.1 seconds\nProcess exited with code 1\nOutput:", True),
         ('{"output": "Error: in the log", "metadata": {"exit_code": 0}}', False),
+        ({"exit_code": "2"}, True),
+        ({"exit_code": 2.0}, True),
         ("<returncode>2</returncode>", True),
         ('{"error": null, "rows": 3}', False),
         ("error.log\nmain.py", False),

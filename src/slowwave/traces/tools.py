@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from slowwave.text.redaction import MARKER, redact
 from slowwave.traces import limits
-from slowwave.traces.values import Json, as_object, as_text, clipped, decoded, first, safe
+from slowwave.traces.values import Json, as_name, as_object, as_text, clipped, decoded, first, safe
 
 _COMMANDS = ("command", "cmd", "commands")
 _PATHS = ("file_path", "filePath", "notebook_path", "target_file", "path", "filename", "file")
@@ -42,8 +42,8 @@ def marked_failed(record: Json) -> bool | None:
     if isinstance(flag := first(record, "is_error", "isError"), bool):
         return flag
     fields = as_object(record.get("metadata")) | as_object(record.get("outcome")) | record
-    if isinstance(code := first(fields, "exit_code", "exitCode", "returncode"), int):
-        return code != 0
+    if code := as_name(first(fields, "exit_code", "exitCode", "returncode")):
+        return code != "0"
     status = as_text(record.get("status")).lower()
     if record.get("error") or record.get("success") is False or status in _FAILED_STATUSES:
         return True

@@ -129,12 +129,12 @@ class _Log:
 
 
 def _message(record: Json) -> Json | None:
-    kind = as_text(record.get("type")).lower()
+    kind = as_text(record.get("type")).strip().lower()
     if kind == "attachment" and dig(record, "attachment", "type") == "queued_command":
         return {"role": "user", "content": record["attachment"].get("prompt")}
     if kind in ("user", "assistant"):
         message = as_object(record.get("message"))
-        agrees = as_text(message.get("role") or kind).lower() == kind
+        agrees = as_text(message.get("role") or kind).strip().lower() == kind
         return {"role": kind if agrees else "system", "content": message.get("content")}
     return None
 

@@ -116,7 +116,9 @@ def _error(record: Json, attributes: Json) -> str | None:
     status = as_object(record.get("status"))
     code = first(status, "code", "status_code") or first(record, "status_code", "statusCode", "status")
     code = code or attributes.get("otel.status_code")
-    if str(code).upper() in ("2", "ERROR", "STATUS_CODE_ERROR") or first(attributes, "error.type", "error"):
+    if (as_name(code) or "").upper() in ("2", "ERROR", "STATUS_CODE_ERROR") or first(
+        attributes, "error.type", "error"
+    ):
         message = first(status, "message", "description") or first(record, "status_message", "statusMessage")
         return as_text(message or attributes.get("error.type"))
     return None
