@@ -147,7 +147,7 @@ class _Label:
         is_noun = re.match("[A-Za-z,]", first.text) and not (
             is_verb or first.is_in("is", "before a name", "to")
         )
-        return not is_noun and (last.joins() or changed or listing)
+        return (is_verb or not (is_noun or self._is_topic)) and (last.joins() or changed or listing)
 
     def _stated_value(self, n: int) -> _Span | None:
         previous, word, following = self._after[n - 1 : n + 2]
@@ -261,7 +261,7 @@ class _Label:
             or continues_a_list
             or word.quoted
             or previous is _EDGE
-            or previous.is_in("is", "with", "to")
+            or previous.is_in("is", "with")
         )
         if not introduced or not (
             following.ends_clause() or following.is_in("is", "to", "filler", "before a name")

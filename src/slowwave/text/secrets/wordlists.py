@@ -44,6 +44,6 @@ def _entries() -> dict[str, list[str]]:
 
 
 def _expression(entry: str) -> str:
-    wildcards = {"*": r"\w{0,20}?", "#": r"\d{1,2}", " ": "[ _-]?", "'": "['’]"}
-    stem = r"\w{4}" if entry.startswith("*") and len(entry) > 1 else ""
+    wildcards = {"*": r"[\w-]{0,20}?", "#": r"\d{1,2}", " ": "[ _-]?", "'": "['’]"}
+    stem = r"[\w-]{4}" if entry.startswith("*") and len(entry) > 1 else ""
     return stem + "".join(wildcards.get(character) or re.escape(character) for character in entry)
