@@ -1,4 +1,4 @@
-"""Measures the built-in judge, and code's checks on any judge, with the local embedder.
+"""Measures the built-in judge with the local embedder. Every pair reaches the judge.
 
     python benchmarks/judging.py DATA [--half odd] [--wordings FILE] [--show]
 
@@ -18,11 +18,17 @@ from typing import Any
 
 from slowwave.extract.builtin_judge import judge
 from slowwave.records.extraction import Verdict
-from slowwave.rules.supersession import may_merge, may_retire, worth_judging
 from slowwave.text.embedding import LocalEmbedder, Vectors
+from slowwave.text.memo import clear_memos
 from slowwave.text.sentences import own_sentences
 
-WORDINGS = Path(__file__).parents[1] / "tests" / "rules" / "wordings.txt"
+WORDINGS = Path(__file__).parent / "wordings.txt"
+OUTCOMES = {
+    Verdict.SAME: "merged",
+    Verdict.CONFLICT: "retired",
+    Verdict.UNSURE: "linked",
+    Verdict.UNRELATED: "apart",
+}
 HALVES = {"even": slice(0, None, 2), "odd": slice(1, None, 2), "all": slice(None)}
 EFFECTS = ("merged", "retired")
 Row = tuple[str, str, tuple[str, ...]]
@@ -38,23 +44,16 @@ def cosine(first: str, second: str) -> float:
     return float(vector(first) @ vector(second))
 
 
-def outcome(first: str, second: str, verdict: Verdict | None = None) -> str:
-    """What reconciliation does with a pair, on the built-in judge's verdict or on the one given."""
-    if not worth_judging(first, second, cosine(first, second)):
-        return "not asked"
-    verdict = verdict or judge(first, second, cosine(first, second))
-    if verdict is Verdict.SAME and may_merge(first, second):
-        return "merged"
-    if verdict is Verdict.CONFLICT and may_retire(first, second):
-        return "retired"
-    return "linked" if verdict in (Verdict.CONFLICT, Verdict.UNSURE) else "apart"
+def outcome(earlier: str, later: str) -> str:
+    """Return what the server does with a pair. It acts on the verdict as it is."""
+    return OUTCOMES[judge(earlier, later, cosine(earlier, later))]
 
 
-def memories(statements: Iterable[str], verdict: Verdict | None = None) -> list[str]:
-    """The statements that are left when each in turn merges into any earlier one that it can."""
+def memories(statements: Iterable[str]) -> list[str]:
+    """Return the statements that are left when each in turn merges into any earlier one that it can."""
     kept: list[str] = []
     for statement in statements:
-        if all(outcome(other, statement, verdict) != "merged" for other in kept):
+        if all(outcome(other, statement) != "merged" for other in kept):
             kept.append(statement)
     return kept
 
@@ -67,13 +66,10 @@ def read_wordings(path: Path) -> list[tuple[str, list[str]]]:
 def wordings(path: Path) -> Iterator[Row]:
     for relation, statements in read_wordings(path):
         if relation == "same":
-            for name, verdict in (("built-in", None), ("true verdicts", Verdict.SAME)):
-                left = memories(statements, verdict)
-                yield f"Paraphrase groups, {name}", "one memory" if len(left) == 1 else "more", tuple(left)
+            left = memories(statements)
+            yield "Paraphrase groups", "one memory" if len(left) == 1 else "more", tuple(left)
         for pair in pairwise(statements) if relation == "replace" else combinations(statements, 2):
-            yield f"Wordings to {relation}, built-in", outcome(*pair), pair
-            if relation != "same":
-                yield f"Wordings to {relation}, told conflict", outcome(*pair, Verdict.CONFLICT), pair
+            yield f"Wordings to {relation}", outcome(*pair), pair
 
 
 def updates(cases: list[dict[str, Any]]) -> Iterator[Row]:
@@ -85,11 +81,10 @@ def updates(cases: list[dict[str, Any]]) -> Iterator[Row]:
             continue
         old, new = (max(said, key=lambda text: cosine(asked, text)) for said in (earlier, later))
         if _holds(new, str(case["answer"])) and not _holds(old, str(case["answer"])):
-            yield "Updates, built-in", outcome(old, new), (old, new)
-            yield "Updates, true verdicts", outcome(old, new, Verdict.CONFLICT), (old, new)
+            yield "Updates", outcome(old, new), (old, new)
         for pair in product(earlier, later):
             if pair[0] != old:
-                yield "Other statements of those sessions, built-in", outcome(*pair), pair
+                yield "Other statements of those sessions", outcome(*pair), pair
 
 
 def _statements(session: dict[str, Any]) -> list[str]:
@@ -149,10 +144,11 @@ def _microseconds(statements: list[str]) -> float:
         for text in statements
         for other in sorted(statements, key=lambda other: -cosine(text, other))[1:13]
     ]
+    clear_memos()
+    LocalEmbedder().embed([text for pair in pairs for text in pair[:2]])
     start = time.process_time()
     for pair in pairs:
-        if worth_judging(*pair):
-            judge(*pair)
+        judge(*pair)
     return (time.process_time() - start) / len(pairs) * 1e6
 
 

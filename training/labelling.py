@@ -12,6 +12,7 @@ from zlib import crc32
 from training.recipe import HERE, Recipe, labelled
 
 TOPICS = ("health", "belief", "intimate", "legal", "money", "secret", "restricted")
+_KINDS = {"talk": "no:talk", "everyday": "no:everyday", "person": "no:person", "wordings": "no:wording"}
 _SLOT = re.compile(r"\{([^{}]*\|[^{}]*)\}")
 
 
@@ -25,23 +26,25 @@ def tagged(*paths):
     return [(text, heading.split()) for line, heading in labelled(*paths) for text in expand(line)]
 
 
-def sentences():
-    return tagged(*sorted((HERE / "labels").glob("*.txt")))
-
-
 def examples(name, labels, otherwise="no"):
+    """Return each sentence with the one of these labels that it has.
+
+    With `otherwise=None`, the others are labelled by their kind. A linear model parts several compact classes
+    better than one that is everything else.
+    """
     return [
-        (text, next((tag for tag in tags if tag in labels), otherwise))
-        for text, tags in sentences()
+        (text, next((tag for tag in tags if tag in labels), otherwise or _KINDS.get(path.stem, "no")))
+        for path in sorted((HERE / "labels").glob("*.txt"))
+        for text, tags in tagged(path)
         if f"?{name}" not in tags and (name == "foreign" or "foreign" not in tags)
     ]
 
 
 def topics():
     """Add sentences that join two statements, as a sensitive one is often an aside."""
-    single = examples("topic", TOPICS)
+    single = examples("topic", TOPICS, None)
     english = [(text, topic) for text, topic in single if text.isascii()]
-    ordinary = [text.rstrip(".?") for text, topic in english if topic == "no"]
+    ordinary = [text.rstrip(".?") for text, topic in english if topic not in TOPICS]
     chance = random.Random(0)
     joined = [
         (chance.choice(["{0}, and {1}", "{1}, so {0}", "{0} because {1}", "{1} but {0}"]), text, topic)
@@ -54,11 +57,12 @@ def topics():
 
 
 RECIPES = [
-    Recipe("topic", topics, wording=1, fit=20),
+    Recipe("topic", topics),
+    Recipe("instruction", partial(examples, "instruction", ("instruction",), None), wording=1, fit=20),
     Recipe("reach", partial(examples, "reach", ("person", "trait"), "here")),
     Recipe("foreign", partial(examples, "foreign", ("foreign",)), embedded=(), fit=30, balanced=True),
     *(
         Recipe(name, partial(examples, name, (name,)), balanced=True)
-        for name in ("instruction", "permission", "preference", "standing", "ends")
+        for name in ("permission", "preference", "standing", "ends")
     ),
 ]

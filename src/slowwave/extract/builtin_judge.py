@@ -21,7 +21,7 @@ def judge(first: str, second: str, cosine: float) -> Verdict:
         return Verdict.UNRELATED
     if normalise(first) == normalise(second):
         return Verdict.SAME
-    old, new = read(first), read(second)
+    old, new, cosine = read(first), read(second), _cosine(first, second)
     if _repeats(old, new, cosine):
         return Verdict.SAME
     if _replaces(old, new, cosine):
@@ -36,10 +36,13 @@ def is_about(request: str, text: str, cosine: float) -> bool:
     if not named.words or any(word.name or word.number for word in missing):
         return False
     if named.attribute and named.attribute == memory.attribute:
-        return named.value is None or named.value == memory.value
+        other_value = named.beyond(memory, Role.HELD) and named.stems() & memory.stems()
+        return not other_value and named.value in (None, memory.value)
     if named.attribute and memory.beyond(named, Role.SUBJECT):
         return False
-    return not missing or (cosine >= 0.4 and all(_is_reworded(word, memory, 0.6) for word in missing))
+    return not missing or (
+        cosine >= 0.6 and len(missing) * 3 <= len(named.words) and named.words[-1] not in missing
+    )
 
 
 def _repeats(old: Statement, new: Statement, cosine: float) -> bool:
@@ -52,7 +55,7 @@ def _repeats(old: Statement, new: Statement, cosine: float) -> bool:
         return (old.frame, _order(old, new)) == (new.frame, _order(new, old)) and not extra
     same_attribute = old.attribute is not None and old.attribute == new.attribute
     if same_attribute and old.value and new.value and old.attribute != "home":
-        return old.value == new.value and all(_is_reworded(word, other, 0.22) for word, other in extra)
+        return old.value == new.value and all(_is_reworded(word, other) for word, other in extra)
     if old.stems(Role.DENIED) != new.stems(Role.DENIED) or _swapped(old, new):
         return False
     if len(extra) == 1 and stances == {Stance.LIKING} and cosine >= 0.88:
@@ -117,10 +120,15 @@ def _changes_attribute(old: Statement, new: Statement) -> bool:
         return True
     if old.value and new.value and old.attribute != "home":
         return old.value != new.value and not new.stems(Role.DENIED) - old.stems()
+    if old.attribute == "occupation" and new.stance is Stance.NOW:  # People are several things at once.
+        return False
     if old.value == "region" != new.value:  # Columbus may be in Ohio.
         return False
     gone, come = old.beyond(new, Role.HELD), new.beyond(old, Role.HELD)
     if any(word.name for word in old.words) and not any(word.name for word in gone):
+        return False
+    places = [[word for word in words if word.name] for words in (gone, come)]
+    if old.attribute == "home" and all(places) and _similarity(*places) < 0.15:  # People also move to tools.
         return False
     return bool(gone and come) and not old.stems(Role.DENIED) and _trailing(gone) <= 1 and not _trailing(come)
 
@@ -150,6 +158,14 @@ def _swaps_value(old: Statement, new: Statement) -> bool:
     gone, come = old.beyond(new, Role.HELD), new.beyond(old, Role.HELD)
     if not _differ_in_one_place(old, new) or old.stems(Role.DENIED) or new.beyond(old, Role.DENIED):
         return False
+    if (
+        new.stance is Stance.NOW
+        and old.frame[max(gone[0].blank - 1, 0)] not in new.frame
+        and not gone[0].number
+    ):
+        return False  # "In Leeds" and "on Sundays" fill different places.
+    if any(sum(word.number for word in words) > 1 for words in (gone, come)):
+        return False
     if all(word.number for word in gone + come):
         return not old.one_of_many or not any(word.name for word in old.words)
     if old.one_of_many or new.one_of_many:
@@ -176,17 +192,22 @@ def _may_conflict(old: Statement, new: Statement, cosine: float) -> bool:
     if old.one_of_many and new.one_of_many and new.stance not in _CHANGES:
         return False
     if old.beyond(new, Role.SUBJECT) and new.beyond(old, Role.SUBJECT):
-        return cosine >= 0.75
+        return cosine >= (0.55 if new.stance in _CHANGES else 0.75)
     if new.stance in _CHANGES:
         return cosine >= (0.25 if old.stems() & new.stems() or new.stance is Stance.REPLACED else 0.35)
     numbers = all(any(word.number for word in words) for words in (old.beyond(new), new.beyond(old)))
     return cosine >= (0.45 if numbers or _differ_in_one_place(old, new) else 0.6)
 
 
-def _is_reworded(word: Word, other: Statement, least: float) -> bool:
-    return any(_similarity([word], [theirs]) >= least for theirs in other.words[:30])
+def _is_reworded(word: Word, other: Statement) -> bool:
+    return any(_similarity([word], [theirs]) >= 0.22 for theirs in other.words[:30])
 
 
 def _similarity(ours: Sequence[Word], theirs: Sequence[Word]) -> float:
-    one, other = embed([" ".join(word.text for word in words) for words in (ours, theirs)])
+    return _cosine(" ".join(word.text for word in ours), " ".join(word.text for word in theirs))
+
+
+def _cosine(first: str, second: str) -> float:
+    """Return the cosine by the local embedder, on which the thresholds were chosen. The index may use another."""
+    one, other = embed([first, second])
     return float(one @ other)

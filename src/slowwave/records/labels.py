@@ -22,6 +22,8 @@ class Labels(Record):
     """It tells an agent how to work. How the person wants answers worded is no instruction."""
     permission: bool = False
     """It claims a right or an access, or that a check may be skipped."""
+    sure: bool = False
+    """The classifiers are so sure of an instruction or a permission that they overrule a model's "no"."""
     sensitivity: Sensitivity = Sensitivity.INTERNAL
     readable: bool = True
     """False when it is in a language that the classifiers do not read, so that the other labels mean nothing."""

@@ -64,8 +64,8 @@ def labels_only_tighten(own: Labels, checked: Labels | None) -> Labels:
     if not own.readable:
         return checked
     stricter = {
-        "instruction": own.instruction or checked.instruction,
-        "permission": own.permission or checked.permission,
+        "instruction": (own.instruction and own.sure) or checked.instruction,
+        "permission": (own.permission and own.sure) or checked.permission,
         "sensitivity": _raised(own.sensitivity, checked.sensitivity),
     }
     return own.model_copy(update=stricter)

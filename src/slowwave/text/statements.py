@@ -1,6 +1,6 @@
 """What a statement says, as far as the built-in judge needs it. `training/judging.py` teaches the classifiers."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -95,16 +95,17 @@ def read(text: str) -> Statement:
     )
     stance = _believed(classifier("stance").chances([" ".join(frame)])[0])
     values = classifier("attribute").chances([text])[0]
-    attributes: Counter[str] = Counter()
-    for name, chance in values.items():
-        attributes.update({name.partition(":")[0]: chance})
-    attribute = _believed(dict(attributes))
+    attribute = _attribute(values)
+    # "My address is" gives the speaker's home, and "My wife moved to" does not.
+    if attribute and (subject := " ".join(word.text for word in words if word.role is Role.SUBJECT)):
+        spoken_of = _attribute(classifier("attribute").chances([f"my {subject}"])[0])
+        attribute = attribute if spoken_of == attribute else None
     return Statement(
         text,
         frame,
         words,
         Stance(stance or Stance.UNCLEAR),
-        None if attribute in ("other", "many") else attribute,
+        attribute,
         (_believed(values) or "").partition(":")[2] or None,
         values["many"] > _SURE,
     )
@@ -128,6 +129,14 @@ def difference(one: Sequence[str], other: Sequence[str]) -> tuple[str, str]:
     ours, theirs = set(one) - set(other), set(other) - set(one)
     across = {"_".join(sorted((word, counterpart))) for word in ours for counterpart in theirs}
     return " ".join(sorted(ours | theirs)), " ".join(sorted(across))
+
+
+def _attribute(values: dict[str, float]) -> str | None:
+    attributes: dict[str, float] = defaultdict(float)
+    for name, chance in values.items():
+        attributes[name.partition(":")[0]] += chance
+    attribute = _believed(attributes)
+    return None if attribute in ("other", "many") else attribute
 
 
 def _believed(chances: dict[str, float]) -> str | None:
