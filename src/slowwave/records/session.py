@@ -44,6 +44,8 @@ class Session(Context):
     ended_at: Time | None = None
     utc_offset: int = Field(default=0, gt=-1440, lt=1440)
     """Minutes by which the person's clock was ahead of UTC, where the trace's times show it."""
+    customers: bool = False
+    """Its speakers are customers, whose proposals stay out of the staff's queue."""
     turns: list[Turn]
     metadata: dict[str, str] = Field(default_factory=dict)
     """The trace's own labels, from which a source can map context fields."""

@@ -7,6 +7,7 @@ from datetime import datetime
 from itertools import groupby
 
 from slowwave.errors import Invalid
+from slowwave.records.enums import Kind, Level, Sensitivity, Tier
 from slowwave.records.scope import FIELDS
 from slowwave.records.session import Author, Session
 from slowwave.traces import limits
@@ -55,7 +56,24 @@ def read_session(record: object) -> Session | None:
     """Read a session object or a bare list of messages. Return None if it is not to be remembered."""
     if too_deep(record):
         raise Invalid(f"the session is nested more than {limits.NESTING} levels deep, which is the limit")
+    _refuse_memory_settings(as_object(record))
     return _session(record)
+
+
+def _refuse_memory_settings(record: Json) -> None:
+    """Refuse a field that would read as a setting of the session's memories. Any other is a mere label."""
+    choices = {"sensitivity": list(Sensitivity), "scope": list(Level), "tier": list(Tier), "kind": list(Kind)}
+    named = [name for name, values in choices.items() if str(record.get(name)).lower() in values]
+    named += [name for name in ("expires_at", "retention_days") if record.get(name) is not None]
+    if named:
+        raise Invalid(
+            f"`{named[0]}` cannot be set for a session, since each of its memories gets its own. "
+            "Leave it out, or put it under `metadata` to keep it as a label"
+        )
+    if record.get("from_customer") is not None:
+        raise Invalid("`from_customer` is a memory's field. For a session, send `customers`")
+    if not isinstance(record.get("customers"), bool | None):
+        raise Invalid("`customers` must be true or false")
 
 
 def _session(record: object) -> Session | None:
@@ -78,6 +96,7 @@ def _session(record: object) -> Session | None:
     )
     if not id:
         session.id = _content_id(session, builder.cited_names)
+    session.customers = record.get("customers") is True
     return session
 
 
