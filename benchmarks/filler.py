@@ -9,8 +9,8 @@ import numpy as np
 from slowwave.records.base import now
 from slowwave.records.memory import Evidence, Kind, Memory, Tier
 from slowwave.records.scope import Scope
-from slowwave.store.index import VectorIndex, text_key
-from slowwave.store.record import Database
+from slowwave.store import Store
+from slowwave.store.vector_index import IndexRow, text_key
 from slowwave.text.embedding import LocalEmbedder
 
 CORE_A_USER = 3
@@ -37,31 +37,35 @@ def variations(facts, vectors, seed, count):
     ]
 
 
-def fill(home, shelves):
-    """`shelves` yields each user with their texts and vectors."""
+def fill(home, users, tenant="default"):
+    """`users` yields each user with their texts and vectors."""
     home.create()
-    database, index = Database(home.record), VectorIndex(home.index, LocalEmbedder.name)
+    store = Store(home)
+    ids, index = store.ids, store._vectors.index
     rows = (
-        (
-            database.shelf("default", user),
-            _memory(database.digest(user, text)[:12], user, number, text),
-            vector,
-        )
-        for user, (texts, vectors) in shelves
+        (_memory(ids.digest(tenant, user, text)[:12], tenant, user, number, text), vector)
+        for user, (texts, vectors) in users
         for number, (text, vector) in enumerate(zip(texts, vectors, strict=True))
     )
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        with database.transaction():
-            for _, memory, _ in batch:
-                database.put_memory(memory)
-        index.add({(shelf, text_key(memory.text)): vector for shelf, memory, vector in batch})
+        with store.write() as uow:
+            for memory, _ in batch:
+                uow.memories.save(memory)
+            uow.memories.flush()
+            uow._connection.unindexed.clear()  # Their vectors are made up, and added here.
+        index.add(
+            {
+                IndexRow(ids.partition_of(m.scope), m.id, ids.scope(m.scope), text_key(m.text)): v
+                for m, v in batch
+            }
+        )
     index.compact()
-    database.close()
+    store.close()
 
 
-def _memory(id, user, number, text):
+def _memory(id, tenant, user, number, text):
     said = now() - timedelta(hours=number)
     piece = Evidence(user=user, session=f"s{number // 10}", turn="0", quote=text, wording=text, said_at=said)
     tier = Tier.CORE if number < CORE_A_USER else Tier.ARCHIVAL
-    scope = Scope(tenant="default", user=user)
+    scope = Scope(tenant=tenant, user=user)
     return Memory(id=id, kind=Kind.FACT, text=text, scope=scope, evidence=[piece], tier=tier)

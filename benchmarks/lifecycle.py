@@ -28,9 +28,9 @@ ONE_STALE_IN = 100
 
 def fill(server: Server, count: int) -> None:
     for start in range(0, count, 10_000):
-        with server.transaction():
+        with server.write() as uow:
             for number in range(start, min(count, start + 10_000)):
-                server.db.put_memory(memory(number))
+                uow.memories.save(memory(number))
 
 
 def memory(number: int) -> Memory:
@@ -44,12 +44,12 @@ def memory(number: int) -> Memory:
 
 
 def measure(server: Server, name: str, work: Callable[[], object]) -> None:
-    """Meanwhile this thread asks for the lock, as a recall would."""
+    """Meanwhile this thread asks for its turn, as a write would."""
     thread, longest, cpu = threading.Thread(target=work), 0.0, time.process_time()
     thread.start()
     while thread.is_alive():
         asked = time.monotonic()
-        with server.lock:
+        with server.write():
             longest = max(longest, time.monotonic() - asked)
         time.sleep(0.01)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
@@ -69,7 +69,6 @@ def main(folder: str, count: str = "1000000") -> None:
     measure(server, "backup", lambda: backup(server, caller, saved))
     measure(server, "erase", lambda: erase(server, caller, Erasure(user="u1")))
     measure(server, "restore", lambda: restore(server, caller, saved))
-    print(server.db.sql("SELECT count(*), count(*) FILTER (contains(body, '\"stale\":true')) FROM memories"))
     server.close()
 
 

@@ -21,10 +21,9 @@ from slowwave.records.memory import Evidence, Kind, Link, Memory, Relation
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
 from slowwave.search.block import build_block
-from slowwave.search.finder import Finder
-from slowwave.search.history import History
+from slowwave.search.history_index import HistoryIndex
+from slowwave.search.memory_index import MemoryIndex
 from slowwave.search.ranking import rank
-from slowwave.search.relevance import PHRASES, Lens
 from slowwave.text.embedding import LocalEmbedder
 from slowwave.text.sentences import sentences
 
@@ -36,20 +35,23 @@ START = datetime(2025, 1, 1, tzinfo=UTC)
 class Bench:
     def __init__(self, data, embed):
         self.data, self.embed = data, embed
-        self.lens = Lens(embed(PHRASES))
 
     def lines(self, name):
         return [json.loads(line) for line in (self.data / f"{name}.jsonl").read_text("utf-8").splitlines()]
 
     def ask(self, memories, questions, limit=5):
         """For each question, the ids of what one user with these memories recalls."""
-        finder, by_id = Finder(), {memory.id: memory for memory in memories}
+        by_id = {memory.id: memory for memory in memories}
         texts = [memory.text for memory in memories]
-        finder.put(list(by_id), texts, self.embed(texts))
+        index = indexed(by_id, texts, self.embed(texts))
         return [
-            [memory.id for memory in rank([finder], question, vector, by_id.get, limit, self.lens)]
+            [memory.id for memory in rank([index], question, vector, by_id.get, limit)]
             for question, vector in zip(questions, self.embed(questions), strict=True)
         ]
+
+
+def indexed(ids, texts, vectors):
+    return MemoryIndex(dict(zip(ids, zip(texts, vectors, strict=True), strict=True)))
 
 
 def memory(id, text, said_at=START, rival=None):
@@ -78,13 +80,12 @@ def locomo_blocks(bench, sample, budget=BUDGET):
     """For each question of categories 1 to 4: its category, its evidence, and the block."""
     sessions = list(locomo_sessions(sample["conversation"]))
     turns = {turn.id for session in sessions for turn in session.turns}
-    past = History(sessions)
-    vectors = dict(zip(past.texts, bench.embed(past.texts), strict=True))
+    past = HistoryIndex(sessions, lambda texts: dict(zip(texts, bench.embed(texts), strict=True)))
     for qa in sample["qa"]:
         evidence = turns.intersection(re.findall(r"D\d+:\d+", " ".join(qa["evidence"])))
         if qa["category"] < 5 and evidence:
             vector = bench.embed([qa["question"]])[0]
-            passages = past.rank(qa["question"], vector, vectors, [], lambda _: True, bench.lens)
+            passages = past.rank(qa["question"], vector, lambda *_: True)
             block = build_block([], [], [], passages, None, budget)
             yield qa["category"], evidence, block
 
@@ -178,11 +179,10 @@ def speed(bench):
         texts = [f"{lines[pick]['preference']} Note {n}." for n, pick in enumerate(picks)]
         by_id = {f"{n:012x}": memory(f"{n:012x}", text) for n, text in enumerate(texts)}
         vectors = real[picks] + 0.03 * np.random.default_rng(0).standard_normal((count, real.shape[1]), "f")
-        finder, times = Finder(), []
-        finder.put(list(by_id), texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+        index, times = indexed(by_id, texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)), []
         for question, vector in asked:
             start = time.process_time()
-            build_block([], rank([finder], question, vector, by_id.get, 20, bench.lens), [], [], None, BUDGET)
+            build_block([], rank([index], question, vector, by_id.get, 20), [], [], None, BUDGET)
             times.append(1000 * (time.process_time() - start))
         p50, p95 = np.percentile(times[1:], [50, 95])
         print(f"{count} memories, CPU ms: first {times[0]:.0f}, p50 {p50:.2f}, p95 {p95:.2f}")

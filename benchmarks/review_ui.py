@@ -23,9 +23,7 @@ from slowwave.records.session import Author, Session, Turn
 from slowwave.records.work import Run, Tally, Transcript
 from slowwave.runtime.home import Home
 from slowwave.server.process import serving
-from slowwave.service.ingest.intake import session_id
 from slowwave.service.links import connect
-from slowwave.store.tables import RUNS, TRANSCRIPTS
 
 VERBS = ["run", "check", "update", "review", "rebuild", "tag", "archive", "export", "lint", "validate"]
 THINGS = ["schema", "changelog", "dashboard", "invoice", "migration", "backup", "lockfile", "ledger", "cache"]
@@ -39,7 +37,7 @@ def sentence(rng):
     return f"Always {rng.choice(VERBS)} the {things} before {rng.choice(EVENTS)}."
 
 
-def memory(op, rng, number, scope, sessions, **fields):
+def memory(uow, rng, number, scope, sessions, **fields):
     text, user, evidence = sentence(rng), scope.user or f"user{number % 500}", []
     for id in (f"s{number}-{index}" for index in range(sessions)):
         turns = [
@@ -48,27 +46,27 @@ def memory(op, rng, number, scope, sessions, **fields):
         ]
         turns[4].text = text
         stored = Transcript(
-            id=session_id(op.db, scope.tenant, user, id),
-            shelf=op.db.shelf(scope.tenant, user),
-            session=Session(id=id, user=user, project=scope.project, turns=turns),
+            id=uow.ids.session(scope.tenant, user, id),
+            partition=uow.ids.partition(scope.tenant, user),
+            session=Session(id=id, tenant=scope.tenant, user=user, project=scope.project, turns=turns),
         )
-        op.db.put(TRANSCRIPTS, stored)
+        uow.transcripts.save(stored)
         evidence.append(Evidence(user=user, session=id, turn="4", quote=text, wording=text, said_at=now()))
     made = Memory(kind=Kind.PROCEDURE, text=text, scope=scope, evidence=evidence, **fields)
-    op.save(made)
+    uow.memories.save(made)
     return made
 
 
 def fill(service, count):
     """A queue, as many memories in use (among them skills, passages, conflicts), and 1,000 runs."""
     rng = random.Random(0)
-    with service.operation(operator(), "fill") as op:
+    with service.write(operator(), "fill") as uow:
         for number in range(count):
             few = number < FEW
             user = f"user{number % 500}"
             scope = Scope(tenant="default", user=user, project="rare" if few else f"project{number % 40}")
             memory(
-                op,
+                uow,
                 rng,
                 number,
                 scope,
@@ -78,21 +76,20 @@ def fill(service, count):
             )
         for number in range(count, 2 * count, 2):
             own = Scope(tenant="default", user=f"user{number % 500}")
-            pair = [memory(op, rng, number + n, own, 1, stale=number % 20 == 0) for n in (0, 1)]
+            pair = [memory(uow, rng, number + n, own, 1, stale=number % 20 == 0) for n in (0, 1)]
             if number % 10 == 0:
                 connect(*pair, Relation.POSSIBLE_CONFLICT)
         for number in range(2 * count, 2 * count + 600):
             skill = Skill(name=f"skill-{number}", description=sentence(rng)) if number % 2 else None
             memory(
-                op, rng, number, Scope(tenant="default"), 1, approved=True, skill=skill, canonical=not skill
+                uow, rng, number, Scope(tenant="default"), 1, approved=True, skill=skill, canonical=not skill
             )
         for number in range(1000):
             share = {
-                op.db.tenant("default"): Tally(candidates=Counter(queued=10), reasons=Counter(one_off=3))
+                uow.ids.tenant("default"): Tally(candidates=Counter(queued=10), reasons=Counter(one_off=3))
             }
             started = now() - timedelta(hours=2 * number)
-            op.db.put(RUNS, Run(id=str(number), trigger="posted", started_at=started, tenants=share))
-    service.reload()
+            uow.runs.save(Run(id=str(number), trigger="posted", started_at=started, tenants=share))
 
 
 def callers(client, url):
@@ -140,7 +137,7 @@ def main():
         fill(server.service, options.proposals)
         print(f"{'milliseconds':48}      first     CPU  median     CPU   worst")
         # Indexing the new memories would compete for the processor, so it waits.
-        with server.service.outbox.lock:
+        with server.service.store._files:
             for name, client in callers(Client(home=server.service.home), server.url):
                 with httpx.Client(base_url=f"{server.url}/review/", timeout=300, trust_env=False) as browser:
                     browser.get(server.url + client.post("/review/link")["path"])

@@ -165,8 +165,8 @@ def main():
         sizes = {f"u{number}": 500 for number in range(options.users)} | (
             {"large": 50_000} if options.users > 20 else {}
         )
-        shelves = enumerate(sizes.items())
-        filler.fill(home, ((user, filler.variations(facts, vectors, n, size)) for n, (user, size) in shelves))
+        users = enumerate(sizes.items())
+        filler.fill(home, ((user, filler.variations(facts, vectors, n, size)) for n, (user, size) in users))
     with served(home) as address, Client(home=home) as operator:
         operator.post("/maintenance")
         key = operator.post("/keys", {"principal": {"kind": "agent", "name": "bench"}})["key"]

@@ -75,6 +75,25 @@ class World:
         self.client = Client(home=self.home, start=False)
         self.clients = [self.client]
 
+    @property
+    def store(self):
+        return self.service.store
+
+    def sql(self, query, *parameters):
+        """Runs SQL on the record, behind the cache's back."""
+        with self.store._database.transaction() as transaction:
+            rows = transaction.rows(query, *parameters)
+            transaction.commit()
+        return rows
+
+    def index(self):
+        """Brings the vector index up to date."""
+        while self.store.update_index():
+            pass
+
+    def drop_cache(self):
+        self.store.use_embedder(self.store._vectors.embedder)
+
     def configure(self, toml):
         self.home.config.write_text(toml)
 

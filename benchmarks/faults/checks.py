@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass, field
 
 import lancedb
@@ -9,11 +10,10 @@ import numpy as np
 
 from benchmarks.faults.story import ERASED
 from slowwave.records.work import Tombstone
+from slowwave.runtime.home import Home
 from slowwave.service.privacy.purge import PURGE
-from slowwave.store import audit, ledger
-from slowwave.store.index import text_key
-from slowwave.store.record import Database
-from slowwave.store.tables import CHORES, GRANTS, KEYS, MEMORIES, SESSIONS, TOMBSTONES
+from slowwave.store import Store, ledger
+from slowwave.store.vector_index import text_key
 
 
 @dataclass
@@ -37,34 +37,33 @@ def read_record(home, scratch, head):
     # The journal of reads goes first: what leaves it meanwhile is then in the record.
     for file in sorted(home.path.glob(f"{home.record.stem}.*"), key=lambda file: file.suffix != ".reads"):
         shutil.copy(file, scratch)
-    database = Database(scratch / home.record.name)
-    audit.Log(database).absorb()
-    memories = database.find(MEMORIES)
-    texts = Counter({(database.shelf(m.scope.tenant, m.scope.user), text_key(m.text)) for m in memories})
-    seen = Snapshot(Counter(_facts(database, memories)), memories, texts, audit.head(database))
-    seen.purging = database.get(CHORES, PURGE) is not None
-    if fault := audit.first_fault(database, head):
-        seen.problems.append(f"audit: {fault}")
-    if {stone.id for stone in database.find(TOMBSTONES)} - {
-        stone.id for stone in ledger.read(home.ledger, Tombstone)
-    }:
-        seen.problems.append("lost: a tombstone is missing from the ledger")
-    database.close()
+    with closing(Store(Home(scratch))) as store, store.read() as uow:
+        store.audit.absorb()
+        memories = uow.memories.all()
+        texts = Counter((uow.ids.partition_of(memory.scope), text_key(memory.text)) for memory in memories)
+        seen = Snapshot(Counter(_facts(uow, memories)), memories, texts, store.audit.head())
+        seen.purging = uow.tasks.get(PURGE) is not None
+        if fault := store.audit.first_fault(head):
+            seen.problems.append(f"audit: {fault}")
+        if {each.id for each in uow.tombstones.all()} - {
+            each.id for each in ledger.read(home.ledger, Tombstone)
+        }:
+            seen.problems.append("lost: a tombstone is missing from the ledger")
     return seen
 
 
-def _facts(database, memories):
+def _facts(uow, memories):
     for memory in memories:
         name = (memory.scope.tenant, memory.scope.user, memory.text)
         yield "memory", *name, memory.kind.value, memory.status.value, memory.tier.value
         yield from (("evidence", *name, p.act.value, p.session, p.quote) for p in memory.evidence)
         yield from (("event", *name, str(e.action)) for e in memory.events if e.actor != "slowwave")
-    for session in database.find(SESSIONS):
+    for session in uow.sessions.all():
         yield "session", session.tenant, session.user, session.session, session.turns
         if session.extracted == session.turns:
             yield "read", session.tenant, session.user, session.session, session.state.value
-    yield from (("key", key.tenant, str(key.principal)) for key in database.find(KEYS))
-    yield from (("grant", str(g.scope), str(g.principal), g.role.value) for g in database.find(GRANTS))
+    yield from (("key", key.tenant, str(key.principal)) for key in uow.keys.all())
+    yield from (("grant", str(g.scope), str(g.principal), g.role.value) for g in uow.grants.all())
 
 
 def read_index(home, seen):
@@ -75,7 +74,7 @@ def read_index(home, seen):
     except (OSError, RuntimeError, ValueError) as error:
         return [f"index: it cannot be read: {error}"]
     seen.vectors = {row["key"]: np.array(row["vector"], float) for row in rows}
-    indexed = Counter((row["shelf"], row["key"]) for row in rows)
+    indexed = Counter((row["partition"], row["key"]) for row in rows)
     missing, surplus = (seen.texts - indexed).total(), (indexed - seen.texts).total()
     return [f"index: {missing} rows missing, {surplus} too many"] if missing or surplus else []
 

@@ -168,7 +168,8 @@ class Slowwave:
         consolidate(self.client)
 
     def flush(self):
-        self.server.service.outbox.drain()
+        while self.server.service.store.update_index():
+            pass
 
     def stored(self, user):
         found = [

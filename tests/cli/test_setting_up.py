@@ -145,8 +145,7 @@ def test_doctor_finds_each_fault_and_says_how_to_mend_it(world, model):
     settings = f'[model]\nname = "{model.name}"\napi_base = "{model.url}"'
     world.configure(settings + SHARED.format(path="missing", user="person"))
     world.ingest(chat("Hello."))
-    with world.service.transaction():
-        world.service.db.sql("UPDATE audit SET action = 'recall'")
+    world.sql("UPDATE audit SET action = 'recall'")
     outcome = cli("doctor", "--json")
     faults = {("model", "failed"), ("sources", "failed"), ("store", "failed"), ("schedule", "warning")}
     assert outcome.status == 1 and faults <= states(outcome) and KEY not in outcome.out

@@ -201,7 +201,7 @@ def test_an_expired_or_revoked_key_is_refused_and_no_key_is_stored(world):
         assert cli("keys", "revoke", key["id"]).status == 0
         with pytest.raises(Unauthenticated, match="revoked"):
             harness.get("/memories")
-    assert key["key"] not in str(world.service.db.sql("SELECT * FROM keys"))
+    assert key["key"] not in str(world.sql("SELECT * FROM keys"))
 
 
 def test_an_admin_gives_no_more_than_they_hold_and_a_raised_ceiling_is_warned_of(world):

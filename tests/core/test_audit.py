@@ -9,8 +9,6 @@ from slowwave.runtime.home import Home
 from slowwave.service.admin.audit import verify
 from slowwave.service.recall.context import RecallRequest, recall
 from slowwave.service.server import Server
-from slowwave.service.tombstones import bury
-from slowwave.store import audit
 from tests.world import cli
 
 
@@ -22,8 +20,8 @@ def id(world):
 
 
 def test_the_log_holds_no_names_queries_or_text(world, id):
-    world.service.absorb_reads()
-    logged = str(world.service.db.sql("SELECT * FROM audit"))
+    world.store.audit.absorb()
+    logged = str(world.sql("SELECT * FROM audit"))
     assert id in logged
     assert not any(word in logged for word in ("Oslo", "ana-lopez", "acme-corp", "where do"))
 
@@ -58,7 +56,7 @@ def test_a_refusal_is_logged(world, id):
 )
 def test_verify_finds_an_edited_removed_or_reordered_entry(world, id, tampering):
     assert cli("audit", "verify").status == 0
-    world.service.db.sql(tampering)
+    world.sql(tampering)
     outcome = cli("audit", "verify")
     assert (outcome.status, "Entry 2" in outcome.out) == (1, True)
 
@@ -66,15 +64,19 @@ def test_verify_finds_an_edited_removed_or_reordered_entry(world, id, tampering)
 def test_verify_finds_a_cut_tail_with_a_saved_head(world, id):
     head = cli("audit", "verify", "--json").json["head"]
     assert cli("audit", "verify", "--head", head).status == 0
-    world.service.db.sql("DELETE FROM audit WHERE seq > 2")
-    world.service.reload()
+    world.sql("DELETE FROM audit WHERE seq > 2")
+    with world.store.audit.paused():  # It then looks for the end anew, as after a restart.
+        pass
     assert (cli("audit", "verify").status, cli("audit", "verify", "--head", head).status) == (0, 1)
 
 
 def test_a_read_is_on_the_disk_before_it_is_answered_and_joins_the_chain_once(tmp_path):
     def actions(server):
         assert verify(server, operator()).ok
-        return [entry.action for entry in audit.find(server.db, "WHERE action = 'recall' ORDER BY seq")]
+        return [
+            action
+            for (action,) in server.store._database.rows("SELECT action FROM audit WHERE action = 'recall'")
+        ]
 
     home = Home(tmp_path)
     with closing(Server(home)) as server:
@@ -90,8 +92,8 @@ def test_a_read_is_on_the_disk_before_it_is_answered_and_joins_the_chain_once(tm
 def test_a_change_that_is_rolled_back_loses_no_earlier_read(tmp_path):
     with closing(Server(Home(tmp_path))) as server:
         recall(server, operator(), RecallRequest(user="ana"))
-        with pytest.raises(OSError), server.operation(operator(), "forget") as op:
-            bury(op, Tombstone(id="a", shelf="b"))
+        with pytest.raises(OSError), server.write(operator(), "forget") as uow:
+            uow.tombstones.put(Tombstone(id="a", partition="b"))
             server.home.ledger.mkdir()
         assert verify(server, operator()).ok
-        assert [entry.action for entry in audit.find(server.db, "")] == ["recall"]
+        assert server.store._database.rows("SELECT action FROM audit") == [("recall",)]

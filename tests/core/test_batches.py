@@ -1,11 +1,10 @@
-"""Drafts wait in the owner while a model judges, but never outlast what they rest on."""
+"""Extractions wait while a model judges, but never outlast what they rest on."""
 
 import pytest
 
 from slowwave.extract.model import ModelExtractor
 from slowwave.pipeline.worker import Worker
 from slowwave.records.extraction import Budget
-from slowwave.service.publish import propose as publish
 from tests.world import chat, cli, texts
 
 SAID = ["I live in Berlin.", "I live in Oslo."]
@@ -25,15 +24,13 @@ def finish(world, model, session):
     batch = worker.claim()
     worker.extract(batch)
     worker.submit(batch)
-    assert batch.pairs and not world.memories()
+    assert batch.questions and not world.memories()
     return lambda: worker.reconcile(batch)
 
 
-def test_candidates_are_not_validated_again_after_the_judge(world, finish, monkeypatch):
-    monkeypatch.delattr(publish, "validate")
+def test_a_batch_is_published_once_the_model_has_answered(world, finish):
     finish()
     assert texts(world.memories()) == SAID
-    assert not world.service.leases.attached
 
 
 def test_a_session_forgotten_while_the_model_judges_leaves_no_memory(world, session, finish):
@@ -43,9 +40,7 @@ def test_a_session_forgotten_while_the_model_judges_leaves_no_memory(world, sess
 
 
 def test_erasure_drops_the_drafts_that_wait(world, finish):
-    assert world.service.leases.attached
     world.client.post("/erase", {"user": "ana"})
-    assert not world.service.leases.attached
     finish()
     assert not world.memories()
 

@@ -105,21 +105,21 @@ def damage(index):
 def test_a_missing_or_damaged_index_is_rebuilt(world, mishap):
     world.say("I live in Oslo.")
     world.say("I have two cats.", user="ben")
-    world.service.outbox.drain()
+    world.index()
     mishap(world.home.index)
-    world.service.reload()
+    world.drop_cache()
     assert texts(world.recall("where do I live")["memories"]) == ["I live in Oslo."]
-    world.service.outbox.drain()
-    shelves = [world.service.db.shelf("default", user) for user in ("ana", "ben")]
-    assert len(world.service.vectors.index.keys(shelves)) == 2
+    world.index()
+    partitions = [world.service.ids.partition("default", user) for user in ("ana", "ben")]
+    assert len(world.store._vectors.index.rows(partitions)) == 2
 
 
 def test_the_index_is_rebuilt_when_the_embedder_changes(world, model):
     world.say("I live in Oslo.")
-    world.service.outbox.drain()
+    world.index()
     before = set(world.home.index.iterdir())
     world.configure(f"[embedder]\nname = 'openai/scripted'\napi_base = '{model.url}'\n")
     assert texts(world.recall("live in Oslo")["memories"]) == ["I live in Oslo."]
-    world.service.outbox.drain()
+    world.index()
     assert any("I live in Oslo." in request.inputs for request in model.requests)
     assert not any(path.suffix == ".lance" and path.exists() for path in before)

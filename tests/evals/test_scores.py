@@ -47,11 +47,11 @@ def rank_nothing(patch):
     """Memories come back as they were stored, whatever the query."""
     patch.setattr(
         recall._Search,
-        "_standing",
+        "_core_and_skills",
         lambda self, *_, **__: [
             memory.model_copy(update={"tier": recall.Tier.CORE})
-            for shelf in self._shelves
-            for memory in shelf.memories.values()
+            for user in {self._context.user, None}
+            for memory in self._uow.memories.in_partition(self._uow.ids.partition(self._context.tenant, user))
         ],
     )
     patch.setattr(recall, "rank", lambda *_, **__: [])
@@ -91,7 +91,7 @@ def never_retire(patch):
 
 
 def keep_no_tombstones(patch):
-    patch.setattr(TombstoneSet, "scrub", lambda self, shelf, session, turn, *_, **__: turn)
+    patch.setattr(TombstoneSet, "scrub", lambda self, partition, session, turn, *_, **__: turn)
 
 
 def erase_without_a_cut_off(patch):

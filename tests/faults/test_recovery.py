@@ -14,14 +14,15 @@ import time_machine
 
 from slowwave.client import Client
 from slowwave.errors import Conflict, Invalid, SlowwaveError, Unavailable
-from slowwave.records.access import operator
 from slowwave.records.base import now
 from slowwave.runtime.home import Address
 from slowwave.runtime.launch import stop_server
 from slowwave.runtime.periodic import Periodic
 from slowwave.server.worker import WorkerProcess
-from slowwave.service.admin import maintenance, retention, status
-from slowwave.store.record import Database
+from slowwave.service.admin import maintenance, retention
+from slowwave.store.database import Database
+from slowwave.store.sessions import Runs
+from slowwave.store.vector_index import IndexLost
 from tests import scripted_model as script
 from tests.world import chat, texts
 
@@ -93,7 +94,7 @@ def test_a_clock_that_is_set_back_holds_up_neither_retries_nor_maintenance(world
         model.fault = script.PROSE
         assert world.consolidate(chat("I live in Oslo."), model=model).sessions.failed == 1
         world.client.post("/maintenance")
-        world.server._upkeep.stop()
+        world.server._maintenance.finish()
     model.fault = None
     assert world.consolidate(model=model).sessions.done == 1
     assert retention.is_due(world.service)
@@ -117,40 +118,42 @@ def full_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
-def test_the_record_recovers_from_a_full_disk_outside_a_transaction(tmp_path):
+def test_the_record_recovers_from_a_full_disk(tmp_path):
+    def insert(name):
+        with database.transaction() as transaction:
+            transaction.insert("outbox", [{"partition": name, "id": "", "seq": 1}])
+            transaction.commit()
+
     database = Database(tmp_path / "record.duckdb")
-    database.insert("outbox", [{"shelf": "kept", "seq": 1}])
+    insert("kept")
     with full_disk(), pytest.raises(Unavailable):
-        database.insert("outbox", [{"shelf": "refused", "seq": 2}])
+        insert("refused")
     with full_disk(), pytest.raises(Unavailable):
-        database.sql("CHECKPOINT")
-    assert database.sql("SELECT shelf FROM outbox") == [("kept",)]
+        database.checkpoint()
+    assert database.rows("SELECT partition FROM outbox") == [("kept",)]
     database.close()
 
 
 def test_a_damaged_vector_is_never_used_and_maintenance_mends_the_index(world, monkeypatch):
-    monkeypatch.setattr("slowwave.store.index._ROWS_AT_ONCE", 1)
-    server, index, shelf = (
-        world.service,
-        world.service.vectors.index,
-        world.service.db.shelf("default", "ana"),
-    )
+    monkeypatch.setattr("slowwave.store.vector_index._ROWS_AT_ONCE", 1)
+    index, partition = world.store._vectors.index, world.service.ids.partition("default", "ana")
     world.say("I have two cats.", user="ben")
     world.say("I live in Oslo.")
 
     def scramble():
-        index._table.update(f"shelf = '{shelf}'", {"vector": [7.0] * 384})
+        index._table.update(f"`partition` = '{partition}'", {"vector": [7.0] * 384})
 
-    for damage in (scramble, lambda: index.delete_shelves([shelf])):
-        server.outbox.drain()
-        damage()
-        with server.outbox.lock:
-            server.outbox.check()
+    for damage in (scramble, lambda: index.delete([partition])):
+        world.index()
+        with world.store._files:
+            damage()
+            world.store.repair_index()
             assert world.client.get("/status")["unindexed"]
-        server.outbox.drain()
-        assert len(server.vectors.indexed(shelf, ["I live in Oslo."])) == 1
+        world.index()
+        assert len(index.vectors(partition)) == 1
     scramble()
-    assert server.vectors.indexed(shelf, ["I live in Oslo."]) == {}
+    with pytest.raises(IndexLost):
+        index.vectors(partition)
 
 
 def failing_once(called_again):
@@ -201,7 +204,7 @@ def test_a_dead_servers_process_id_is_never_signalled(home):
 
 
 def test_an_unforeseen_error_is_answered_in_json_without_its_text(world, monkeypatch):
-    monkeypatch.setattr(status, "_total_spend", failing_once(threading.Event()))
+    monkeypatch.setattr(Runs, "total_spend", failing_once(threading.Event()))
     with pytest.raises(SlowwaveError, match="unexpected RuntimeError") as raised:
         world.client.get("/status")
     assert "unforeseen" not in str(raised.value)
@@ -215,11 +218,3 @@ def test_a_value_that_could_not_be_read_back_is_refused(world):
             world.client.request("PATCH", f"/memories/{id}", {"expires_at": at})
     with pytest.raises(Invalid):
         world.client.post(f"/runs/{run}/finish", {"spend": {"calls": 10**30}})
-
-
-def test_a_maintenance_that_fails_lets_go_of_the_index(world, monkeypatch):
-    world.client.post("/memories", {"text": "I live in Oslo.", "user": "ana", "expires_at": "2999-01-01"})
-    monkeypatch.setattr(retention, "_aged", failing_once(threading.Event()))
-    with pytest.raises(RuntimeError) as _kept:
-        retention.maintain(world.service, operator())
-    assert not world.service.outbox.lock._is_owned()

@@ -1,6 +1,3 @@
-from slowwave.store.tables import TRANSCRIPTS
-
-
 def write(world, text, kind="fact", **fields):
     """A published memory of ana's. Returns its id."""
     result = world.client.post("/memories", {"text": text, "kind": kind, "user": "ana"} | fields)
@@ -10,8 +7,8 @@ def write(world, text, kind="fact", **fields):
 
 
 def stored(world):
-    with world.service.lock:
-        return [transcript.session for transcript in world.service.db.find(TRANSCRIPTS)]
+    with world.service.read() as uow:
+        return [transcript.session for transcript in uow.transcripts.all()]
 
 
 def said(world):

@@ -4,8 +4,8 @@ from slowwave.client import Client
 from slowwave.errors import Denied, Invalid, Unauthenticated, Unavailable
 from slowwave.harnesses.spool import Spool
 from slowwave.server.process import serving
-from slowwave.store import copies
-from slowwave.store.index import text_key
+from slowwave.store import files
+from slowwave.store.vector_index import text_key
 from slowwave.traces.formats.chat import read_session
 from tests.lifecycle.traces import files_with, just_now, recalled, tables_with
 from tests.world import World, candidate, chat, cli, texts
@@ -43,18 +43,17 @@ def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
     assert cli("replay", "--user", NAME, "--model", "openai/scripted", "--api-base", model.url).status == 0
     assert cli("export", world.folder / "export", "--user", NAME).status == 0
     assert aside in recalled(world, "weather in Zorblat", NAME)
-    world.service.outbox.drain()
+    world.index()
     world.home.log.write_text(f"A library complained of {HOME}\n")
     Spool(world.home.spool / "local").add(read_session(session))
-    vectors = world.service.vectors.embed([HOME, aside])
-    with world.service.lock:
-        world.service.db.sql("CHECKPOINT")
-    assert tables_with(world, PLACE) == {"transcripts", "memories", "rejections", "replayed"}
+    vectors = world.store._vectors.embed([HOME, aside])
+    world.store._database.checkpoint()
+    assert tables_with(world, PLACE) == {"transcripts", "memories", "evidence", "rejections", "replayed"}
     assert tables_with(world, NAME) >= {"sessions", "keys", "grants"}
     assert files_with(world.home.path, PLACE) > {"record.duckdb", "owner.log"}
     assert files_with(world.folder, PLACE)
     assert all(vector_on_disk(world, vector) for vector in vectors.values())
-    assert all(world.service.vectors.index.keys([shelf]) for shelf in shelves(world, NAME))
+    assert all(world.store._vectors.index.rows([partition]) for partition in partitions(world, NAME))
 
     receipt = person.post("/erase")
 
@@ -63,17 +62,28 @@ def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
         assert not tables_with(world, needle) | files_with(world.home.path, needle)
     assert not files_with(world.folder, PLACE)
     assert not any(vector_on_disk(world, vector) for vector in vectors.values())
-    assert not world.service.vectors.index.keys(shelves(world, NAME))
-    assert (HOME in world.service.vectors._recent, list(world.service.shelves.cached)) == (False, [])
+    assert not world.store._vectors.index.rows(partitions(world, NAME))
+    assert HOME not in world.store._vectors._recent
+    assert (
+        PLACE
+        not in repr(
+            [
+                vars(value)
+                for values in world.store._cache._sources.values()
+                for value in values.values()
+                if hasattr(value, "rows")
+            ]
+        ).lower()
+    )
     with pytest.raises(Unauthenticated):
         person.get("/memories")
     assert texts(world.recall("parrots", "u7")["memories"]) == ["I own 7 parrots."]
     assert world.client.get("/audit/verify")["ok"]
 
 
-def shelves(world, user):
-    shelf = world.service.db.shelf("default", user)
-    return [shelf, f"{shelf}:history"]
+def partitions(world, user):
+    partition = world.service.ids.partition("default", user)
+    return [partition, f"{partition}:history"]
 
 
 def test_an_erased_person_stays_gone_through_the_same_traces_and_a_restore(world, extractor):
@@ -196,9 +206,8 @@ def test_an_erasure_cut_short_is_finished_at_the_next_start(home, tmp_path, monk
     with serving(home, consolidate=lambda: None) as server, monkeypatch.context() as patch:
         world = World(server, tmp_path)
         world.say(HOME)
-        with world.service.lock:
-            world.service.db.sql("CHECKPOINT")
-        patch.setattr(copies, "put_in_place", cut_short)
+        world.store._database.checkpoint()
+        patch.setattr(files, "put_in_place", cut_short)
         with world.client, pytest.raises(Unavailable):
             erase(world)
     assert files_with(home.path, PLACE)

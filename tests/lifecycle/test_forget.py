@@ -96,9 +96,9 @@ def test_a_pause_does_not_lose_what_was_said_before_it(world):
 def test_mending_a_slip_leaves_a_settled_conflict_settled(world):
     old = world.say("I have 3 engineers on the platform team.", at="2026-01-01")["id"]
     new = world.say("The platform team is now larger than it has ever bean.", at="2026-02-01")["id"]
-    with world.service.operation(operator(), "settle") as op:
-        links.connect(op.memory(new), op.memory(old), Relation.REPLACES)
-        links.refresh(op, op.memory(new))
+    with world.service.write(operator(), "settle") as uow:
+        links.connect(uow.memories.get(new), uow.memories.get(old), Relation.REPLACES)
+        links.refresh(uow, uow.memories.get(new))
     cli("edit", new, "The platform team is now larger than it has ever been.")
     assert world.memory(old)["status"] == "superseded"
     cli("edit", new, "The office has moved upstairs.")

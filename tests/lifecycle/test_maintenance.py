@@ -6,7 +6,7 @@ import pytest
 from slowwave.errors import Denied
 from slowwave.records.base import now
 from slowwave.service.admin import maintenance, retention
-from slowwave.service.admin.usage import record_use
+from slowwave.service.admin.retention import record_use
 from tests.lifecycle.traces import just_now, recalled
 from tests.world import candidate, chat, cli, texts
 

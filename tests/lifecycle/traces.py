@@ -14,10 +14,8 @@ def files_with(folder, needle):
 
 
 def tables_with(world, needle):
-    with world.service.lock:
-        db = world.service.db
-        query = "SELECT count(*) FROM {} t WHERE contains(lower(t::VARCHAR), ?)"
-        return {name for (name,) in db.sql("SHOW TABLES") if db.value(query.format(name), needle.lower())}
+    query = "SELECT 1 FROM {} t WHERE contains(lower(t::VARCHAR), ?)"
+    return {name for (name,) in world.sql("SHOW TABLES") if world.sql(query.format(name), needle.lower())}
 
 
 def recalled(world, query, user="ana"):

@@ -8,7 +8,6 @@ import httpx
 from slowwave.records.access import operator
 from slowwave.records.work import State
 from slowwave.service import logins
-from slowwave.store.tables import SESSIONS
 from tests.world import chat, cli, texts
 
 RULE = "Always run the linter before opening a pull request."
@@ -105,9 +104,9 @@ def test_a_reviewer_switches_between_their_tenants_and_no_others(world, visit):
 
 def test_a_person_confirms_edits_and_forgets_their_own(world, visit):
     id, theirs = (world.say("I prefer tables to charts.", user=user)["id"] for user in ("ana", "rui"))
-    with world.service.operation(operator(), "age") as op:
-        op.memory(id).stale = True
-        op.save(op.memory(id))
+    with world.service.write(operator(), "age") as uow:
+        uow.memories.get(id).stale = True
+        uow.memories.save(uow.memories.get(id))
     ana = visit("user", "ana")
     assert "slowwave-memory" in ana.get("ask?asked=1&query=tables").text
     assert not world.service.used
@@ -138,10 +137,10 @@ def test_bad_input_gets_a_page_that_names_it(visit):
 def test_a_failed_session_is_shown_and_retried(world, visit):
     session = chat(RULE)
     world.ingest(session)
-    with world.service.transaction():
-        [progress] = world.service.db.find(SESSIONS)
+    with world.service.write() as uow:
+        [progress] = uow.sessions.all()
         progress.state, progress.cause = State.SET_ASIDE, "The reply was cut off."
-        world.service.db.put(SESSIONS, progress)
+        uow.sessions.save(progress)
     visitor = visit("operator", "o")
     assert "The reply was cut off." in visitor.get("runs").text
     visitor.submit("runs/retry", session=session["id"])

@@ -113,7 +113,7 @@ def test_a_request_repeated_in_four_sessions_is_one_proposal(world, extractor):
 def test_secrets_reach_neither_the_model_nor_the_disk(world, model):
     model.extract = keep("tables")
     world.consolidate(chat(f"My key is {KEY}. I prefer tables.", ("tool", f"token={TOKEN}")), model=model)
-    stored = str(world.service.db.sql("SELECT body FROM transcripts UNION ALL SELECT body FROM memories"))
+    stored = str(world.sql("SELECT body FROM transcripts UNION ALL SELECT body FROM memories"))
     logged = world.home.record.with_suffix(".duckdb.wal").read_bytes().decode(errors="ignore")
     for place in (model.extractions[0].prompt, stored, logged):
         assert "I prefer tables" in place

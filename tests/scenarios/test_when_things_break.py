@@ -134,7 +134,7 @@ def test_two_reviewers_make_one_decision_and_the_other_is_told(world):
 def test_a_crash_between_retiring_and_publishing_leaves_exactly_one_active(world, monkeypatch):
     world.say("I live in Berlin.", at="2026-01-10")
     with monkeypatch.context() as patch:
-        patch.setattr("slowwave.store.audit.Log.append", lambda *_: 1 / 0)
+        patch.setattr("slowwave.store.audit.AuditLog.append", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             remember(world.service, operator(), Note(text="I moved to Lisbon.", user="ana"))
     assert (

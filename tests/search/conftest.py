@@ -6,7 +6,6 @@ import pytest
 
 from slowwave.records.memory import Evidence, Kind, Memory
 from slowwave.records.scope import Scope
-from slowwave.search.relevance import PHRASES, Lens
 from slowwave.text.embedding import LocalEmbedder
 
 
@@ -15,11 +14,6 @@ def embed():
     embedder = LocalEmbedder()
     one = cache(lambda text: embedder.embed([text])[0])
     return lambda texts: np.array([one(text) for text in texts])
-
-
-@pytest.fixture(scope="session")
-def lens(embed):
-    return Lens(embed(PHRASES))
 
 
 @pytest.fixture(scope="session")

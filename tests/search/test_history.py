@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from benchmarks.ranking import Bench, locomo_blocks
-from slowwave.records.memory import Status
 from slowwave.records.session import Author, Session, Turn
-from slowwave.search.history import History
+from slowwave.search.history_index import HistoryIndex
 from slowwave.search.periods import nearness
+from tests.world import candidate, chat
 
 
 def session(id, *texts, day="2025-01-01", author=Author.HUMAN):
@@ -18,11 +18,10 @@ def session(id, *texts, day="2025-01-01", author=Author.HUMAN):
 
 
 @pytest.fixture
-def search(embed, lens):
-    def run(sessions, query, memories=(), allowed=lambda _: True):
-        history = History(sessions)
-        vectors = {text: embed([text])[0] for text in history.texts}
-        return list(history.rank(query, embed([query])[0], vectors, memories, allowed, lens))
+def search(embed):
+    def run(sessions, query, allowed=lambda *_: True):
+        history = HistoryIndex(sessions, lambda texts: dict(zip(texts, embed(texts), strict=True)))
+        return list(history.rank(query, embed([query])[0], allowed))
 
     return run
 
@@ -38,7 +37,7 @@ def test_only_the_persons_own_words_are_searched(search):
 
 def test_a_session_that_is_not_allowed_is_not_searched(search):
     sessions = [session("a", "I fly to Oslo."), session("b", "I bake bread.", day=None)]
-    assert search(sessions, "Oslo", allowed=lambda each: each.id == "b") == []
+    assert search(sessions, "Oslo", allowed=lambda id, _: id == "b") == []
     assert [passage.session for passage in search(sessions, "bread")] == ["b"]
 
 
@@ -88,27 +87,24 @@ def test_a_query_names_a_period(query, inside):
     assert np.flatnonzero(nearness(query, days) == 1).tolist() == inside
 
 
-def test_words_are_marked_when_their_memory_was_superseded(search, memory):
+def test_words_are_marked_when_their_memory_was_superseded(world):
     filler = " ".join(f"Sentence {n} is about the city." for n in range(40))
-    sessions = [session("a", f"I live in Berlin. {filler}"), session("b", "I live in Lisbon.")]
-    memories = [
-        memory("I live in Berlin.", session="a", turn="0", status=Status.SUPERSEDED),
-        memory("I live in Lisbon.", session="b", turn="0"),
-    ]
-    found = search(sessions, "Which city do I live in?", memories)
+    earlier = chat(f"I live in Berlin. {filler}", at="2026-01-01")
+    world.ingest(earlier)
+    world.propose(candidate(earlier, quote="I live in Berlin."))
+    world.say("I moved to Lisbon.")
+    found = world.recall("Which city do I live in?", history=True, budget=5000)["history"]
     assert len(found) == 3
-    assert [passage.superseded for passage in found] == ["Berlin" in passage.text for passage in found]
+    assert [passage["superseded"] for passage in found] == ["Berlin" in passage["text"] for passage in found]
 
 
-def test_text_is_found_by_keyword_until_it_is_embedded(embed, lens):
-    history, vectors = History([session("a", "I adopted a puppy.")]), {}
+def test_text_is_found_by_keyword_until_it_is_embedded(embed, search):
+    sessions = [session("a", "I adopted a puppy.")]
 
     def count(query):
-        return len(list(history.rank(query, embed([query])[0], vectors, [], lambda _: True, lens)))
+        return len(list(HistoryIndex(sessions, lambda _: {}).rank(query, embed([query])[0], lambda *_: True)))
 
-    assert (count("puppy"), count("dog")) == (1, 0)
-    vectors.update(zip(history.texts, embed(history.texts), strict=True))
-    assert count("dog") == 1
+    assert (count("puppy"), count("dog"), len(search(sessions, "dog"))) == (1, 0, 1)
 
 
 def test_a_thousand_tokens_hold_most_evidence_of_a_long_conversation(shared_data, embed):

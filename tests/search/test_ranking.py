@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from slowwave.records.memory import Link, Relation
-from slowwave.search.finder import Finder
+from slowwave.search.memory_index import MemoryIndex
 from slowwave.search.ranking import rank
-from slowwave.search.relevance import PHRASES, Lens
 
 TEXTS = [
     "I'm allergic to peanuts.",
@@ -62,23 +61,21 @@ UNRELATED = [
 ]
 
 
-def recall(memories, query, embed, lens, limit=5, hidden=()):
-    finder, by_id = Finder(), {memory.id: memory for memory in memories if memory.text not in hidden}
-    texts = [memory.text for memory in memories]
-    finder.put([memory.id for memory in memories], texts, embed(texts))
-    return [m.text for m in rank([Finder(), finder], query, embed([query])[0], by_id.get, limit, lens)]
+def indexed(ids, texts, embed):
+    return MemoryIndex(dict(zip(ids, zip(texts, embed(texts), strict=True), strict=True)))
 
 
-@pytest.fixture(params=["default", "wide and offset"])
-def ask(request, embed, memory):
-    """The second embedder has 1,024 dimensions, and scores any two texts at 0.7 or more."""
-    rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((1024, 385), "f"))[0].T
+def recall(memories, query, embed, limit=5, hidden=(), multilingual=False):
+    by_id = {memory.id: memory for memory in memories if memory.text not in hidden}
+    index = indexed([memory.id for memory in memories], [memory.text for memory in memories], embed)
+    return [
+        m.text for m in rank([MemoryIndex(), index], query, embed([query])[0], by_id.get, limit, multilingual)
+    ]
 
-    def offset(texts):
-        return 0.5 * embed(texts) @ rotation[1:] + 0.75**0.5 * rotation[0]
 
-    chosen = embed if request.param == "default" else offset
-    return lambda query: recall(list(map(memory, TEXTS)), query, chosen, Lens(chosen(PHRASES)))
+@pytest.fixture
+def ask(embed, memory):
+    return lambda query: recall(list(map(memory, TEXTS)), query, embed)
 
 
 def test_a_question_or_keyword_finds_its_memory_first(ask):
@@ -99,57 +96,54 @@ def test_keywords_find_what_the_vectors_miss(memory, dimensions):
     def embed(texts):
         return np.eye(dimensions, dtype=np.float32)[[int(text not in TEXTS) for text in texts]]
 
-    assert recall(list(map(memory, TEXTS)), "Lisbon", embed, Lens(embed(PHRASES))) == ["I live in Lisbon."]
+    assert recall(list(map(memory, TEXTS)), "Lisbon", embed) == ["I live in Lisbon."]
 
 
 def test_a_multilingual_embedder_is_trusted_with_foreign_text(embed, memory):
-    english = dict(zip(PHRASES[-4:], PHRASES[-8:-4], strict=True))
-    english |= {"我养了一只猫。": "I have a cat.", "宠物": "pets"}
+    english = {"我养了一只猫。": "I have a cat.", "宠物": "pets"}
 
     def translating(texts):
         return embed([english.get(text, text) for text in texts])
 
-    found = recall([memory("我养了一只猫。")], "宠物", translating, Lens(translating(PHRASES)))
+    found = recall([memory("我养了一只猫。")], "宠物", translating, multilingual=True)
     assert found == ["我养了一只猫。"]
 
 
-def test_the_later_of_two_values_comes_first(embed, lens, memory):
+def test_the_later_of_two_values_comes_first(embed, memory):
     old, new = "My best 5K time is 27:12.", "I hope to beat my best 5K time of 25:50 at the spring race."
     for days, expected in (((0, 9), [new, old]), ((9, 0), [old, new])):
         memories = [memory(old, days[0]), memory(new, days[1]), memory("I live in Lisbon.", 20)]
-        assert recall(memories, "What is my best 5K time?", embed, lens) == expected
+        assert recall(memories, "What is my best 5K time?", embed) == expected
 
 
-def test_a_later_memory_does_not_pass_one_that_answers_better(embed, lens, memory):
+def test_a_later_memory_does_not_pass_one_that_answers_better(embed, memory):
     memories = [memory("I'm allergic to peanuts.", 0), memory("I'm allergic to cats.", 9)]
-    assert recall(memories, "Am I allergic to peanuts?", embed, lens)[0] == "I'm allergic to peanuts."
+    assert recall(memories, "Am I allergic to peanuts?", embed)[0] == "I'm allergic to peanuts."
 
 
-def test_a_later_possible_conflict_comes_first_unless_it_is_hidden(embed, lens, memory):
+def test_a_later_possible_conflict_comes_first_unless_it_is_hidden(embed, memory):
     new = memory("We switched to Pulumi.", 9)
     links = [Link(id=id, relation=Relation.POSSIBLE_CONFLICT) for id in (new.id, "gone")]
     old = memory("Terraform manages our cloud.", 0, links=links)
-    assert recall([old, new], "Terraform", embed, lens) == [new.text, old.text]
-    assert recall([old, new], "Terraform", embed, lens, limit=1) == [new.text]
-    assert recall([old, new], "Terraform", embed, lens, hidden=[new.text]) == [old.text]
+    assert recall([old, new], "Terraform", embed) == [new.text, old.text]
+    assert recall([old, new], "Terraform", embed, limit=1) == [new.text]
+    assert recall([old, new], "Terraform", embed, hidden=[new.text]) == [old.text]
 
 
-def test_hidden_memories_do_not_crowd_out_a_visible_one(embed, lens, memory):
+def test_hidden_memories_do_not_crowd_out_a_visible_one(embed, memory):
     memories = [*(memory("I live in Lisbon.", id=str(n)) for n in range(600)), memory("My home is in Porto.")]
-    found = recall(memories, "Where do I live?", embed, lens, hidden=["I live in Lisbon."])
+    found = recall(memories, "Where do I live?", embed, hidden=["I live in Lisbon."])
     assert found == ["My home is in Porto."]
 
 
-def test_every_finder_is_searched(embed, lens, memory):
-    finders = [Finder(), Finder()]
-    for finder, texts in zip(finders, (TEXTS[:3], TEXTS[3:]), strict=True):
-        finder.put(texts, texts, embed(texts))
-    found = rank(finders, "Lisbon Biscuit", embed(["Lisbon Biscuit"])[0], memory, 2, lens)
+def test_every_index_is_searched(embed, memory):
+    indexes = [indexed(texts, texts, embed) for texts in (TEXTS[:3], TEXTS[3:])]
+    found = rank(indexes, "Lisbon Biscuit", embed(["Lisbon Biscuit"])[0], memory, 2)
     assert {each.text for each in found} == {TEXTS[1], TEXTS[3]}
 
 
-def test_the_latest_of_a_crowded_topic_does_not_pass_the_best_answer(embed, lens, memory):
+def test_the_latest_of_a_crowded_topic_does_not_pass_the_best_answer(embed, memory):
     cities = ["Rome", "Oslo", "Paris", "Lima", "Cairo", "Quito", "Hanoi", "Perth", "Porto", "Seoul"]
     texts = ["I like to travel.", *(f"I like to travel to {city}." for city in cities)]
     memories = [memory(text, day) for day, text in enumerate(texts)]
-    assert recall(memories, "Do I like to travel?", embed, lens)[0] == texts[0]
+    assert recall(memories, "Do I like to travel?", embed)[0] == texts[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from slowwave.runtime.home import Home
 from slowwave.server.process import serving
-from slowwave.store.migrations import MIGRATIONS
+from slowwave.store.schema import FORMAT
 from tests.world import World, candidate, chat
 
 FORGOTTEN = chat("I have a parrot.", id="forgotten")
@@ -48,7 +48,7 @@ def contents(world):
 
 
 def main():
-    path = Path(__file__).with_name(f"format-{len(MIGRATIONS)}.tar.xz")
+    path = Path(__file__).with_name(f"format-{FORMAT}.tar.xz")
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder) / "data")
         with serving(home, consolidate=lambda: None) as server:

@@ -8,7 +8,6 @@ import pytest
 
 from slowwave.client import Client
 from slowwave.server.process import serving
-from slowwave.store.migrations import MIGRATIONS
 from tests.stored import make
 from tests.world import World, texts
 
@@ -22,7 +21,7 @@ def holds(found, expected):
     return found == expected
 
 
-@pytest.mark.parametrize("format", range(1, len(MIGRATIONS) + 1))
+@pytest.mark.parametrize("format", [1])
 def test_a_stored_directory_opens_whole(format, home, tmp_path, monkeypatch):
     with tarfile.open(Path(__file__).with_name(f"format-{format}.tar.xz")) as archive:
         archive.extractall(home.path.parent, filter="data")

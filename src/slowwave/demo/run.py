@@ -12,7 +12,6 @@ from slowwave.runtime.home import Home
 from slowwave.runtime.prefect_server import PrefectServer, prefect_folder, prefect_server
 from slowwave.server.process import listen, serving
 from slowwave.service.server import Server
-from slowwave.store.tables import TRANSCRIPTS
 
 USER = "ana"
 QUERY = "When does our fiscal year start?"
@@ -28,7 +27,7 @@ def run_demo(home: Home, tell: Callable[[str], None]) -> Json:
         serving(home, consolidate=lambda: None) as server,
         Client(home=home, start=False) as client,
     ):
-        server.service.vectors.embed([QUERY])
+        server.service.store.warm_up()
         prefect.child.wait_until_ready()
         tell("Running the consolidation flow")
         flow_run = _run_flow(home, prefect)
@@ -47,8 +46,8 @@ def _run_flow(home: Home, prefect: PrefectServer) -> Json:
 
 
 def _stored(server: Server) -> list[Session]:
-    with server.lock:
-        return [transcript.session for transcript in server.db.find(TRANSCRIPTS, "")]
+    with server.read() as uow:
+        return [transcript.session for transcript in uow.transcripts.all()]
 
 
 def _read_back(client: Client, sessions: list[Session]) -> Json:

@@ -96,3 +96,13 @@ class Caller(Record):
 def operator(tenant: str = DEFAULT_TENANT, name: str = "local") -> Caller:
     """Whoever can read the data directory."""
     return Caller(principal=Principal(kind=PrincipalKind.OPERATOR, name=name), tenant=tenant)
+
+
+class AuditEntry(Record):
+    seq: int
+    at: Time
+    tenant: str
+    actor: str
+    action: str
+    subjects: list[str]
+    hash: str

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, AliasChoices, BaseModel, ConfigDict, Field, StringConstraints
 
 
 def now() -> datetime:
@@ -24,6 +24,10 @@ Time = Annotated[datetime, AfterValidator(_in_utc)]
 
 Name = Annotated[str, StringConstraints(min_length=1, max_length=1024)]
 """An id that a user chose. It may hold any character."""
+
+
+PartitionId = Annotated[str, Field(validation_alias=AliasChoices("partition", "shelf"))]
+"""The opaque id of one user's data, or of a tenant's shared data. Format 1 calls it `shelf`."""
 
 
 class Record(BaseModel):

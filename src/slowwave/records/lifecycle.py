@@ -1,8 +1,8 @@
-"""What the owner keeps of work that outlasts one operation."""
+"""What the server keeps of work that outlasts one operation."""
 
 from pydantic import Field
 
-from slowwave.records.base import Record, Time, now
+from slowwave.records.base import PartitionId, Record, Time, now
 from slowwave.records.candidate import Candidate
 from slowwave.records.memory import Kind, Status
 from slowwave.records.scope import Scope
@@ -19,14 +19,14 @@ class MaintenanceTask(Record):
     policy: str = ""
     """A hash of the retention rows that maintenance applied."""
     erased: list[str] = Field(default_factory=list)
-    """The shelves whose exports are to be emptied."""
+    """The partitions whose exports are to be emptied."""
 
 
 class Replayed(Record):
     """What another extractor made of a session's turns up to `end`, under the id of its `SessionState`."""
 
     id: str
-    shelf: str
+    partition: PartitionId
     tenant: str
     pin: str
     checked: bool = False

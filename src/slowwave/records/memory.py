@@ -154,8 +154,14 @@ class Memory(Record):
     status: Status = Status.ACTIVE
     scope: Scope
     evidence: list[Evidence]
+    omitted_evidence: int = 0
+    """How many more pieces there are, of a memory that was said very often. `why` gives them all."""
+    omitted_sessions: int = 0
+    """How many of the sessions that support it appear only in those pieces."""
     tier: Tier = Tier.ARCHIVAL
     sensitivity: Sensitivity = Sensitivity.INTERNAL
+    rated: bool = True
+    """False from an upgrade until the classifiers have rated its sensitivity again."""
     speaker: str | None = None
     """Who said it, where a session held several people and none was its owner."""
     pin: str | None = None
@@ -195,6 +201,11 @@ class Memory(Record):
         return [piece for piece in self.evidence if not piece.question]
 
     @property
+    def clearance(self) -> Sensitivity:
+        """The ceiling that a reader needs."""
+        return self.sensitivity if self.rated else Sensitivity.RESTRICTED
+
+    @property
     def ends_at(self) -> datetime | None:
         """When it expires, by its own end date or by the policy."""
         if self.retention_days is None:
@@ -232,7 +243,7 @@ class Memory(Record):
     @property
     def support(self) -> int:
         """How many sessions support it."""
-        return len({(piece.user, piece.session) for piece in self.evidence if piece.session})
+        return self.omitted_sessions + len({(p.user, p.session) for p in self.evidence if p.session})
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -1,12 +1,12 @@
-"""The pipeline's bookkeeping, and the messages between a worker and the owner."""
+"""The pipeline's bookkeeping, and the messages between a worker and the server."""
 
 from collections import Counter
 from enum import StrEnum
 from secrets import token_hex
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from slowwave.records.base import Name, Record, Strict, Time, now
+from slowwave.records.base import Name, PartitionId, Record, Strict, Time, now
 from slowwave.records.candidate import Candidate, Outcome, Reason
 from slowwave.records.extraction import (
     Answer,
@@ -34,7 +34,7 @@ class SessionState(Record):
     """How far the pipeline has got with a session. It outlives the session's text."""
 
     id: str
-    shelf: str
+    partition: PartitionId
     alias: str
     """A keyed hash of tenant and session id, for look-ups that name no user."""
     unowned: str | None = None
@@ -76,7 +76,7 @@ class Transcript(Record):
     """A session's redacted text, under the id of its `SessionState`."""
 
     id: str
-    shelf: str
+    partition: PartitionId
     session: Session
     pending: dict[str, Extraction] = Field(default_factory=dict)
     """By pin, an extraction that is paid for and waits for a model's answers."""
@@ -84,7 +84,7 @@ class Transcript(Record):
 
 class CachedAnswer(Record):
     id: str
-    shelf: str
+    partition: PartitionId
     tenant: str
     answer: Answer
     replay: bool = False
@@ -93,8 +93,10 @@ class CachedAnswer(Record):
 
 
 class Rejection(Record):
+    model_config = ConfigDict(serialize_by_alias=True)
+
     id: str
-    shelf: str
+    partition: PartitionId = Field(serialization_alias="shelf")
     tenant: str
     user: str | None
     candidate: Candidate
@@ -105,8 +107,10 @@ class Rejection(Record):
 class Tombstone(Record):
     """What remains of something forgotten or erased: keyed hashes and times."""
 
+    model_config = ConfigDict(frozen=True)
+
     id: str
-    shelf: str
+    partition: PartitionId
     hashes: list[str] = Field(default_factory=list)
     since: Time | None = None
     until: Time | None = None
@@ -185,7 +189,7 @@ class Run(Tally):
 
 
 class Settings(Record):
-    """What a worker needs of the owner's configuration."""
+    """What a worker needs of the server's configuration."""
 
     model: ModelSettings
     budget: Budget

@@ -99,7 +99,7 @@ def may_delegate(caller: Caller, grant: Grant) -> bool:
 
 def may(caller: Caller, right: Right, memory: Memory) -> bool:
     heard_by = {piece.agent for piece in memory.evidence} if caller.agent else ()
-    return allows(caller, right, memory.scope, memory.sensitivity, heard_by)
+    return allows(caller, right, memory.scope, memory.clearance, heard_by)
 
 
 def may_see(caller: Caller, memory: Memory) -> bool:
@@ -122,7 +122,7 @@ def may_quote(caller: Caller, memory: Memory, piece: Evidence) -> bool:
     if piece.user is None or piece.user == memory.scope.user:
         return True
     speaker = memory.scope.model_copy(update={"user": piece.user})
-    if not caller.agent and allows(caller, Right.LIST, speaker, memory.sensitivity):
+    if not caller.agent and allows(caller, Right.LIST, speaker, memory.clearance):
         return True
     return not piece.private and may(caller, Right.REVIEW, memory)
 

@@ -45,7 +45,7 @@ def excerpt(caller: Caller, memory: Memory, piece: Evidence, session: Session | 
     if session is None or not piece.quote:
         return Excerpt(evidence=piece)
     scope = session.scope
-    if caller.agent or not allows(caller, Right.LIST, scope, memory.sensitivity):
+    if caller.agent or not allows(caller, Right.LIST, scope, memory.clearance):
         return Excerpt(evidence=piece, private=True)
     at = next((index for index, turn in enumerate(session.turns) if turn.id == piece.turn), None)
     if at is None or piece.quote not in session.turns[at].text:

@@ -10,6 +10,7 @@ from slowwave.text.sentences import normalise
 REPEATS = 3
 """How many sessions must repeat a request before it becomes a proposal."""
 
+_FIRST_KEPT, _LATEST_KEPT = 4, 16
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -65,7 +66,7 @@ def absorb(memory: Memory, draft: Memory) -> bool:
     if not new:
         return promoted
     last_said = max(map(said_by, memory.statements), default=None)
-    memory.evidence = sorted([*memory.evidence, *new], key=_order)
+    memory.evidence = sorted([*memory.evidence, *new], key=evidence_order)
     if memory.extracted and memory.status in PUBLISHED and draft.status is Status.ACTIVE:
         _reword(memory, draft)
     unreviewed = draft.status is not Status.ACTIVE and memory.status not in PROPOSED
@@ -77,6 +78,27 @@ def absorb(memory: Memory, draft: Memory) -> bool:
         memory.status, memory.held = Status.PENDING, Hold.REPEATED
     memory.stale = False
     return True
+
+
+def abridged(memory: Memory, *, every_voice: bool = True) -> Memory:
+    """Return a memory that was said very often with its first and latest evidence, and a count of the rest.
+
+    The latest piece of each kind stays too, so that the rules give the same answers as on the whole.
+    Without `every_voice`, pieces of different people are of one kind, and the result is bounded.
+    """
+    pieces = memory.evidence
+    if len(pieces) <= _FIRST_KEPT + _LATEST_KEPT:
+        return memory
+    voices = [(p.user, p.agent) if every_voice else None for p in pieces]
+    kinds = {
+        (voices[at], p.act, p.basis, p.question, p.quote == memory.text): at for at, p in enumerate(pieces)
+    }
+    first = next((at for at, piece in enumerate(pieces) if not piece.question), 0)
+    kept = {first, *range(_FIRST_KEPT), *range(len(pieces) - _LATEST_KEPT, len(pieces)), *kinds.values()}
+    shorter = memory.model_copy(update={"evidence": [pieces[at] for at in sorted(kept)]})
+    shorter.omitted_evidence += len(pieces) - len(kept)
+    shorter.omitted_sessions += memory.support - shorter.support
+    return shorter
 
 
 def _promote(memory: Memory, draft: Memory) -> bool:
@@ -100,16 +122,17 @@ def _reword(memory: Memory, draft: Memory) -> None:
         memory.tier = Tier.CORE
 
 
-def _order(piece: Evidence) -> tuple[object, ...]:
+def evidence_order(piece: Evidence) -> tuple[object, ...]:
     return said_by(piece), piece.session or "", piece.position, piece.span or (0, 0)
 
 
 def _new_evidence(memory: Memory, draft: Memory) -> list[Evidence]:
-    cited = {_place(piece) for piece in memory.evidence}
-    return [piece for piece in draft.evidence if _place(piece) not in cited]
+    cited = {place_of(piece) for piece in memory.evidence}
+    return [piece for piece in draft.evidence if place_of(piece) not in cited]
 
 
-def _place(piece: Evidence) -> tuple[object, ...]:
+def place_of(piece: Evidence) -> tuple[object, ...]:
+    """Return where a piece comes from. A memory has one piece from each place."""
     if piece.turn and _UUID.fullmatch(piece.turn):  # A forked session repeats its turns under their own ids.
         return piece.user, piece.turn, piece.span, piece.said_at
     return piece.user, piece.session, piece.turn, piece.span, None if piece.session else piece.said_at

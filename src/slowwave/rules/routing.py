@@ -56,6 +56,14 @@ def route(
     return routed
 
 
+def rated_again(memory: Memory) -> Memory:
+    """Return a copy with the sensitivity that the classifiers find in its text and quotes, if that is higher."""
+    evidence = _rated(memory, None)
+    quoted = (piece.sensitivity for piece in evidence if piece.author is Author.HUMAN)
+    sensitivity = _raised(memory.sensitivity, sensitivity_of(memory.text), *quoted)
+    return memory.model_copy(update={"evidence": evidence, "sensitivity": sensitivity, "rated": True})
+
+
 def labels_only_tighten(own: Labels, checked: Labels | None) -> Labels:
     """Return the stricter of the classifiers' labels and a model's. What neither could read is confidential."""
     if checked is None:

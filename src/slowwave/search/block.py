@@ -9,7 +9,7 @@ from pydantic import Field
 from slowwave.records.base import Record, Time
 from slowwave.records.memory import Basis, Memory, Relation, Status
 from slowwave.records.session import BLOCK_TAG
-from slowwave.search.history import Passage
+from slowwave.search.passages import Passage
 from slowwave.search.tokens import count_tokens
 from slowwave.text.memo import memo
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from slowwave.search.keywords import Postings, Rows
 from slowwave.search.language import englishness
 from slowwave.search.passages import Passage
-from slowwave.search.relevance import Lens, span, without
+from slowwave.search.relevance import span, without
 from slowwave.search.terms import terms
 from slowwave.text.embedding import Vectors
 
@@ -49,21 +49,14 @@ def _first_uses(rows: Sequence[list[str]]) -> list[int]:
 class Meanings:
     """The vectors of a history's words and passages. Those not yet embedded are zero."""
 
-    def __init__(self, texts: Sequence[str], speakers: NDArray[np.str_]) -> None:
-        """The texts are the words, then one passage for each speaker."""
-        self._texts, self._speakers = texts, speakers
-        self._missing: set[str] = set()
-        self._lens: Lens | None = None
-
-    def update(self, vectors: Mapping[str, Vectors], dimensions: int, lens: Lens) -> None:
-        if lens is self._lens and not any(text in vectors for text in self._missing):
-            return
-        self._lens, self._missing = lens, {text for text in self._texts if text not in vectors}
-        blank = np.zeros(dimensions, np.float32)
-        rows = np.array([vectors.get(text, blank) for text in self._texts], np.float32)
-        words, passages = np.split(rows, [-len(self._speakers)])
+    def __init__(
+        self, texts: Sequence[str], speakers: NDArray[np.str_], vectors: Mapping[str, Vectors]
+    ) -> None:
+        """The texts are the words, then one passage for each speaker. At least one has a vector."""
+        blank = np.zeros_like(next(iter(vectors.values())))
+        rows = np.array([vectors.get(text, blank) for text in texts], np.float32)
+        words, self.passages = np.split(rows, [-len(speakers)])
         self.words = without(words, span(words.sum(axis=0, keepdims=True)))
-        self.passages = lens.focus(passages)
-        means = [passages[self._speakers == name].mean(axis=0) for name in np.unique(self._speakers)]
+        means = [self.passages[speakers == name].mean(axis=0) for name in np.unique(speakers)]
         self.voices = span(np.array(means))
         """What each speaker's passages have in common, such as their name."""

@@ -2,11 +2,9 @@
 
 import re
 import textwrap
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 
 from slowwave.records.base import Record, Time
-from slowwave.records.memory import Memory, Status
 from slowwave.records.session import Author, Session
 from slowwave.text.sentences import own_sentences
 
@@ -41,29 +39,14 @@ def passages_of(session: Session) -> Iterator[Passage]:
                 )
 
 
-def marked(passages: Iterable[Passage], memories: Sequence[Memory]) -> Iterator[Passage]:
-    """Copies that say whether a statement in them no longer holds."""
-    quotes = quotes_of(memory for memory in memories if memory.status in (Status.SUPERSEDED, Status.RETIRED))
-    for passage in passages:
-        superseded = any(_overlaps(quote, passage.text) for quote in quotes[passage.session, passage.turn])
-        yield passage.model_copy(update={"superseded": superseded})
-
-
-def quotes_of(memories: Iterable[Memory]) -> defaultdict[tuple[str | None, str | None], list[str]]:
-    """By session and turn, spaced as passages are."""
-    quotes = defaultdict(list)
-    for piece in (piece for memory in memories for piece in memory.statements if piece.quote):
-        quotes[piece.session, piece.turn].append(" ".join(piece.quote.split()))
-    return quotes
-
-
-def _overlaps(quote: str, text: str) -> bool:
-    """A quote may run over several passages, so either end of it counts."""
-    return quote[:_QUOTE_END] in text or quote[-_QUOTE_END:] in text or text in quote
+def overlaps(quote: str, passage: Passage) -> bool:
+    """Return whether a passage holds a part of a quote, which may run over several passages."""
+    quote = " ".join(quote.split())
+    return quote[:_QUOTE_END] in passage.text or quote[-_QUOTE_END:] in passage.text or passage.text in quote
 
 
 def _split(text: str) -> Iterator[str]:
-    """The turn without what was pasted into it: whole if it is short, else cut between sentences."""
+    """Yield the turn without what was pasted into it: whole if it is short, else cut between sentences."""
     passage = ""
     for piece in _own_pieces(text):
         if passage and len(passage) + len(piece) > _LONGEST:
@@ -74,7 +57,7 @@ def _split(text: str) -> Iterator[str]:
 
 
 def _own_pieces(text: str) -> Iterator[str]:
-    """Own sentences, and the spaces, bullets and emoji between them."""
+    """Yield the person's own sentences, and the spaces, bullets and emoji between them."""
     at = 0
     for sentence in own_sentences(text):
         yield _filler(text[at : sentence.start]) + sentence.text

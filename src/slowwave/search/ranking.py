@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from slowwave.records.memory import Memory, Relation
-from slowwave.search.finder import Finder, best_first
 from slowwave.search.keywords import Mask, Scores, rarity
 from slowwave.search.language import englishness
-from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor
+from slowwave.search.memory_index import MemoryIndex, best_first
+from slowwave.search.relevance import WEAK, by_keywords, floor, readable
 from slowwave.search.terms import Query
 from slowwave.text.embedding import Vectors
 
@@ -41,48 +41,54 @@ class _Hit(NamedTuple):
 
 
 def rank(
-    finders: Sequence[Finder], query: str, vector: Vectors, lookup: Lookup, limit: int, lens: Lens = NO_LENS
+    indexes: Sequence[MemoryIndex],
+    query: str,
+    vector: Vectors,
+    lookup: Lookup,
+    limit: int,
+    multilingual: bool = False,
 ) -> list[Memory]:
-    """The relevant memories, best first. `lookup` gives None for one that the caller must not get."""
-    finders = [finder for finder in finders if finder]
-    found = _search(finders, Query(query), lens.focus(vector), lookup, lens) if finders else ()
+    """Return the relevant memories, best first. `lookup` gives None for one that the caller must not get."""
+    indexes = [index for index in indexes if index.size]
+    found = _search(indexes, Query(query), vector, lookup, multilingual) if indexes else ()
     hits = list(islice(found, max(limit, _SHORTLIST)))
     if not hits:
         return []
-    vectors = lens.focus(np.array([hit.vector for hit in hits]))
+    vectors = np.array([hit.vector for hit in hits])
     ordered = _later_first(hits, vectors @ vectors.T)[:limit]
-    return _with_rivals(ordered, finders, lookup)[:limit]
+    return _with_rivals(ordered, lookup)[:limit]
 
 
 def _search(
-    finders: Sequence[Finder], query: Query, focused: Vectors, lookup: Lookup, lens: Lens
+    indexes: Sequence[MemoryIndex], query: Query, vector: Vectors, lookup: Lookup, multilingual: bool
 ) -> Iterator[_Hit]:
-    """Keyword and vector search, fused. Weak matches count only behind one that clears the floor."""
-    starts = [0, *accumulate(len(finder.ids) for finder in finders)]
-    cosines = np.concatenate([finder.subject_cosines(focused, lens) for finder in finders])
-    share, telling = _keywords(finders, starts, query)
+    """Yield the hits of keyword and vector search, fused. Weak ones count only behind one that clears the floor."""
+    starts = [0, *accumulate(len(index.live) for index in indexes)]
+    cosines = np.concatenate([index.cosines(vector) for index in indexes])
+    share, telling = _keywords(indexes, starts, query)
     scores, certain = cosines + _KEYWORDS * share + _TELLING * telling, by_keywords(share, telling)
-    live = np.concatenate([finder.live for finder in finders])
-    least = floor(sum(map(len, finders)))
+    live = np.concatenate([index.live for index in indexes])
+    least = floor(sum(index.size for index in indexes))
     last_certain = float(scores.min(where=certain, initial=np.inf))
     for row in best_first(scores, live & (certain | (scores >= WEAK))):
         if (score := float(scores[row])) < min(least, last_certain):
             return
-        index = bisect(starts, row) - 1
-        finder, at = finders[index], row - starts[index]
-        near = score >= least and lens.reads(query.englishness, englishness(finder.texts[at]))
-        if (near or certain[row]) and (memory := lookup(finder.ids[at])):
+        number = bisect(starts, row) - 1
+        index, at = indexes[number], row - starts[number]
+        near = score >= least and (multilingual or readable(query.englishness, englishness(index.texts[at])))
+        if (near or certain[row]) and (memory := lookup(index.ids[at])):
             least = min(least, max(WEAK, score / 2))
-            yield _Hit(memory, score, float(share[row]), finder.vectors[at])
+            yield _Hit(memory, score, float(share[row]), index.vectors[at])
 
 
-def _keywords(finders: Sequence[Finder], starts: list[int], query: Query) -> tuple[Scores, Mask]:
-    """For each row, the share of the query's terms that it holds by rarity, and whether one is telling."""
+def _keywords(indexes: Sequence[MemoryIndex], starts: list[int], query: Query) -> tuple[Scores, Mask]:
+    """Return each row's share of the query's terms, weighted by rarity, and whether it holds a telling one."""
     share, telling = np.zeros(starts[-1], np.float32), np.zeros(starts[-1], np.bool_)
-    total, count = 0.0, sum(map(len, finders))
+    total, count = 0.0, sum(index.size for index in indexes)
     for term in query.terms:
-        rows = np.concatenate([f.match(term) + start for f, start in zip(finders, starts, strict=False)])
-        weight = rarity(len(rows), count)
+        matches = [(index, index.match(term)) for index in indexes]
+        weight = rarity(sum(index.frequency(term, rows) for index, rows in matches), count)
+        rows = np.concatenate([rows + start for (_, rows), start in zip(matches, starts, strict=False)])
         share[rows] += weight
         total += weight
         if term in query.telling:
@@ -91,7 +97,7 @@ def _keywords(finders: Sequence[Finder], starts: list[int], query: Query) -> tup
 
 
 def _later_first(hits: Sequence[_Hit], cosines: Scores) -> list[Memory]:
-    """Each hit behind what was said later on the same matter."""
+    """Order the hits so that each comes behind what was said later on the same matter."""
     updates = _updates(hits, cosines)
     rows: dict[int, None] = {}
     for row in range(len(hits)):
@@ -103,7 +109,7 @@ def _later_first(hits: Sequence[_Hit], cosines: Scores) -> list[Memory]:
 
 
 def _updates(hits: Sequence[_Hit], cosines: Scores) -> dict[int, int]:
-    """For each hit that has one, the most similar later hit that answers the query about as well."""
+    """Map each hit to the most similar later hit that answers the query about as well, if there is one."""
     times, scores, shares = np.array([(_last_said(hit.memory)[0], hit.score, hit.share) for hit in hits]).T
     rivals = (cosines >= _SAME_MATTER) & (scores >= _AS_RELEVANT * scores[:, None])
     later = (
@@ -116,13 +122,12 @@ def _updates(hits: Sequence[_Hit], cosines: Scores) -> dict[int, int]:
     return {int(row): int(nearest[row]) for row in np.flatnonzero(later.any(axis=1))}
 
 
-def _with_rivals(memories: Sequence[Memory], finders: Sequence[Finder], lookup: Lookup) -> list[Memory]:
-    """Each memory behind the later ones with which it may conflict, whether or not the search found them."""
+def _with_rivals(memories: Sequence[Memory], lookup: Lookup) -> list[Memory]:
+    """Put before each memory the later ones that may conflict with it, even those that the search missed."""
     ordered: dict[str, Memory] = {}
     for memory in memories:
         ids = [link.id for link in memory.links if link.relation is Relation.POSSIBLE_CONFLICT]
-        rivals = (lookup(id) for id in ids if any(id in finder for finder in finders))
-        later = [rival for rival in rivals if rival and _last_said(rival) > _last_said(memory)]
+        later = [rival for rival in map(lookup, ids) if rival and _last_said(rival) > _last_said(memory)]
         ordered |= {each.id: each for each in (*sorted(later, key=_last_said, reverse=True), memory)}
     return list(ordered.values())
 

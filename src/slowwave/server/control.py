@@ -9,7 +9,7 @@ from slowwave.service.server import Server
 
 def pull(server: Server, caller: Caller) -> Pulled:
     """Read the configured sources, for a worker on another machine."""
-    with server.operation(caller, "pull"):
+    with server.read(caller, "pull"):
         require(caller, Right.WORK)
     with Client(home=server.home) as client:
         return pull_sources(client)

@@ -35,7 +35,7 @@ class Gate:
             caller = self._as_agent(caller, agent)
         if token := request.headers.get(REQUEST_ID):
             parts = caller.key, caller.tenant, request.method, request.scope["path"], token
-            caller.request = self._server.db.digest("request", *parts)
+            caller.request = self._server.ids.digest("request", *parts)
         return caller
 
     def _as_agent(self, caller: Caller, name: str) -> Caller:

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
 from filelock import Timeout
@@ -24,6 +24,7 @@ from slowwave.server.app import create_app
 from slowwave.server.webhook import WebhookNotifier
 from slowwave.server.worker import WorkerProcess
 from slowwave.service.admin.maintenance import Maintenance
+from slowwave.service.admin.rating import rate_upgraded
 from slowwave.service.ingest.runs import posted_work_waits
 from slowwave.service.privacy.purge import finish_purge
 from slowwave.service.server import Server
@@ -46,7 +47,7 @@ class RunningServer:
         self.service = service
         self.worker = WorkerProcess(service.home)
         self._consolidate = consolidate
-        self._upkeep = Maintenance(service)
+        self._maintenance = Maintenance(service)
         self._runs = Periodic("The run of posted sessions", self._consolidate_posted, _RECHECK_SECONDS)
         service.on_post = self._runs.wake
         host, port = listener.getsockname()[:2]
@@ -72,19 +73,17 @@ class RunningServer:
         """Load what the first requests would otherwise wait for."""
         if self._consolidate is None:
             self.worker.start()
-        import lancedb  # noqa: F401
-
         import slowwave.server.mcp  # noqa: F401
         from slowwave.server.review_ui.rendering import compile_templates
 
         compile_templates()
         try:
-            self.service.vectors.lens  # noqa: B018 (making it loads the embedder)
+            self.service.store.warm_up()
         except SlowwaveError as error:
             log.warning("%s", error)
 
     def start(self) -> None:
-        for thread in (self._thread, self._upkeep, self._webhook, self._runs):
+        for thread in (self._thread, self._maintenance, self._webhook, self._runs):
             thread.start()
         self._runs.wake()
 
@@ -104,7 +103,9 @@ class RunningServer:
 
     @property
     def idle_seconds(self) -> float:
-        busy = self._in_flight or self._upkeep.busy or self._runs.busy or self.service.logins.attended
+        busy = (
+            self._in_flight or self._maintenance.has_work or self._runs.busy or self.service.logins.attended
+        )
         return 0 if busy else time.monotonic() - self._last_request
 
     def stop(self) -> None:
@@ -118,7 +119,7 @@ class RunningServer:
             self._notifier.notify(even_if_growing=True)
         except SlowwaveError as error:
             log.warning("The review webhook was not told: %s", error)
-        self._upkeep.stop()
+        self._maintenance.finish()
 
 
 @contextmanager
@@ -151,6 +152,10 @@ def serving(
             service = Server(home, embedder)
             stack.callback(service.close)
             finish_purge(service)
+            with suppress(
+                Unavailable
+            ):  # Without the model they stay restricted, and maintenance tries again.
+                rate_upgraded(service)
             server = RunningServer(service, listener, consolidate)
             if warm:
                 server.warm_up()

@@ -5,10 +5,8 @@ from datetime import timedelta
 
 from slowwave.errors import Unavailable
 from slowwave.records.base import now
-from slowwave.records.memory import Status
 from slowwave.records.work import SourceCursor
 from slowwave.service.server import Server
-from slowwave.store.tables import MARKS
 
 _MARK = "review-webhook"
 
@@ -25,12 +23,11 @@ class WebhookNotifier:
         server, settings = self._server, self._server.config.review
         if not settings.webhook:
             return
-        with server.lock:
-            told = server.db.get(MARKS, _MARK) or SourceCursor(id=_MARK)
+        with server.read() as uow:
+            told = uow.cursors.get(_MARK) or SourceCursor(id=_MARK)
             if told.watermark and abs(now() - told.watermark) < timedelta(minutes=settings.webhook_minutes):
                 return
-            query = "SELECT id, tenant FROM memories WHERE status = ? AND NOT from_customer"
-            waiting, running = dict(server.db.sql(query, Status.PENDING)), bool(server.leases.holders())
+            waiting, running = uow.memories.awaiting_staff(), bool(server.leases.holders())
         new = waiting.keys() - told.files
         growing, self._last_seen = bool(new - self._last_seen), new
         if new and (even_if_growing or not (growing or running)):
@@ -38,8 +35,8 @@ class WebhookNotifier:
             text = f"Slowwave: {len(waiting):,} to review, {len(new):,} new. {link}"
             counts = {"waiting": len(waiting), "new": len(new), "tenants": Counter(waiting.values())}
             _post(str(settings.webhook), {"text": text, "url": link, **counts})
-            with server.transaction():
-                server.db.put(MARKS, SourceCursor(id=_MARK, files=list(waiting), watermark=now()))
+            with server.write() as uow:
+                uow.cursors.put(SourceCursor(id=_MARK, files=list(waiting), watermark=now()))
 
 
 def _post(url: str, message: dict[str, object]) -> None:

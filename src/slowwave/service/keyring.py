@@ -1,6 +1,7 @@
-"""Turns a key into a caller. Keys and grants are held in memory, so that this waits for no transaction."""
+"""Turns a key into a caller."""
 
 import secrets
+from collections.abc import Mapping
 from hashlib import sha256
 
 from slowwave.errors import Denied, Unauthenticated
@@ -8,28 +9,25 @@ from slowwave.records.access import Caller, Grant, Principal, PrincipalKind, Rig
 from slowwave.records.base import now
 from slowwave.records.scope import DEFAULT_TENANT, Scope
 from slowwave.rules.access import allows
-from slowwave.store.record import Database
-from slowwave.store.tables import GRANTS, KEYS
+from slowwave.store import Store
 
 
 def key_hash(secret: str) -> str:
-    """Keys are 256 random bits, so a fast hash is enough."""
+    """Hash a key. Keys are 256 random bits, so a fast hash is enough."""
     return sha256(secret.encode(errors="replace")).hexdigest()
 
 
 class Keyring:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, store: Store) -> None:
         self.token = secrets.token_urlsafe(32)
         """Published in the data directory: whoever can read that administers it."""
-        self._database = database
-        self.reload()
+        self._store = store
 
-    def reload(self) -> None:
-        self.keys = {key.hash: key for key in self._database.find(KEYS)}
-        grants: dict[str, list[Grant]] = {}
-        for grant in self._database.find(GRANTS):
-            grants.setdefault(str(grant.principal), []).append(grant)
-        self.grants = grants
+    @property
+    def keys(self) -> Mapping[str, StoredKey]:
+        """Every key, by its hash."""
+        with self._store.read() as uow:
+            return uow.keys.by_hash()
 
     def authenticate(self, secret: str, tenant: str | None = None) -> Caller:
         if key_hash(secret) == key_hash(self.token):
@@ -43,13 +41,14 @@ class Keyring:
             raise Unauthenticated(f"This key {'was revoked' if key.revoked_at else 'has expired'}.")
         if key.tenant and tenant not in (None, key.tenant):
             raise Denied("This key belongs to another tenant.")
-        granted = (grant.scope.tenant for grant in self.grants.get(str(key.principal), ()))
-        tenant = key.tenant or tenant or min(granted, default=DEFAULT_TENANT)
-        grants = self.grants_of(key.principal, tenant)
+        grants = self.grants_of(key.principal)
+        tenant = key.tenant or tenant or min((grant.scope.tenant for grant in grants), default=DEFAULT_TENANT)
+        grants = [grant for grant in grants if grant.scope.tenant == tenant]
         return Caller(principal=key.principal, tenant=tenant, ceiling=key.ceiling, grants=grants, key=key.id)
 
-    def grants_of(self, principal: Principal, tenant: str) -> list[Grant]:
-        return [grant for grant in self.grants.get(str(principal), ()) if grant.scope.tenant == tenant]
+    def grants_of(self, principal: Principal, tenant: str | None = None) -> list[Grant]:
+        with self._store.read() as uow:
+            return uow.grants.held_by(principal, tenant)
 
     def is_editor(self, user: str, scope: Scope) -> bool:
         person = Principal(kind=PrincipalKind.USER, name=user)

@@ -19,15 +19,16 @@ class Leases:
         return time.monotonic() - self._heard.get(run, float("-inf")) < LEASE_SECONDS
 
     def holders(self) -> dict[str, str]:
-        """The run that holds each leased shelf."""
-        self._held = {id: held for id, held in self._held.items() if self.is_live(held[0])}
-        return {shelf: run for run, sessions in self._held.values() for shelf in sessions.values()}
+        """Return the run that holds each leased partition."""
+        live = (held for held in list(self._held.values()) if self.is_live(held[0]))
+        return {partition: run for run, sessions in live for partition in sessions.values()}
 
     def sessions(self) -> list[str]:
-        return [id for _, sessions in self._held.values() for id in sessions]
+        return [id for run, sessions in self._held.values() if self.is_live(run) for id in sessions]
 
     def take(self, run: str, sessions: dict[str, str]) -> str:
-        """`sessions` gives the shelf of each session."""
+        """Lease sessions to a run, and return the lease's id. `sessions` gives the partition of each."""
+        self._held = {id: held for id, held in self._held.items() if self.is_live(held[0])}
         id = token_hex(8)
         self._held[id] = (run, sessions)
         self.renew(run)

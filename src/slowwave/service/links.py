@@ -2,72 +2,93 @@
 
 from slowwave.records.base import now
 from slowwave.records.memory import Link, Memory, Relation, Status
+from slowwave.rules.merging import abridged
 from slowwave.rules.timeline import PUBLISHED, can_retire, derive_status, is_current, later_wins, moment
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.shelves import Shelf
+from slowwave.service.events import log_event
+from slowwave.store import UnitOfWork
 
 
 def connect(memory: Memory, other: Memory, relation: Relation) -> None:
-    """Links both ways. `refresh` then makes it take effect."""
+    """Link two memories both ways. `refresh` then makes it take effect."""
     for one, two in ((memory, other), (other, memory)):
         one.links = [*(link for link in one.links if link.id != two.id), Link(id=two.id, relation=relation)]
 
 
 def refresh(uow: UnitOfWork, memory: Memory) -> None:
-    """Saves a memory whose evidence, standing or links changed, and brings its rivals up to date."""
-    shelf = uow.shelf_of(memory.scope)
-    _derive(shelf, memory)
-    uow.save(memory)
-    for other in linked(shelf, memory):
-        _derive(shelf, other)
-        uow.save(other)
+    """Save a memory whose evidence, status or links changed, and bring its rivals up to date."""
+    _save_derived(uow, memory)
+    for other in linked(uow, memory):
+        _save_derived(uow, other)
 
 
 def detach(uow: UnitOfWork, memory: Memory, *, keep_replaced: bool = False) -> None:
-    """Drops a memory's links, which brings back whatever it alone had retired, or all but its earlier versions."""
-    shelf = uow.shelf_of(memory.scope)
-    kept = {other.id for other in linked(shelf, memory) if keep_replaced and _same_line(memory, other)}
-    others = [other for other in linked(shelf, memory) if other.id not in kept]
+    """Drop a memory's links, or all but those to its other versions. What it alone had retired comes back."""
+    others = linked(uow, memory)
+    kept = {o.id for o in others if keep_replaced and (o.id == memory.replaces or memory.id == o.replaces)}
     memory.links = [link for link in memory.links if link.id in kept]
     for other in others:
-        other.links = [link for link in other.links if link.id != memory.id]
-        _derive(uow.shelf_of(other.scope), other)
-        uow.save(other)
+        if other.id not in kept:
+            other.links = [link for link in other.links if link.id != memory.id]
+            _save_derived(uow, other)
 
 
-def _same_line(memory: Memory, other: Memory) -> bool:
-    return other.id == memory.replaces or memory.id == other.replaces
+def linked(uow: UnitOfWork, memory: Memory) -> list[Memory]:
+    return list(uow.memories.many([link.id for link in memory.links]).values())
 
 
-def linked(shelf: Shelf, memory: Memory) -> list[Memory]:
-    return [shelf.memories[link.id] for link in memory.links if link.id in shelf.memories]
-
-
-def open_conflicts(shelf: Shelf, memory: Memory) -> list[Memory]:
-    """The memories that disagree with this one where neither time nor a person has settled it."""
-    at = now()
-    disputed = {link.id for link in memory.links if link.relation is not Relation.COMPATIBLE}
-    others = linked(shelf, memory) if is_current(memory, at) else []
-    return [other for other in others if other.id in disputed and is_current(other, at)]
-
-
-def with_open_conflicts(shelf: Shelf, memory: Memory) -> Memory:
-    """As a reader is shown it: with no other links."""
+def with_open_conflicts(uow: UnitOfWork, memory: Memory) -> Memory:
+    """Return a memory as a reader gets it: linked only where neither time nor a person has settled a conflict."""
     if not memory.links:
         return memory
+    at = now()
+    disputed = [link.id for link in memory.links if link.relation is not Relation.COMPATIBLE]
+    others = uow.memories.many(disputed).values() if is_current(memory, at) else ()
     links = [
-        Link(id=other.id, relation=Relation.POSSIBLE_CONFLICT) for other in open_conflicts(shelf, memory)
+        Link(id=other.id, relation=Relation.POSSIBLE_CONFLICT) for other in others if is_current(other, at)
     ]
     return memory.model_copy(update={"links": links})
 
 
-def _derive(shelf: Shelf, memory: Memory) -> None:
-    memory.links = [_with_times(link, shelf.memories.get(link.id), memory) for link in memory.links]
+def with_whole_timeline(uow: UnitOfWork, memory: Memory) -> Memory:
+    """Return a copy that knows every time at which it or a rival was said, as a question about the past needs."""
+    _, *rivals = uow.memories.complete([memory, *linked(uow, memory)])
+    by_id = {rival.id: rival for rival in rivals}
+    return memory.model_copy(
+        update={"links": [_timed(link, by_id.get(link.id), memory) for link in memory.links]}
+    )
+
+
+def keep_replaced_out(uow: UnitOfWork, memory: Memory) -> None:
+    """Retire what a departing memory alone had replaced, which stopped being true and must not come back."""
+    leaving, gone = [memory], {memory.id}
+    while leaving:  # What is retired here stops holding back its own predecessors.
+        for other in linked(uow, leaving.pop()):
+            rest = other.model_copy(update={"links": [link for link in other.links if link.id not in gone]})
+            if other.id not in gone and other.status is Status.SUPERSEDED and not later_wins(rest):
+                other.status, other.valid_until = Status.RETIRED, other.valid_until or now()
+                uow.memories.save(other)
+                leaving.append(other)
+                gone.add(other.id)
+
+
+def retire(uow: UnitOfWork, memory: Memory, reason: str | None) -> None:
+    keep_replaced_out(uow, memory)
+    memory.status, memory.valid_until = Status.RETIRED, memory.valid_until or now()
+    memory.version += 1
+    log_event(uow, memory, "retired", reason)
+    refresh(uow, memory)
+
+
+def _save_derived(uow: UnitOfWork, memory: Memory) -> None:
+    rivals = {rival.id: abridged(rival) for rival in linked(uow, memory)}
+    memory.links = [_timed(link, rivals.get(link.id), memory) for link in memory.links]
     if memory.status in PUBLISHED:
         memory.status, memory.valid_until = derive_status(memory, now())
+    uow.memories.save(memory)
 
 
-def _with_times(link: Link, rival: Memory | None, memory: Memory) -> Link:
+def _timed(link: Link, rival: Memory | None, memory: Memory) -> Link:
+    """Return a link with the times at which the rival was said, if the rival can retire the memory."""
     said = []
     if (
         rival
@@ -76,25 +97,6 @@ def _with_times(link: Link, rival: Memory | None, memory: Memory) -> Link:
         and can_retire(rival, memory)
     ):
         said = [moment(piece) for piece in rival.statements]
-    return link if said == link.said else Link(id=link.id, relation=link.relation, said=said)
-
-
-def seal(uow: UnitOfWork, memory: Memory) -> None:
-    """Keeps what a departing memory alone had replaced from coming back: it stopped being true."""
-    leaving, gone = [memory], {memory.id}
-    while leaving:  # What is retired here stops holding back its own predecessors.
-        for other in linked(uow.shelf_of(memory.scope), leaving.pop()):
-            rest = other.model_copy(update={"links": [link for link in other.links if link.id not in gone]})
-            if other.id not in gone and other.status is Status.SUPERSEDED and not later_wins(rest):
-                other.status, other.valid_until = Status.RETIRED, other.valid_until or now()
-                uow.save(other)
-                leaving.append(other)
-                gone.add(other.id)
-
-
-def retire(uow: UnitOfWork, memory: Memory, reason: str | None) -> None:
-    seal(uow, memory)
-    memory.status, memory.valid_until = Status.RETIRED, memory.valid_until or now()
-    memory.version += 1
-    uow.log(memory, "retired", reason)
-    refresh(uow, memory)
+        if rival.omitted_evidence:  # The statement that ended the memory may be among those left out.
+            said += [each for each in link.said if each.at == memory.valid_until and each not in said]
+    return Link(id=link.id, relation=link.relation, said=said)

@@ -1,46 +1,45 @@
-"""The one holder of the data directory. Every read and write is an operation on it."""
+"""The one holder of the data directory. Every operation of the service takes it and a caller."""
 
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from copy import copy
+from functools import wraps
+from typing import Concatenate, ParamSpec, TypeVar
 
-import numpy as np
-
-from slowwave.errors import Denied, Invalid, NotFound
-from slowwave.records.access import Caller
-from slowwave.runtime.config import Config, load_config
+from slowwave.errors import Conflict, Denied, Invalid, NotFound
+from slowwave.runtime.config import Config, EmbedderSettings, load_config
 from slowwave.runtime.home import Home
-from slowwave.search.finder import Finder
 from slowwave.service.keyring import Keyring
 from slowwave.service.leases import Leases
 from slowwave.service.logins import Logins
-from slowwave.service.operation import UnitOfWork, actor_id
-from slowwave.service.outbox import Outbox, enqueue
-from slowwave.service.shelves import Shelf, Shelves
-from slowwave.service.vectors import VectorSource, make_embedder
-from slowwave.store import audit, ledger
-from slowwave.store.record import Database
-from slowwave.text.embedding import Embedder, Vectors
-from slowwave.text.memo import clear_memos
+from slowwave.store import Ids, Store
+from slowwave.text.embedding import Embedder, LocalEmbedder
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class Server:
+    """`read` and `write` open a unit of work on the store. Do what is slow before a `write`."""
+
     def __init__(self, home: Home, embedder: Embedder | None = None) -> None:
         self.home = home
-        self.lock = threading.RLock()
         self._config_stamp = self._stamp()
         self._config = load_config(home.config)
-        self.db = Database(home.record)
-        self.log = audit.Log(self.db)
-        self.vectors = VectorSource(home.index, embedder or make_embedder(self._config.embedder))
-        self.shelves = Shelves(self.db)
-        self.outbox = Outbox(self)
-        self.keyring = Keyring(self.db)
+        self.store = Store(home, lambda: self.config, embedder or make_embedder(self._config.embedder))
+        self.read, self.write = self.store.read, self.store.write
+        self.keyring = Keyring(self.store)
         self.logins = Logins(self.keyring)
         self.leases = Leases()
         self.used: set[str] = set()
         """The memories whose use in a recall has yet to be recorded."""
+        self.unrated = True
+        """Memories from before an upgrade may be waiting to be rated."""
         self.on_post: Callable[[], None] = lambda: None
+
+    @property
+    def ids(self) -> Ids:
+        return self.store.ids
 
     @property
     def config(self) -> Config:
@@ -50,13 +49,11 @@ class Server:
         return self._config
 
     def checked_config(self) -> Config:
-        """The configuration as the file has it now."""
+        """Return the configuration as the file has it now, or raise what is wrong with it."""
         if (stamp := self._stamp()) != self._config_stamp:
             config = load_config(self.home.config)
             if config.embedder != self._config.embedder:
-                with self.lock:
-                    self.vectors = VectorSource(self.home.index, make_embedder(config.embedder))
-                    self.shelves.cached.clear()
+                self.store.use_embedder(make_embedder(config.embedder))
             self._config, self._config_stamp = config, stamp
         return self._config
 
@@ -66,86 +63,30 @@ class Server:
             return status.st_mtime_ns, status.st_size
         return None
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """For the owner's own bookkeeping, which has no caller to audit."""
-        with self.lock, self.db.transaction():
-            yield
-
-    @contextmanager
-    def operation(self, caller: Caller, action: str) -> Iterator[UnitOfWork]:
-        """A transaction that commits with its audit entry. A refusal is rolled back, and logged too."""
-        with self.lock:
-            operation = UnitOfWork(self, caller)
-            try:
-                with self.db.transaction():
-                    yield operation
-                    enqueue(self.db, operation.unindexed)
-                    if not operation.quiet:
-                        self._audit(operation, action)
-                    # Before the commit, so that nothing is ever forgotten that a restore would bring back.
-                    ledger.append(self.home.ledger, operation.buried)
-            except BaseException as error:
-                self.log.reload()
-                for shelf in operation.opened:
-                    self.shelves.cached.pop(shelf, None)
-                if isinstance(error, Denied | NotFound):
-                    with self.operation(caller, f"{action}.refused"):
-                        pass
-                raise
-            self.shelves.trim(self._config.limits.cached_memories, keep=max(2, len(operation.opened)))
-
-    def _audit(self, operation: UnitOfWork, action: str) -> None:
-        caller = operation.caller
-        noted = operation.subjects or {caller.tenant: {}}
-        subjects = {self.db.tenant(tenant): list(ids) for tenant, ids in noted.items()}
-        actor = actor_id(self.db, caller.principal, caller.tenant)
-        self.log.append(actor, action, subjects)
-
-    def absorb_reads(self) -> None:
-        """Moves the audit entries of reads from their journal into the record."""
-        with self.lock:
-            self.log.absorb()
-
-    def reload(self) -> None:
-        """Drops all that is held in memory, after the record was changed behind the cache."""
-        with self.lock:
-            self.log.reload()
-            self.shelves.cached.clear()
-            self.used.clear()
-            self.vectors.clear()
-            self.keyring.reload()
-            self.logins.clear_messages()
-            clear_memos()
-
-    def warm(self, id: str) -> None:
-        """Readies a shelf for search ahead of an operation, so that others do not wait for its vectors."""
-        with self.lock:
-            shelf = self.shelves[id]
-            if shelf.finder is not None:
-                return
-            texts = {memory.text for memory in shelf.memories.values()}
-        known = self._vectors_of(id, texts)
-        with self.lock:
-            self.finder(shelf, known)
-
-    def finder(self, shelf: Shelf, known: dict[str, Vectors] | None = None) -> Finder:
-        if shelf.finder is None:
-            texts = [memory.text for memory in shelf.memories.values()]
-            known = known or self._vectors_of(shelf.id, set(texts))
-            known |= self.vectors.embed([text for text in texts if text not in known])
-            shelf.finder = Finder()
-            shelf.finder.put(list(shelf.memories), texts, np.array([known[text] for text in texts]))
-        return shelf.finder
-
-    def _vectors_of(self, shelf: str, texts: set[str]) -> dict[str, Vectors]:
-        known = self.vectors.indexed(shelf, texts)
-        if missing := texts - known.keys():
-            known |= self.vectors.embed(missing)
-            with self.lock:
-                enqueue(self.db, [shelf])
-        return known
-
     def close(self) -> None:
-        with self.outbox.lock, self.lock:
-            self.db.close()
+        self.store.close()
+
+
+def make_embedder(settings: EmbedderSettings) -> Embedder:
+    if settings.name is None:
+        return LocalEmbedder()
+    from slowwave.extract.remote_embedder import LiteLLMEmbedder
+
+    return LiteLLMEmbedder(settings.name, settings.api_base)
+
+
+def previewed(operation: Callable[Concatenate[Server, P], T]) -> Callable[Concatenate[Server, P], T]:
+    """Run an operation twice, first as a preview that stores nothing and holds up no one.
+
+    That makes and caches the vectors, labels and verdicts that it needs, so its real write is short.
+    """
+
+    @wraps(operation)
+    def twice(server: Server, /, *arguments: P.args, **named: P.kwargs) -> T:
+        previewing = copy(server)
+        previewing.write = server.store.preview  # type: ignore[assignment]
+        with suppress(Conflict, Denied, Invalid, NotFound):  # The real run raises it again, and logs it.
+            operation(previewing, *arguments, **named)
+        return operation(server, *arguments, **named)
+
+    return twice

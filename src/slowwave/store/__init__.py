@@ -1,1 +1,12 @@
-"""The DuckDB record and the LanceDB index."""
+"""The record in DuckDB, the vector index in LanceDB, and the cache over both.
+
+Other packages import only the names below. They open a `UnitOfWork` on the `Store` and use its repositories.
+"""
+
+from slowwave.store.filters import MemoryFilter
+from slowwave.store.ids import Ids
+from slowwave.store.restore import restoring
+from slowwave.store.store import Store
+from slowwave.store.unit_of_work import UnitOfWork
+
+__all__ = ["Ids", "MemoryFilter", "Store", "UnitOfWork", "restoring"]

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from slowwave.store.tables import T
+from slowwave.store.schema import R
 
 
 def append(path: Path, records: Iterable[BaseModel]) -> None:
-    """Each line starts with its break, so one that a crash cut short cannot spoil the next."""
+    """Append records. Each line starts with its break, so one that a crash cut short cannot spoil the next."""
     if lines := "".join(f"\n{record.model_dump_json(exclude_defaults=True)}" for record in records):
         with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
             file.write(lines.encode())
@@ -19,8 +19,8 @@ def append(path: Path, records: Iterable[BaseModel]) -> None:
             os.fsync(file.fileno())
 
 
-def read(path: Path, model: type[T]) -> list[T]:
-    """Oldest first. A line that was cut short belongs to an operation that was never acknowledged."""
+def read(path: Path, model: type[R]) -> list[R]:
+    """Return the records, oldest first. A line that was cut short was never acknowledged, and is skipped."""
     records = []
     for line in path.read_bytes().splitlines() if path.exists() else ():
         with suppress(ValidationError):

@@ -113,7 +113,7 @@ def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:
 
 
 def _embedder(config: Config) -> Iterator[Finding]:
-    from slowwave.service.vectors import make_embedder
+    from slowwave.service.server import make_embedder
 
     embedder = make_embedder(config.embedder)
     yield Finding("ok", f"{embedder.name} gives {len(embedder.embed(['check'])[0])} dimensions.")

@@ -71,7 +71,7 @@ def evaluate(
         Print one JSON object.
     """
     from slowwave.evals import run
-    from slowwave.service.vectors import make_embedder
+    from slowwave.service.server import make_embedder
 
     _check_usage(output, baseline, against, against_api_base)
     cases = _chosen(read_cases([*([] if no_bundled else BUNDLED), *files]), only)

@@ -11,12 +11,11 @@ from slowwave.records.memory import Sensitivity
 from slowwave.records.scope import Context, Scope
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import allows, may_delegate, require, require_standing
-from slowwave.service.idempotency import new_id
+from slowwave.service.events import new_id
 from slowwave.service.keyring import key_hash
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.server import Server
-from slowwave.service.tombstones import REVOKED, bury
-from slowwave.store.tables import GRANTS, KEYS, TOMBSTONES
+from slowwave.service.tombstones import REVOKED
+from slowwave.store import UnitOfWork
 
 _OF_A_TENANT = (PrincipalKind.USER, PrincipalKind.AGENT)
 
@@ -69,18 +68,17 @@ def create_key(server: Server, caller: Caller, request: KeyRequest) -> NewKey:
         ceiling=request.sensitivity,
         expires_at=request.expires_at,
     )
-    with server.operation(caller, "key.create") as uow:
+    with server.write(caller, "key.create") as uow:
         require(caller, Right.OPERATE)
         _require_unrevoked(uow, key.id)
-        uow.db.put(KEYS, StoredKey(**dict(key), hash=key_hash(secret)))
+        uow.keys.put(StoredKey(**dict(key), hash=key_hash(secret)))
         uow.note(caller.tenant, key.id)
-    _reload(server)
     return NewKey(**dict(key), key=secret)
 
 
 def list_keys(server: Server, caller: Caller) -> Keys:
     """The keys of every tenant."""
-    with server.operation(caller, "key.list"):
+    with server.read(caller, "key.list"):
         require(caller, Right.OPERATE)
         keys = sorted(server.keyring.keys.values(), key=lambda key: key.created_at)
         return Keys(keys=[Key(**dict(key)) for key in keys])
@@ -88,16 +86,15 @@ def list_keys(server: Server, caller: Caller) -> Keys:
 
 def revoke_key(server: Server, caller: Caller, id: str) -> Key:
     """Revoke a key, at once and for good."""
-    with server.operation(caller, "key.revoke") as uow:
+    with server.write(caller, "key.revoke") as uow:
         require(caller, Right.OPERATE)
-        key = uow.db.get(KEYS, id)
+        key = uow.keys.get(id)
         if key is None:
             raise NotFound("There is no key with this id. `slowwave keys list` shows the ids.")
         key.revoked_at = key.revoked_at or now()
-        uow.db.put(KEYS, key)
-        bury(uow, Tombstone(id=id, shelf=REVOKED))
+        uow.keys.put(key)
+        uow.tombstones.put(Tombstone(id=id, partition=REVOKED))
         uow.note(key.tenant or caller.tenant, id)
-    _reload(server)
     return Key(**dict(key))
 
 
@@ -114,25 +111,23 @@ def create_grant(server: Server, caller: Caller, request: GrantRequest) -> NewGr
         private=request.private,
         expires_at=request.expires_at,
     )
-    with server.operation(caller, "grant.create") as uow:
+    with server.write(caller, "grant.create") as uow:
         if not may_delegate(caller, grant):
             raise Denied("A grant needs an admin whose own is at least as wide, as high and as lasting.")
         if grant.principal.kind in (PrincipalKind.OPERATOR, PrincipalKind.WORKER):
             raise Invalid("Grants go to a user, an agent or a reviewer.")
         _require_unrevoked(uow, grant.id)
         grant.warning = _raised_ceiling(server, grant)
-        uow.db.put(GRANTS, Grant(**dict(grant)))
+        uow.grants.put(Grant(**dict(grant)))
         uow.note(caller.tenant, grant.id)
-    _reload(server)
     return grant
 
 
 def list_grants(server: Server, caller: Caller) -> Grants:
     """The tenant's grants that the caller holds or administers."""
-    with server.operation(caller, "grant.list"):
+    with server.read(caller, "grant.list") as uow:
         require_standing(caller)
-        every = (grant for grants in server.keyring.grants.values() for grant in grants)
-        of_tenant = (grant for grant in every if grant.scope.tenant == caller.tenant)
+        of_tenant = (grant for grant in uow.grants.all() if grant.scope.tenant == caller.tenant)
         return Grants(
             grants=[g for g in of_tenant if g in caller.grants or allows(caller, Right.GRANT, g.scope)]
         )
@@ -140,32 +135,31 @@ def list_grants(server: Server, caller: Caller) -> Grants:
 
 def revoke_grant(server: Server, caller: Caller, id: str) -> Grant:
     """Take a grant back."""
-    with server.operation(caller, "grant.revoke") as uow:
-        grant = uow.db.get(GRANTS, id)
+    with server.write(caller, "grant.revoke") as uow:
+        grant = uow.grants.get(id)
         if grant is None or not allows(caller, Right.GRANT, grant.scope):
             raise NotFound(f"There is no grant {id!r} that you administer.")
-        uow.db.delete(GRANTS, id)
-        bury(uow, Tombstone(id=id, shelf=REVOKED))
+        uow.grants.delete(id)
+        uow.tombstones.put(Tombstone(id=id, partition=REVOKED))
         uow.note(grant.scope.tenant, id)
-    _reload(server)
     return grant
 
 
 def list_tenants(server: Server, caller: Caller) -> Tenants:
     """The tenants in which the caller can act."""
-    with server.operation(caller, "tenant.list") as uow:
+    with server.read(caller, "tenant.list") as uow:
         if allows(caller, Right.OPERATE, caller.organization):
-            stored = uow.db.sql("SELECT tenant FROM sessions UNION SELECT tenant FROM memories")
+            stored = {*(tenant for tenant, _ in uow.sessions.people()), *uow.memories.tenants()}
             keyed = (key.tenant for key in server.keyring.keys.values() if key.tenant)
-            return Tenants(tenants=sorted({*(tenant for (tenant,) in stored), *keyed}))
+            return Tenants(tenants=sorted({*stored, *keyed}))
         if caller.principal.kind in _OF_A_TENANT:
             return Tenants(tenants=[caller.tenant])
-        granted = server.keyring.grants.get(str(caller.principal), ())
+        granted = uow.grants.held_by(caller.principal)
         return Tenants(tenants=sorted({grant.scope.tenant for grant in granted}))
 
 
 def _require_unrevoked(uow: UnitOfWork, id: str) -> None:
-    if uow.db.get(TOMBSTONES, id):
+    if uow.tombstones.get(id):
         raise Conflict("This request was carried out before, and what it made has been revoked since.")
 
 
@@ -176,8 +170,3 @@ def _raised_ceiling(server: Server, grant: Grant) -> str | None:
     if grant.ceiling.rank <= before.rank:
         return None
     return f"This raises the ceiling of {grant.principal} from {before} to {grant.ceiling} in {grant.scope}."
-
-
-def _reload(server: Server) -> None:
-    with server.lock:
-        server.keyring.reload()

@@ -4,12 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
-from slowwave.records.access import Caller, Principal, PrincipalKind, Right, operator
+from slowwave.records.access import AuditEntry, Caller, Principal, PrincipalKind, Right, operator
 from slowwave.records.base import Record, Strict, Time
 from slowwave.rules.access import require
-from slowwave.service.operation import actor_id
 from slowwave.service.server import Server
-from slowwave.store import audit
 
 Head = Annotated[str | None, Field(pattern=r"^[0-9]{1,18}:[0-9a-f]*$")]
 
@@ -26,7 +24,7 @@ class AuditQuery(Strict):
 
 
 class Entries(Record):
-    entries: list[audit.Entry]
+    entries: list[AuditEntry]
     names: dict[str, str]
     """Who the opaque actors are, for those who still have a key. The log itself holds no names."""
 
@@ -41,36 +39,30 @@ class Verification(Record):
 
 def list_entries(server: Server, caller: Caller, query: AuditQuery) -> Entries:
     """The tenant's audit entries, newest first."""
-    server.absorb_reads()
-    with server.operation(caller, "audit.list") as uow:
+    server.store.audit.absorb()
+    with server.read(caller, "audit.list") as uow:
         require(caller, Right.GRANT)
-        filters = {
-            "tenant = ?": uow.db.tenant(caller.tenant),
-            "actor = ANY(?)": query.actor and _actor_ids(server, query.actor, caller.tenant),
-            "list_contains(subjects, ?)": query.memory,
-            '"at" >= ?': query.since,
-            '"at" <= ?': query.until,
-            "seq < ?": query.before,
-        }
-        given = {clause: value for clause, value in filters.items() if value not in (None, "")}
-        clause = f"WHERE {' AND '.join(given)} ORDER BY seq DESC LIMIT ?"
-        entries = audit.find(uow.db, clause, *given.values(), query.limit)
+        actors = _actor_ids(server, query.actor, caller.tenant) if query.actor else None
+        tenant = uow.ids.tenant(caller.tenant)
+        entries = server.store.audit.find(
+            tenant, actors, query.memory, query.since, query.until, query.before, query.limit
+        )
         known = [operator().principal, *(key.principal for key in server.keyring.keys.values())]
-        names = {actor_id(uow.db, principal, caller.tenant): str(principal) for principal in known}
+        names = {uow.ids.actor(principal, caller.tenant): str(principal) for principal in known}
         return Entries(entries=entries, names={e.actor: names[e.actor] for e in entries if e.actor in names})
 
 
 def verify(server: Server, caller: Caller, head: Head = None) -> Verification:
     """Check the whole hash chain, and that it still holds a `head` saved earlier."""
-    server.absorb_reads()
-    with server.operation(caller, "audit.verify") as uow:
+    server.store.audit.absorb()
+    with server.read(caller, "audit.verify"):
         require(caller, Right.OPERATE)
         number, _, digest = (head or "").partition(":")
-        fault = audit.first_fault(uow.db, (int(number), digest) if head else None)
-        entries, last = audit.head(uow.db)
+        fault = server.store.audit.first_fault((int(number), digest) if head else None)
+        entries, last = server.store.audit.head()
         return Verification(ok=fault is None, fault=fault, entries=entries, head=f"{entries}:{last}")
 
 
 def _actor_ids(server: Server, actor: str, tenant: str) -> list[str]:
     names = {(kind, actor.removeprefix(f"{kind}:")[:1024] or actor) for kind in PrincipalKind}
-    return [actor, *(actor_id(server.db, Principal(kind=kind, name=name), tenant) for kind, name in names)]
+    return [actor, *(server.ids.actor(Principal(kind=kind, name=name), tenant) for kind, name in names)]

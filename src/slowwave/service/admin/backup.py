@@ -6,13 +6,12 @@ from typing import Annotated
 
 from pydantic import StringConstraints
 
-from slowwave.errors import Conflict, Denied, Invalid
+from slowwave.errors import Denied, Invalid
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record, Strict, now
 from slowwave.rules.access import require
 from slowwave.runtime.home import Home
 from slowwave.service.server import Server
-from slowwave.store import copies
 
 
 class Location(Strict):
@@ -28,23 +27,16 @@ class Saved(Record):
 
 
 def backup(server: Server, caller: Caller, location: Location) -> Saved:
-    """Write a backup on the owner's machine, while it goes on serving."""
-    with server.operation(caller, "backup"):
+    """Write a backup on the server's machine, while it goes on serving."""
+    with server.read(caller, "backup"):
         require(caller, Right.OPERATE)
         if caller.key and location.path:
-            raise Denied("With a key, the owner names the backup and puts it in its backup folder.")
+            raise Denied("With a key, the server names the backup and puts it in its backup folder.")
     target = locate(server, caller, location) if location.path else _folder(server)
     if target.is_dir() or not location.path:
         target /= f"slowwave-{now():%Y%m%d-%H%M%S}-{token_hex(2)}.duckdb"
-    outside(server.home, target)
-    server.absorb_reads()
-    # This lock keeps an erasure from replacing the file meanwhile. Reads and writes need only the other one.
-    with server.outbox.lock:
-        if target.exists():
-            raise Conflict(f"{target} exists. A backup replaces nothing.")
-        with copies.scratch(target.with_name(f".slowwave-partial-{token_hex(4)}")) as folder:
-            copies.copy(server.db, folder / "backup.duckdb")
-            (folder / "backup.duckdb").replace(target)
+    require_outside(server.home, target)
+    server.store.back_up(target)
     return Saved(path=str(target), bytes=target.stat().st_size)
 
 
@@ -57,8 +49,8 @@ def locate(server: Server, caller: Caller, location: Location) -> Path:
     return _folder(server) / path
 
 
-def outside(home: Home, path: Path) -> None:
-    """An erasure must leave every file in the data directory, and a backup is not rewritten."""
+def require_outside(home: Home, path: Path) -> None:
+    """Refuse a backup in the data directory, where an erasure must reach every file."""
     if path.resolve().is_relative_to(home.path.resolve()):
         raise Invalid(f"{path} lies in the data directory. Keep backups outside it.")
 

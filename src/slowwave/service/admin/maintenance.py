@@ -1,54 +1,52 @@
-"""What the owner does between requests: feed the index, record reads and use, and run the daily maintenance."""
+"""What the server does between requests: feed the index, record reads and use, and apply retention daily."""
 
 import logging
-import threading
 import time
 
-from slowwave.errors import SlowwaveError, is_unexpected
+from slowwave.errors import SlowwaveError
 from slowwave.records.access import operator
-from slowwave.service.admin.retention import is_due, run_maintenance
-from slowwave.service.admin.usage import record_use
+from slowwave.runtime.periodic import Periodic
+from slowwave.service.admin.rating import rate_upgraded
+from slowwave.service.admin.retention import is_due, record_use, run_maintenance
 from slowwave.service.privacy.purge import purge
 from slowwave.service.server import Server
 
 PAUSE_SECONDS = 2
 _USE_SECONDS = 30
 
-log = logging.getLogger(__name__)
 
-
-class Maintenance(threading.Thread):
+class Maintenance(Periodic):
     def __init__(self, server: Server) -> None:
-        super().__init__(name="upkeep", daemon=True)
+        super().__init__("Maintenance", self._tick, PAUSE_SECONDS, 5 * PAUSE_SECONDS)
         self._server = server
-        self._stopping = threading.Event()
-        self.busy = False
+        self._recorded = time.monotonic()
+        self._indexing = False
 
-    def run(self) -> None:
-        recorded = time.monotonic()
-        while not self._stopping.wait(PAUSE_SECONDS):
-            try:
-                self._server.absorb_reads()
-                self.busy = self._server.outbox.step()
-                if time.monotonic() - recorded > _USE_SECONDS:
-                    recorded = time.monotonic()
-                    record_use(self._server)
-                    purge(self._server)  # One that failed, as on a full disk.
-                if is_due(self._server):
-                    self.busy = True
-                    run_maintenance(self._server, operator(name="upkeep"), self._stopping)
-            except Exception as error:  # Nothing would start this thread again.
-                log.warning("Upkeep is behind: %s", error, exc_info=is_unexpected(error))
-                self.busy = False
-                self._stopping.wait(5 * PAUSE_SECONDS)
+    @property
+    def has_work(self) -> bool:
+        return self.busy or self._indexing or self._server.unrated
 
-    def stop(self) -> None:
-        """Leaves the index up to date, unless so much waits that the next owner should carry on."""
-        self._stopping.set()
+    def _tick(self) -> None:
+        server, self._indexing = self._server, False
+        server.store.audit.absorb()
+        self._indexing = server.store.update_index()
+        server.store.load_in_demand()
+        if time.monotonic() - self._recorded > _USE_SECONDS:
+            self._recorded = time.monotonic()
+            record_use(server)
+            purge(server)  # One that failed, as on a full disk.
+        if is_due(server):
+            run_maintenance(server, operator(name="upkeep"), self.stopping)
+        if server.unrated:
+            rate_upgraded(server)
+
+    def finish(self) -> None:
+        """Stop, and leave the index up to date, unless so much waits that the next server should carry on."""
+        self.stop()
         self.join()
         try:
-            self._server.absorb_reads()
+            self._server.store.audit.absorb()
             record_use(self._server)
-            self._server.outbox.step()
+            self._server.store.update_index()
         except SlowwaveError as error:
-            log.warning("The index is behind: %s", error)
+            logging.getLogger(__name__).warning("The index is behind: %s", error)

@@ -1,6 +1,5 @@
 """What the runs did for one tenant, night by night."""
 
-import json
 from collections import Counter
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Annotated
@@ -15,12 +14,10 @@ from slowwave.records.candidate import Outcome
 from slowwave.records.extraction import Spend
 from slowwave.records.memory import Sensitivity
 from slowwave.records.scope import Scope
-from slowwave.records.work import State
 from slowwave.rules.access import allows, reviews_somewhere
 from slowwave.service.admin.status import Stuck
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.server import Server
-from slowwave.store.tables import SESSIONS
+from slowwave.store import UnitOfWork
 
 _FAILURES = 50
 
@@ -47,7 +44,7 @@ class RunReport(Record):
 
 def report_runs(server: Server, caller: Caller, days: Annotated[int, Field(ge=1, le=366)] = 30) -> RunReport:
     """The tenant's share of the runs: outcomes by night, rejections by reason, and failed sessions."""
-    with server.operation(caller, "run.list") as uow:
+    with server.read(caller, "run.list") as uow:
         if not reviews_somewhere(caller):
             raise Denied(
                 f"Runs are shown to reviewers, and {caller.principal} reviews nothing in this tenant."
@@ -65,27 +62,21 @@ def _add_runs(uow: UnitOfWork, report: RunReport, zone: ZoneInfo) -> None:
     nights = {night.date: night for night in report.nights}
     since = datetime.combine(min(nights), time(), zone).astimezone(UTC)
     operates = allows(uow.caller, Right.OPERATE, uow.caller.organization)
-    query = "SELECT started_at, json_extract(body, ?), body -> '$.model' FROM runs WHERE started_at >= ?"
-    for started, share, spend in uow.db.sql(query, f'$.tenants."{uow.db.tenant(uow.caller.tenant)}"', since):
-        night = nights.get(started.replace(tzinfo=UTC).astimezone(zone).date())
-        if night and share:
-            tally = json.loads(share)
+    for run in uow.runs.since(since):
+        night = nights.get(run.started_at.astimezone(zone).date())
+        if night and (share := run.tenants.get(uow.ids.tenant(uow.caller.tenant))):
             night.runs += 1
-            night.candidates.update(tally["candidates"])
-            report.reasons.update(tally["reasons"])
+            night.candidates.update(share.candidates)
+            report.reasons.update(share.reasons)
         if night and operates:
-            night.spend = (night.spend or Spend()) + Spend.model_validate_json(spend)
+            night.spend = (night.spend or Spend()) + run.model
     if operates:
         report.spend = sum((night.spend for night in report.nights if night.spend), Spend())
 
 
 def _add_failures(uow: UnitOfWork, report: RunReport) -> None:
-    clause, values = (
-        "WHERE tenant = ? AND state = ANY(?)",
-        (uow.caller.tenant, [State.FAILED, State.SET_ASIDE]),
-    )
-    report.failed = uow.db.value(f"SELECT count(*) FROM sessions {clause}", *values)
-    for progress in uow.db.find(SESSIONS, f"{clause} ORDER BY failed_at DESC LIMIT ?", *values, _FAILURES):
+    report.failed, latest = uow.sessions.failed(uow.caller.tenant, _FAILURES)
+    for progress in latest:
         if allows(
             uow.caller, Right.LIST, Scope(tenant=progress.tenant, user=progress.user), Sensitivity.INTERNAL
         ):

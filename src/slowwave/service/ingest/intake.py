@@ -21,11 +21,9 @@ from slowwave.records.work import (
 from slowwave.rules.access import allows, require
 from slowwave.rules.dialogue import blanked, with_replies
 from slowwave.rules.source import STORED_OF_UNTRUSTED, echoes
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.server import Server
-from slowwave.service.tombstones import TombstoneSet, bury
-from slowwave.store.record import Database
-from slowwave.store.tables import MARKS, SESSIONS, TRANSCRIPTS
+from slowwave.service.tombstones import TombstoneSet
+from slowwave.store import UnitOfWork
 from slowwave.text.cues import off_the_record
 from slowwave.text.redaction import redact
 from slowwave.traces.formats.chat import read_session
@@ -50,7 +48,7 @@ def post_session(server: Server, caller: Caller, session: dict[str, Any]) -> Acc
 def deliver(server: Server, caller: Caller, delivery: Delivery) -> Intake:
     """Store sessions whose turns already have their authors."""
     sessions = _prepared(server, caller, delivery)
-    with server.operation(caller, "intake") as uow:
+    with server.write(caller, "intake") as uow:
         _check(caller, delivery, sessions)
         counts = _Merge(uow, delivery, sessions).store()
     if delivery.trigger and counts.stored > counts.unowned:
@@ -61,7 +59,7 @@ def deliver(server: Server, caller: Caller, delivery: Delivery) -> Intake:
 def preview(server: Server, caller: Caller, delivery: Delivery) -> Backlog:
     """What a worker would be given if these sessions were stored. Nothing is stored."""
     sessions = _prepared(server, caller, delivery)
-    with server.operation(caller, "intake.preview") as uow:
+    with server.read(caller, "intake.preview") as uow:
         require(caller, Right.OPERATE)
         merge = _Merge(uow, delivery, sessions)
     changed = [(merge.progress[id], merge.transcripts[id].session) for id in merge.changed]
@@ -74,15 +72,15 @@ def preview(server: Server, caller: Caller, delivery: Delivery) -> Backlog:
 
 def assign(server: Server, caller: Caller, assignment: Assignment) -> Intake:
     """Give sessions that wait for an owner to a user."""
-    with server.operation(caller, "intake.assign") as uow:
+    with server.write(caller, "intake.assign") as uow:
         require(caller, Right.OPERATE)
-        aliases = [alias_of(uow.db, caller.tenant, id) for id in assignment.sessions]
-        waiting = uow.db.find(SESSIONS, "WHERE alias = ANY(?) AND state = ?", aliases, State.UNOWNED)
+        aliases = [uow.ids.alias(caller.tenant, id) for id in assignment.sessions]
+        waiting = [each for each in uow.sessions.named(aliases) if each.state is State.UNOWNED]
         if unknown := set(assignment.sessions) - {progress.session for progress in waiting}:
             raise NotFound(f"No session {min(unknown)!r} waits for an owner in tenant {caller.tenant!r}.")
         if len(waiting) > len(set(aliases)):
             raise Invalid("Several waiting sessions share an id. Ingest each one's file again with --user.")
-        transcripts = uow.db.get_many(TRANSCRIPTS, [progress.id for progress in waiting])
+        transcripts = uow.transcripts.many([progress.id for progress in waiting])
         stored = 0
         for progress in waiting:
             session = transcripts[progress.id].session.model_copy(update={"user": assignment.user})
@@ -93,25 +91,17 @@ def assign(server: Server, caller: Caller, assignment: Assignment) -> Intake:
 
 def read_cursor(server: Server, caller: Caller, id: str) -> SourceCursor:
     """How much of a source has been stored."""
-    with server.operation(caller, "source.read") as uow:
+    with server.read(caller, "source.read") as uow:
         require(caller, Right.OPERATE)
-        return uow.db.get(MARKS, id) or SourceCursor(id=id)
+        return uow.cursors.get(id) or SourceCursor(id=id)
 
 
-def save_cursor(server: Server, caller: Caller, mark: SourceCursor) -> Record:
+def save_cursor(server: Server, caller: Caller, cursor: SourceCursor) -> Record:
     """Record how much of a source has been stored."""
-    with server.operation(caller, "source.mark") as uow:
+    with server.write(caller, "source.mark") as uow:
         require(caller, Right.OPERATE)
-        uow.db.put(MARKS, mark)
+        uow.cursors.put(cursor)
     return Record()
-
-
-def alias_of(database: Database, tenant: str, session: str) -> str:
-    return database.digest("alias", tenant, session)
-
-
-def session_id(database: Database, tenant: str, user: str, session: str) -> str:
-    return database.digest("session", tenant, user, session)
 
 
 def _prepared(server: Server, caller: Caller, delivery: Delivery) -> list[Session]:
@@ -177,16 +167,20 @@ class _Merge:
         ids = {blank.id for blank in blanks}
         self._adopted = {self._unowned_id(session) for session in sessions if session.user}
         self._adopted |= self._strays(sessions) - ids
-        self.progress = uow.db.get_many(SESSIONS, ids | self._adopted)
-        self.transcripts = uow.db.get_many(TRANSCRIPTS, ids & self.progress.keys())
-        shelves = {shelf for blank in blanks for shelf in (blank.shelf, uow.db.tenant(blank.tenant))}
-        self._tombstones = TombstoneSet(uow.db, shelves, ids)
+        self.progress = uow.sessions.many(ids | self._adopted)
+        self.transcripts = uow.transcripts.many(ids & self.progress.keys())
+        partitions = {
+            partition for blank in blanks for partition in (blank.partition, uow.ids.tenant(blank.tenant))
+        }
+        self._tombstones = TombstoneSet(uow, partitions, ids)
         self._silenced: list[Tombstone] = []
         self.changed: set[str] = set()
         self._total = len(ids)
         assigned = self._assigned([blank for blank in blanks if blank.user is None])
         for blank, session in zip(blanks, sessions, strict=True):
-            if any(seen.issuperset(map(self._mark, session.turns)) for seen in assigned.get(blank.id, ())):
+            if any(
+                seen.issuperset(map(self._turn_hash, session.turns)) for seen in assigned.get(blank.id, ())
+            ):
                 continue
             progress = self.progress.setdefault(blank.id, blank)
             progress.assigned |= bool(session.user) and blank.unowned in self.progress
@@ -197,51 +191,50 @@ class _Merge:
         uow = self._uow
         for id in self.changed:
             progress = self.progress[id]
-            uow.db.put(SESSIONS, progress)
-            uow.db.put(TRANSCRIPTS, self.transcripts[id])
-            uow.words_changed(progress.shelf)
+            uow.sessions.save(progress)
+            uow.transcripts.save(self.transcripts[id])
             uow.note(progress.tenant, id)
         for id in self._adopted & self.progress.keys():
-            uow.db.delete(SESSIONS, id)
-            uow.db.delete(TRANSCRIPTS, id)
+            uow.sessions.delete(id)
+            uow.transcripts.delete(id)
         for tombstone in self._silenced:
-            bury(uow, tombstone)
+            uow.tombstones.put(tombstone)
         unowned = sum(self.progress[id].user is None for id in self.changed - self._adopted)
         return Intake(stored=len(self.changed), unchanged=self._total - len(self.changed), unowned=unowned)
 
     def _assigned(self, unowned: list[SessionState]) -> dict[str | None, list[set[str]]]:
-        """The turns of sessions that have been given an owner, so that reading their trace again asks for none."""
+        """Return the turns of sessions that were given an owner, so that their trace does not wait again."""
         aliases, found = [blank.alias for blank in unowned], dict[str | None, list[set[str]]]()
-        for progress in self._uow.db.find(SESSIONS, "WHERE alias = ANY(?)", aliases) if aliases else ():
+        for progress in self._uow.sessions.named(aliases):
             if progress.assigned:
                 found.setdefault(progress.unowned, []).append(set(progress.seen))
         return found
 
-    def _mark(self, turn: Turn) -> str:
-        """Only a person's words are told apart by their text, which exporters reformat in other turns."""
-        return self._uow.db.digest(turn.id, turn.author, turn.text if turn.author is Author.HUMAN else None)
+    def _turn_hash(self, turn: Turn) -> str:
+        """Return a turn's hash. Only a person's text counts, since exporters reformat that of other turns."""
+        return self._uow.ids.digest(turn.id, turn.author, turn.text if turn.author is Author.HUMAN else None)
 
     def _strays(self, sessions: list[Session]) -> set[str]:
-        """The copies that wait in the default tenant, from when this source's mapping found no tenant."""
+        """Return the copies that wait in the default tenant, from when this source's mapping found no tenant."""
         if not (source := self._delivery.source):
             return set()
         tenant = self._uow.caller.tenant
         ids = [
             self._unowned_id(s.model_copy(update={"tenant": tenant})) for s in sessions if s.tenant != tenant
         ]
-        return {id for id, stray in self._uow.db.get_many(SESSIONS, ids).items() if stray.source == source}
+        return {id for id, stray in self._uow.sessions.many(ids).items() if stray.source == source}
 
     def _unowned_id(self, session: Session) -> str:
-        """Strangers' sessions can share an id, so the first words tell them apart."""
+        """Return the id of a session with no owner. Its first words tell it from a stranger's of the same id."""
         first = next((turn.text for turn in session.turns if turn.author is Author.HUMAN), None)
-        return self._uow.db.digest("unowned", session.tenant, session.id, first)
+        return self._uow.ids.digest("unowned", session.tenant, session.id, first)
 
     def _blank(self, session: Session) -> SessionState:
-        database, tenant, user = self._uow.db, str(session.tenant), session.user
+        ids, tenant, user = self._uow.ids, str(session.tenant), session.user
         return SessionState(
-            id=session_id(database, tenant, user, session.id) if user else self._unowned_id(session),
-            shelf=database.shelf(tenant, user),
-            alias=alias_of(database, tenant, session.id),
+            id=ids.session(tenant, user, session.id) if user else self._unowned_id(session),
+            partition=ids.partition(tenant, user),
+            alias=ids.alias(tenant, session.id),
             unowned=self._unowned_id(session),
             tenant=tenant,
             user=user,
@@ -251,26 +244,26 @@ class _Merge:
         )
 
     def _new_turns(self, progress: SessionState, session: Session) -> list[Turn]:
-        database, tombstones = self._uow.db, self._tombstones
-        buried = tombstones.hashes(progress.id)
-        known = {*progress.seen, *buried}
-        shelves = (progress.shelf, database.tenant(progress.tenant))
+        ids, tombstones = self._uow.ids, self._tombstones
+        forgotten = tombstones.hashes(progress.id)
+        known = {*progress.seen, *forgotten}
+        partitions = (progress.partition, ids.tenant(progress.tenant))
         turns, silenced = [], []
         for turn in session.turns:
-            if (mark := self._mark(turn)) in known:
+            if (mark := self._turn_hash(turn)) in known:
                 continue
             known.add(mark)
-            if tombstones.silences(shelves, turn.at):
+            if tombstones.silences(partitions, turn.at):
                 silenced.append(mark)
                 continue
             progress.seen.append(mark)
-            turns.append(tombstones.scrub(progress.shelf, progress.id, turn))
+            turns.append(tombstones.scrub(progress.partition, progress.id, turn))
             progress.scrubbed |= turns[-1] is not turn
         if silenced:
             self._silenced.append(
-                Tombstone(id=progress.id, shelf=progress.shelf, hashes=[*buried, *silenced])
+                Tombstone(id=progress.id, partition=progress.partition, hashes=[*forgotten, *silenced])
             )
-        progress.scrubbed |= bool(buried or silenced)
+        progress.scrubbed |= bool(forgotten or silenced)
         return turns
 
     def _append(self, progress: SessionState, session: Session, turns: list[Turn]) -> None:
@@ -284,12 +277,12 @@ class _Merge:
             kept.append(turn)
         ended_at = session.ended_at or progress.ended_at
         whole = (earlier or session).model_copy(update={"turns": kept, "ended_at": ended_at})
-        # Of two agents neither heard all of it, so neither may read above its ceiling.
+        # A session that two agents reported belongs to neither, so that each stays within its ceiling.
         if session.agent not in (None, whole.agent):
             whole.agent = None
         pending = self.transcripts[progress.id].pending if earlier else {}
         self.transcripts[progress.id] = Transcript(
-            id=progress.id, shelf=progress.shelf, session=whole, pending=pending
+            id=progress.id, partition=progress.partition, session=whole, pending=pending
         )
         progress.turns, progress.ended_at, progress.received_at = len(kept), ended_at, self._at
         progress.state = State.WAITING if progress.user else State.UNOWNED

@@ -1,10 +1,6 @@
 """Guarantee 8: a person, or a whole tenant, leaves every layer."""
 
-from contextlib import suppress
-from typing import Any
-
 from pydantic import Field
-from pydantic_core import to_json
 
 from slowwave.errors import Invalid, NotFound
 from slowwave.records.access import Caller, Principal, PrincipalKind, Right
@@ -16,15 +12,13 @@ from slowwave.records.work import Tombstone
 from slowwave.rules.access import require
 from slowwave.rules.erasure import without_person
 from slowwave.service import links
-from slowwave.service.operation import Rehearsed, UnitOfWork
-from slowwave.service.outbox import HISTORY
-from slowwave.service.privacy.forget import replace_turns
 from slowwave.service.privacy.purge import order_purge, purge
 from slowwave.service.recall.exports import exports_of
+from slowwave.service.removal import replace_turns
 from slowwave.service.review.writing import name_skill
 from slowwave.service.server import Server
-from slowwave.service.tombstones import REVOKED, bury, bury_sessions
-from slowwave.store.tables import GRANTS, KEYS, SESSIONS, TOMBSTONES, TRANSCRIPTS
+from slowwave.service.tombstones import REVOKED, delete_sessions
+from slowwave.store import UnitOfWork
 
 OUT_OF_REACH = (
     "Backups made earlier. A restore into this data directory erases again.",
@@ -74,35 +68,31 @@ class Receipt(Record):
 
 
 def erase(server: Server, caller: Caller, request: Erasure) -> Receipt:
-    """Remove a person or the whole tenant from every layer, and rewrite the files. Other requests wait."""
+    """Remove a person or the whole tenant from every layer, and rewrite the files."""
     user = None if request.whole_tenant else request.user or caller.user
     if request.whole_tenant == bool(request.user or user):
         raise Invalid("Name either the `user` or `whole_tenant`.")
     receipt = Receipt(tenant=caller.tenant, user=user, dry_run=request.dry_run)
-    shelf = server.db.shelf(caller.tenant, user)
-    with server.outbox.lock, server.lock:
-        with suppress(Rehearsed), server.operation(caller, "erase") as uow:
-            _require(caller, user)
-            _erase(uow, receipt, shelf)
-        if request.dry_run:
-            with server.operation(caller, "erase.dry_run") as uow:
-                uow.note(caller.tenant, shelf)
-        else:
-            server.reload()
-            receipt.out_of_reach += purge(server)
+    partition = server.ids.partition(caller.tenant, user)
+    with server.write(caller, "erase", dry_run=request.dry_run) as uow:
+        _require(caller, user)
+        _erase(server, uow, receipt, partition)
+    if request.dry_run:
+        with server.read(caller, "erase.dry_run") as uow:
+            uow.note(caller.tenant, partition)
+    else:
+        receipt.out_of_reach += purge(server)
     return receipt
 
 
-def _erase(uow: UnitOfWork, receipt: Receipt, shelf: str) -> None:
-    earlier = uow.db.get(TOMBSTONES, shelf)
+def _erase(server: Server, uow: UnitOfWork, receipt: Receipt, partition: str) -> None:
+    earlier = uow.tombstones.get(partition)
     receipt.erased_before = earlier.until if earlier else None
     remove(uow, receipt)
-    receipt.removed.exports = len(exports_of(uow.server, {shelf}))
+    receipt.removed.exports = len(exports_of(server, {partition}))
     if not earlier and receipt.removed == Removed():
         whom = f"user {receipt.user!r} in " if receipt.user else ""
         raise NotFound(f"Nothing is stored of {whom}tenant {receipt.tenant!r}. Check the spelling.")
-    if receipt.dry_run:
-        raise Rehearsed
 
 
 def _require(caller: Caller, user: str | None) -> None:
@@ -114,31 +104,30 @@ def _require(caller: Caller, user: str | None) -> None:
 
 
 def remove(uow: UnitOfWork, receipt: Receipt) -> None:
-    """Deletes all that the receipt names from the record, and fills the receipt in."""
+    """Delete all that the receipt names from the record, and fill the receipt in."""
     tenant, user = receipt.tenant, receipt.user
-    shelf = uow.db.shelf(tenant, user)
-    where, value = ("shelf = ?", shelf) if user else ("tenant = ?", tenant)
-    query = " UNION ".join(f"SELECT shelf FROM {name} WHERE {where}" for name in ("sessions", "memories"))
-    shelves = list({shelf, *(id for (id,) in uow.db.sql(query, value, value))})
-    _remove_sessions(uow, receipt, where, value)
-    receipt.removed.memories = uow.db.value(f"DELETE FROM memories WHERE {where}", value)
-    receipt.removed.rejections = uow.db.value(f"DELETE FROM rejections WHERE {where}", value)
-    receipt.removed.verdicts = uow.db.value("DELETE FROM answers WHERE shelf = ANY(?)", shelves)
-    for id in shelves:
-        uow.server.shelves.cached.pop(id, None)
-        uow.unindexed |= {id, id + HISTORY}
+    partition = uow.ids.partition(tenant, user)
+    partitions = (
+        {partition}
+        if user
+        else {partition, *uow.sessions.partitions(tenant), *uow.memories.partitions(tenant)}
+    )
+    _remove_sessions(uow, receipt, partitions)
+    receipt.removed.memories = uow.memories.erase(partitions)
+    receipt.removed.rejections = uow.rejections.erase(tenant, partition if user else None)
+    receipt.removed.verdicts = uow.answers.erase(partitions)
     _remove_access(uow, receipt)
     if user:
         _leave_memories(uow, receipt, user)
         _leave_sessions(uow, receipt, user)
-    bury(uow, Tombstone(id=shelf, shelf=shelf, until=receipt.at))
-    order_purge(uow, shelf)
-    uow.note(tenant, shelf)
+    uow.tombstones.put(Tombstone(id=partition, partition=partition, until=receipt.at))
+    order_purge(uow, partition)
+    uow.note(tenant, partition)
 
 
-def _remove_sessions(uow: UnitOfWork, receipt: Receipt, where: str, value: str) -> None:
-    while sessions := uow.db.find(SESSIONS, f"WHERE {where} LIMIT ?", value, _SESSIONS_AT_ONCE):
-        bury_sessions(uow, sessions)
+def _remove_sessions(uow: UnitOfWork, receipt: Receipt, partitions: set[str]) -> None:
+    while sessions := uow.sessions.in_partitions(partitions, _SESSIONS_AT_ONCE):
+        delete_sessions(uow, sessions)
         receipt.removed.sessions += len(sessions)
         receipt.source_sessions += [p.session for p in sessions][: _LISTED - len(receipt.source_sessions)]
 
@@ -149,50 +138,50 @@ def _remove_access(uow: UnitOfWork, receipt: Receipt) -> None:
     def goes(principal: Principal) -> bool:
         return user is None or principal == Principal(kind=PrincipalKind.USER, name=user)
 
-    keys = [key for key in uow.db.find(KEYS) if key.tenant == tenant and goes(key.principal)]
-    of_tenant = (grant for grant in uow.db.find(GRANTS) if grant.scope.tenant == tenant)
+    keys = [key for key in uow.keys.all() if key.tenant == tenant and goes(key.principal)]
+    of_tenant = (grant for grant in uow.grants.all() if grant.scope.tenant == tenant)
     grants = [grant for grant in of_tenant if goes(grant.principal) or grant.scope.user == user]
-    removed: list[Any] = [(KEYS, keys), (GRANTS, grants)]
-    for table, records in removed:
-        for record in records:
-            uow.db.delete(table, record.id)
-            bury(uow, Tombstone(id=record.id, shelf=REVOKED))
+    for repository, ids in (
+        (uow.keys, [key.id for key in keys]),
+        (uow.grants, [grant.id for grant in grants]),
+    ):
+        for id in ids:
+            repository.delete(id)
+            uow.tombstones.put(Tombstone(id=id, partition=REVOKED))
     receipt.removed.keys, receipt.removed.grants = len(keys), len(grants)
 
 
 def _leave_memories(uow: UnitOfWork, receipt: Receipt, user: str) -> None:
-    query = "SELECT shelf, id FROM memories WHERE tenant = ? AND (contains(body, ?) OR contains(body, ?))"
-    for shelf, id in uow.db.sql(query, receipt.tenant, _in_json(user), _in_json(f"user:{user}")):
-        memory = uow.shelf(shelf).memories[id]
+    """Take the person's name and words out of shared memories and other people's."""
+    for memory in uow.memories.naming(receipt.tenant, user):
         if (left := without_person(memory, user)) == memory:
             continue
         receipt.removed.other_memories += 1
         if left is None or left.status is not memory.status:
-            links.seal(uow, memory)
+            links.keep_replaced_out(uow, memory)
             links.detach(uow, memory)
         if left is None:
-            uow.remove(memory)
+            uow.memories.remove(memory)
         else:
             left.links = memory.links
             links.refresh(uow, left)
-            uow.index(left)
-            receipt.returned_to_review += [id] * (left.status is Status.PENDING is not memory.status)
+            if left.status is Status.PENDING and memory.status is not Status.PENDING:
+                receipt.returned_to_review.append(memory.id)
         if memory.skill and not (left and left.skill):
             _rename_heirs(uow, memory, memory.skill.name)
 
 
 def _rename_heirs(uow: UnitOfWork, memory: Memory, name: str) -> None:
-    """A skill is named after its first wording, and its later versions keep that name."""
-    for heir in list(uow.shelf_of(memory.scope).memories.values()):
+    """Rename a skill's later versions, which kept a name made from the erased person's words."""
+    for heir in uow.memories.skills(memory.scope):
         if heir.skill and heir.skill.name == name:
             name_skill(uow, heir, " ".join(heir.text.split()[:5]))
-            uow.save(heir)
+            uow.memories.save(heir)
 
 
 def _leave_sessions(uow: UnitOfWork, receipt: Receipt, user: str) -> None:
-    """Blanks the turns that the person spoke in other people's sessions."""
-    clause = "WHERE contains(body, ?) AND id IN (SELECT id FROM sessions WHERE tenant = ?)"
-    for transcript in uow.db.find(TRANSCRIPTS, clause, f'"name":{_in_json(user)}', receipt.tenant):
+    """Blank the turns that the person spoke in other people's sessions."""
+    for transcript in uow.transcripts.with_speaker(receipt.tenant, user):
         turns = [
             turn.model_copy(update={"text": "", "name": None})
             if turn.name == user and turn.author is Author.HUMAN
@@ -201,7 +190,3 @@ def _leave_sessions(uow: UnitOfWork, receipt: Receipt, user: str) -> None:
         ]
         receipt.removed.other_sessions += turns != transcript.session.turns
         replace_turns(uow, transcript, turns)
-
-
-def _in_json(text: str) -> str:
-    return to_json(text).decode()

@@ -15,13 +15,11 @@ from slowwave.records.session import Session
 from slowwave.records.work import Rejection
 from slowwave.rules.routing import guess_kind, route
 from slowwave.service.privacy.forget import Person, own_scope
-from slowwave.service.publish.candidates import prepare
 from slowwave.service.publish.reconcile import settle
-from slowwave.service.recall.browse import shown
 from slowwave.service.review.writing import act_of
-from slowwave.service.server import Server
+from slowwave.service.server import Server, previewed
 from slowwave.service.tombstones import is_paused
-from slowwave.store.tables import REJECTIONS, TRANSCRIPTS
+from slowwave.service.views import shown
 from slowwave.text.redaction import redact
 
 NOT_IMPORTED = "not_importable"
@@ -51,36 +49,39 @@ class ImportedMemories(Record):
 
 def export_data(server: Server, caller: Caller, person: Person) -> PersonalData:
     """All that is stored of one person."""
-    with server.operation(caller, "data.export") as uow:
+    with server.read(caller, "data.export") as uow:
         scope = own_scope(caller, person)
-        shelf = uow.shelf_of(scope)
+        partition = uow.ids.partition_of(scope)
+        memories = uow.memories.complete(uow.memories.in_partition(partition))
         data = PersonalData(
             tenant=scope.tenant,
             user=scope.user,
-            memories=[shown(caller, memory) for memory in shelf.memories.values()],
+            memories=[shown(caller, memory, all_evidence=True) for memory in memories],
             shared=[
-                shown(caller, memory).model_copy(update={"evidence": own, "events": []})
-                for memory in uow.shelf_of(caller.organization).memories.values()
-                if (own := [piece for piece in memory.evidence if piece.user == scope.user])
+                shown(caller, memory, all_evidence=True).model_copy(update={"evidence": own, "events": []})
+                for memory in uow.memories.citing(scope.tenant, str(scope.user))
+                if memory.scope.user is None
+                and (own := [piece for piece in memory.evidence if piece.user == scope.user])
             ],
-            sessions=[each.session for each in uow.db.find(TRANSCRIPTS, "WHERE shelf = ?", shelf.id)],
-            rejections=uow.db.find(REJECTIONS, "WHERE shelf = ?", shelf.id),
+            sessions=[each.session for each in uow.transcripts.in_partition(partition)],
+            rejections=uow.rejections.latest(scope.tenant, partition),
         )
         if not (caller.user == scope.user or data.memories or data.shared or data.sessions):
             raise NotFound(f"Nothing is stored of user {scope.user!r} in tenant {scope.tenant!r}.")
-        uow.note(scope.tenant, shelf.id, *(memory.id for memory in (*data.memories, *data.shared)))
+        uow.note(scope.tenant, partition, *(memory.id for memory in (*data.memories, *data.shared)))
         return data
 
 
+@previewed
 def import_data(server: Server, caller: Caller, request: Import) -> ImportedMemories:
     """Add memories to a person's own. Each is routed like any other, so a procedure waits for review."""
-    with server.operation(caller, "data.import") as uow:
+    with server.write(caller, "data.import") as uow:
         scope, uow.quiet = own_scope(caller, request), True
     server.checked_config()
     drafts = [_drafted(server, caller, scope, item) for item in request.memories]
-    prepare(server, (draft for draft in drafts if isinstance(draft, Memory)))
-    with server.operation(caller, "data.import") as uow:
-        if is_paused(uow, uow.shelf_of(scope).id):
+    with server.write(caller, "data.import") as uow:
+        uow.embed([draft.text for draft in drafts if isinstance(draft, Memory)])
+        if is_paused(uow, uow.ids.partition_of(scope)):
             raise Conflict("Memory is paused for this user. Resume it first.")
         return ImportedMemories(
             results=[

@@ -2,55 +2,52 @@
 
 import logging
 import os
-import shutil
+import threading
 from pathlib import Path
 
 from slowwave.errors import Unavailable
 from slowwave.records.lifecycle import MaintenanceTask
 from slowwave.runtime.spool import erase_spooled
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.recall.exports import exports_of, rewrite_exports
 from slowwave.service.server import Server
-from slowwave.store import copies
-from slowwave.store.tables import CHORES
+from slowwave.store import UnitOfWork
+from slowwave.text.memo import clear_memos
 
 PURGE = "purge"
+_PURGING = threading.Lock()
 
 
 def order_purge(uow: UnitOfWork, *erased: str) -> None:
-    """It commits with the deletion, so that the next start finishes what a crash cuts short."""
-    chore = uow.db.get(CHORES, PURGE) or MaintenanceTask(id=PURGE)
-    chore.erased += erased
-    uow.db.put(CHORES, chore)
+    """Store that a purge is due. It commits with the deletion, so the next start finishes what a crash cuts short."""
+    earlier = uow.tasks.get(PURGE)
+    uow.tasks.save(MaintenanceTask(id=PURGE, erased=[*(earlier.erased if earlier else ()), *erased]))
 
 
 def purge(server: Server) -> list[str]:
-    """Does an ordered purge, if there is one, and returns what it could not clean."""
-    with server.lock:
-        if server.db.get(CHORES, PURGE) is None:
-            return []
-    with server.outbox.lock, server.lock:
-        if (chore := server.db.get(CHORES, PURGE)) is None:
-            return []
+    """Do the purge that is due, if one is, and return what it could not clean. Other requests go on meanwhile."""
+    with _PURGING:
+        with server.read() as uow:
+            if (task := uow.tasks.get(PURGE)) is None:
+                return []
+        server.logins.clear_messages()
+        clear_memos()
         exports = []
-        for export in exports_of(server, chore.erased):
+        for export in exports_of(server, task.erased):
             exports += rewrite_exports(server, export.tenant, erased=export.selection.user)
         exports += rewrite_exports(server)
-        server.outbox.purge()
-        with copies.scratch(server.home.scratch) as folder:
-            copies.rewrite(server.db, folder)
-        erase_spooled(server.home, lambda tenant, user: server.db.shelf(tenant, user) in chore.erased)
+        server.store.purge()
+        erase_spooled(server.home, lambda tenant, user: server.ids.partition(tenant, user) in task.erased)
         for log in filter(Path.exists, (server.home.log, server.home.sender_log)):
             os.truncate(log, 0)
-        server.reload()
-        with server.transaction():
-            server.db.delete(CHORES, PURGE)
+        with server.write() as uow:
+            if uow.tasks.get(PURGE) == task:  # Otherwise another erasure came meanwhile, and purges next.
+                uow.tasks.delete(PURGE)
     return sorted({f"The export in {export.folder}: {export.error}" for export in exports if export.error})
 
 
 def finish_purge(server: Server) -> None:
-    """At the start. If it fails, as on a full disk, the owner serves all the same and tries again later."""
-    shutil.rmtree(server.home.scratch, ignore_errors=True)
+    """Finish a purge at the start. If that fails, as on a full disk, the server serves and tries again later."""
+    server.store.remove_leftovers()
     try:
         purge(server)
     except (Unavailable, OSError) as error:

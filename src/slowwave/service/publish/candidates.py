@@ -13,13 +13,13 @@ from slowwave.records.work import Rejection, SessionState
 from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.routing import route
 from slowwave.rules.validation import Statement, draft, ground, in_own_words
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.publish.inquiry import Inquiry
 from slowwave.service.publish.neighbours import Verdicts, judge_questions
 from slowwave.service.publish.reconcile import settle
+from slowwave.service.publish.requests import named_by
 from slowwave.service.server import Server
 from slowwave.service.tombstones import was_deleted
-from slowwave.store.tables import REJECTIONS
+from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
 
 
@@ -52,8 +52,7 @@ def validate(server: Server, items: Sequence[Item], inquiry: Inquiry | None) -> 
         if isinstance(item.result, Statement) and not item.waits:
             item.result = _validated(server, item, item.result, checks.get(index))
     _drop_off_the_record(items)
-    prepare(server, drafts_of(items))
-    server.vectors.embed([request.text for request in requests_of(items, Request.FORGET)])
+    _prepare(server, items, judged_here=inquiry is None)
 
 
 def compare(uow: UnitOfWork, items: Sequence[Item], inquiry: Inquiry | None) -> Verdicts:
@@ -79,7 +78,7 @@ def publish(uow: UnitOfWork, item: Item, verdicts: Verdicts) -> Result:
         raise TypeError("A request is honoured, not published.")
     if isinstance(item.result, Reason):
         return reject(uow, item, item.result)
-    if item.progress and was_deleted(uow, item.progress.shelf, item.result):
+    if item.progress and was_deleted(uow, item.progress.partition, item.result):
         return Result(outcome=Outcome.REJECTED, reason=Reason.DELETED)
     return settle(uow, item.result, verdicts)
 
@@ -97,21 +96,32 @@ def reject(uow: UnitOfWork, item: Item, reason: Reason) -> Result:
     evidence = [Citation(turn=redact(cited.turn), quote=keep(cited.quote)) for cited in candidate.evidence]
     update = {"text": keep(candidate.text), "evidence": evidence, "tenant": tenant, "user": user}
     kept = candidate.model_copy(update=update | {"session": progress.session if progress else "unknown"})
-    id = uow.db.digest("rejection", kept.model_dump_json(), reason)[:12]
-    shelf = uow.db.shelf(tenant, user)
-    uow.db.put(
-        REJECTIONS, Rejection(id=id, shelf=shelf, tenant=tenant, user=user, candidate=kept, reason=reason)
+    id = uow.ids.digest("rejection", kept.model_dump_json(), reason)[:12]
+    partition = uow.ids.partition(tenant, user)
+    uow.rejections.put(
+        Rejection(id=id, partition=partition, tenant=tenant, user=user, candidate=kept, reason=reason)
     )
     uow.note(tenant, id)
     return Result(outcome=Outcome.REJECTED, reason=reason, id=id)
 
 
-def prepare(server: Server, drafts: Iterable[Memory | Reason | None]) -> None:
-    """Load the partitions and make the vectors that these drafts need, ahead of the transaction."""
-    memories = [draft for draft in drafts if isinstance(draft, Memory)]
-    for tenant, user in {(memory.scope.tenant, memory.scope.user) for memory in memories}:
-        server.warm(server.db.shelf(tenant, user))
-    server.vectors.embed([memory.text for memory in memories])
+def _prepare(server: Server, items: Sequence[Item], *, judged_here: bool) -> None:
+    """Make and cache the vectors, indexes and built-in verdicts that publishing needs, so that its write is short."""
+    drafts, requests = drafts_of(items), requests_of(items, Request.FORGET)
+    with server.store.preview() as uow:
+        uow.embed([*(draft.text for draft in drafts), *(request.text for request in requests)])
+        scopes = [
+            *(draft.scope for draft in drafts),
+            *(request.dialogue.session.scope for request in requests),
+        ]
+        for partition in set(map(uow.ids.partition_of, scopes)):
+            uow.search.load(partition)
+        if judged_here:
+            uow.search.expect(drafts)
+            for each in drafts:
+                settle(uow, each.model_copy())
+            for request in requests:
+                named_by(uow, request, Verdicts())
 
 
 def drafts_of(items: Iterable[Item]) -> list[Memory]:
@@ -129,11 +139,11 @@ def _checks(server: Server, items: Sequence[Item], inquiry: Inquiry) -> dict[int
     groups: dict[tuple[object, ...], list[tuple[int, SessionState, Statement]]] = {}
     for index, item in enumerate(items):
         if item.progress and isinstance(statement := item.result, Statement):
-            shared = (item.progress.shelf, statement.text, statement.basis)
+            shared = (item.progress.partition, statement.text, statement.basis)
             key = shared if item.candidate.kind == "procedure" else (index,)
             groups.setdefault(key, []).append((index, item.progress, statement))
     questions = [
-        (group[0][1].tenant, _check_question(inquiry, group[0][1].shelf, [each for *_, each in group]))
+        (group[0][1].tenant, _check_question(inquiry, group[0][1].partition, [each for *_, each in group]))
         for group in groups.values()
     ]
     answers, checks = inquiry.ask(questions), {}

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 from slowwave.records.extraction import Answer, CheckQuestion, JudgeQuestion, Question, Questions
 from slowwave.records.work import Answers, CachedAnswer
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.server import Server
-from slowwave.store.tables import ANSWERS
+from slowwave.store import UnitOfWork
 
 
 class Inquiry:
@@ -19,12 +18,12 @@ class Inquiry:
         self._open: dict[str, Question] = {}
 
     def id_of(self, *parts: str) -> str:
-        return self._server.db.digest("question", self._pin, *parts)
+        return self._server.ids.digest("question", self._pin, *parts)
 
     def ask(self, questions: Sequence[tuple[str, Question]]) -> dict[str, Answer]:
         """Return the known answers by id. Each question comes with its tenant."""
-        with self._server.lock:
-            cached = self._server.db.get_many(ANSWERS, {question.id for _, question in questions})
+        with self._server.read() as uow:
+            cached = uow.answers.many({question.id for _, question in questions})
         answers = {id: each.answer for id, each in cached.items()}
         for tenant, question in questions:
             if question.id in answers:
@@ -38,7 +37,11 @@ class Inquiry:
             answers[answer.id] = answer
             if not answer.failure:
                 self._new[answer.id] = CachedAnswer(
-                    id=answer.id, shelf=question.audience, tenant=tenant, answer=answer, replay=self._replay
+                    id=answer.id,
+                    partition=question.audience,
+                    tenant=tenant,
+                    answer=answer,
+                    replay=self._replay,
                 )
         return answers
 
@@ -52,4 +55,4 @@ class Inquiry:
     def save(self, uow: UnitOfWork) -> None:
         """Cache the given answers that a question called for."""
         for answer in self._new.values():
-            uow.db.put(ANSWERS, answer)
+            uow.answers.put(answer)

@@ -12,11 +12,10 @@ from slowwave.records.scope import Scope
 from slowwave.records.work import Answers, SessionState
 from slowwave.rules.access import allows, require
 from slowwave.rules.dialogue import Dialogue
-from slowwave.service.ingest.intake import alias_of
 from slowwave.service.publish.candidates import Item, compare, publish, validate
 from slowwave.service.publish.inquiry import Inquiry
 from slowwave.service.server import Server
-from slowwave.store.tables import SESSIONS, TRANSCRIPTS
+from slowwave.store import UnitOfWork
 
 OWN_EXTRACTOR = "proposed"
 """The pin of a candidate that names none."""
@@ -41,16 +40,16 @@ def propose(server: Server, caller: Caller, posted: Candidates) -> Results:
     candidates = [candidate for candidate in parsed if isinstance(candidate, Candidate)]
     while True:
         inquiry = Inquiry(server, posted.answers) if posted.answers else None
-        with server.lock:
-            items = _items(server, caller, candidates)
+        with server.read() as uow:
+            items = _items(uow, caller, candidates)
         validate(server, items, inquiry)
-        with server.operation(caller, "propose") as uow:
+        with server.write(caller, "propose") as uow:
             for tenant in {caller.tenant, *(str(candidate.tenant) for candidate in candidates)}:
                 require(caller, Right.REPORT, Scope(tenant=tenant, user=caller.user))
             if inquiry:
                 require(caller, Right.WORK)
             cited = {item.progress.id: item.progress.key for item in items if item.progress}
-            if {id: progress.key for id, progress in uow.db.get_many(SESSIONS, cited).items()} != cited:
+            if {id: progress.key for id, progress in uow.sessions.many(cited).items()} != cited:
                 continue  # Words were forgotten meanwhile.
             verdicts = compare(uow, items, None if inquiry and inquiry.open else inquiry)
             if inquiry:
@@ -73,14 +72,14 @@ def _parse(caller: Caller, record: Any) -> Candidate | Result:
     return candidate
 
 
-def _items(server: Server, caller: Caller, candidates: list[Candidate]) -> list[Item]:
+def _items(uow: UnitOfWork, caller: Caller, candidates: list[Candidate]) -> list[Item]:
     """Return each candidate tied to the stored session that it names."""
-    aliases = [alias_of(server.db, str(candidate.tenant), candidate.session) for candidate in candidates]
+    aliases = [uow.ids.alias(str(candidate.tenant), candidate.session) for candidate in candidates]
     named: dict[str, list[SessionState]] = {}
-    for progress in server.db.find(SESSIONS, "WHERE alias = ANY(?)", aliases) if aliases else []:
+    for progress in uow.sessions.named(aliases):
         if allows(caller, Right.REPORT, Scope(tenant=progress.tenant, user=progress.user)):
             named.setdefault(progress.alias, []).append(progress)
-    transcripts = server.db.get_many(TRANSCRIPTS, [p.id for found in named.values() for p in found])
+    transcripts = uow.transcripts.many([p.id for found in named.values() for p in found])
     dialogues = {id: Dialogue(transcript.session) for id, transcript in transcripts.items()}
     items = []
     for candidate, alias in zip(candidates, aliases, strict=True):

@@ -8,11 +8,14 @@ from slowwave.rules.access import PROPOSED
 from slowwave.rules.merging import absorb, can_absorb, comparable
 from slowwave.rules.timeline import PUBLISHED, last_said
 from slowwave.service.links import connect, linked, refresh
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.publish.neighbours import Verdicts, audience_of, nearest, twin_of
+from slowwave.store import UnitOfWork
+from slowwave.text.memo import memo
 
 OPEN = (Status.PENDING, Status.DEFERRED)
 Related = list[tuple[Memory, Verdict]]
+_judge = memo(16_384)(judge)
+"""A write is previewed first, and then finds its verdicts here."""
 
 
 def settle(uow: UnitOfWork, draft: Memory, verdicts: Verdicts | None = None) -> Result:
@@ -23,14 +26,11 @@ def settle(uow: UnitOfWork, draft: Memory, verdicts: Verdicts | None = None) -> 
         repeated = (other for other, verdict in related if verdict is Verdict.SAME)
         twin = next((other for other in repeated if can_absorb(other, draft)), None)
     if twin is None:
-        uow.save(draft)
-        uow.index(draft)
+        uow.memories.save(draft)
         dispute(uow, draft, related)
         return _result(draft, None)
-    status, text = twin.status, twin.text
+    status = twin.status
     if absorb(twin, draft):
-        if twin.text != text:
-            uow.index(twin)
         dispute(uow, twin, related or ([] if twin.status is status else relations(uow, draft, verdicts)))
     return _result(twin, status)
 
@@ -39,16 +39,19 @@ def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None)
     """Return the stored memories around this one, each with the verdict on the two."""
     if memory.kind is Kind.EPISODE:
         return []
-    shelf = uow.shelf_of(memory.scope)
     if (judged := verdicts.on(audience_of(uow, memory), memory.text) if verdicts else None) is not None:
-        worded = ((other, verdict) for text, verdict in judged.items() for other in shelf.worded(text))
+        worded = (
+            (other, verdict)
+            for text, verdict in judged.items()
+            for other in uow.memories.worded(memory.scope, text)
+        )
         return [(other, verdict) for other, verdict in worded if comparable(other, memory)]
     rivals = {link.id for link in memory.links if link.relation is Relation.REPLACES}
-    related = [(other, Verdict.CONFLICT) for other in linked(shelf, memory) if other.id in rivals]
+    related = [(other, Verdict.CONFLICT) for other in linked(uow, memory) if other.id in rivals]
     for other, cosine in nearest(uow, memory):
         if other.id not in rivals:
             earlier, later = sorted((other, memory), key=last_said)
-            related.append((other, judge(earlier.text, later.text, cosine)))
+            related.append((other, _judge(earlier.text, later.text, round(cosine, 4))))
     return related
 
 
@@ -67,7 +70,8 @@ def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
         if sure and weaker and later.extracted and later.status is earlier.status is Status.ACTIVE:
             later.status, later.held, later.replaces = Status.PENDING, Hold.OVERRULES_SAID, earlier.id
         elif sure and later is memory and memory.status not in PUBLISHED and other.status is Status.ACTIVE:
-            memory.version += not memory.replaces and len(memory.evidence) > 1
+            if not memory.replaces and len(memory.evidence) > 1:  # A reviewer may have seen it with no diff.
+                memory.version += 1
             memory.replaces = memory.replaces or other.id
         if other.id in known:
             continue
@@ -79,7 +83,7 @@ def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
 
 
 def _result(memory: Memory, before: Status | None) -> Result:
-    """`before` is its status ahead of this draft, or None if the draft is the memory."""
+    """Return the outcome for a draft. `before` is the memory's earlier status, or None if the draft is the memory."""
     outcome, reason = Outcome.MERGED, None
     if memory.status is Status.REJECTED:
         outcome, reason = Outcome.REJECTED, Reason.ALREADY_REJECTED.value

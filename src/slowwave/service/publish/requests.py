@@ -11,10 +11,9 @@ from slowwave.rules.dialogue import blanked
 from slowwave.rules.timeline import said_by
 from slowwave.rules.validation import Statement, evidence_of
 from slowwave.service import links
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.privacy.forget import drop_evidence, forget_quotes, memories_citing, replace_turns
 from slowwave.service.publish.neighbours import Verdicts, forgettable
-from slowwave.store.tables import TRANSCRIPTS
+from slowwave.service.removal import drop_evidence, forget_quotes, replace_turns
+from slowwave.store import UnitOfWork
 
 _NOTICED = "[REDACTED:secret]"
 _SHORTEST_SECRET = 4
@@ -28,15 +27,7 @@ def hide(uow: UnitOfWork, request: Statement, verdicts: Verdicts) -> int:
     """
     session = request.dialogue.session
     person = Scope(tenant=session.scope.tenant, user=session.user)
-    shelf = uow.shelf_of(person)
-    if (texts := verdicts.named_by(shelf.id, request.text)) is None:
-        named = [
-            memory
-            for memory, cosine in forgettable(uow, request)
-            if is_about(request.text, memory.text, cosine)
-        ]
-    else:
-        named = [memory for text in texts for memory in shelf.worded(text)]
+    named = uow.memories.complete(named_by(uow, request, verdicts))
     asked = [piece for piece in evidence_of(request, private=True) if not piece.question]
     speaker, last = request.dialogue.guest(request.own[0].turn), asked[-1]
 
@@ -51,7 +42,7 @@ def hide(uow: UnitOfWork, request: Statement, verdicts: Verdicts) -> int:
     own = (memory for memory in named if memory.speaker == speaker and memory.status is not Status.HIDDEN)
     hidden = {memory.id: memory for memory in own if is_earlier(memory) and not memory.canonical}
     for memory in hidden.values():
-        links.seal(uow, memory)
+        links.keep_replaced_out(uow, memory)
         memory.hidden_from, memory.status, memory.version = memory.status, Status.HIDDEN, memory.version + 1
         memory.events.append(Event(action="hidden", actor=f"user:{person.user}", version=memory.version))
         links.refresh(uow, memory)
@@ -61,10 +52,20 @@ def hide(uow: UnitOfWork, request: Statement, verdicts: Verdicts) -> int:
     return len(hidden)
 
 
+def named_by(uow: UnitOfWork, request: Statement, verdicts: Verdicts) -> list[Memory]:
+    """Return the memories that a request to forget names, by a model's verdicts or else the built-in judge."""
+    scope = request.dialogue.session.scope
+    if (texts := verdicts.named_by(uow.ids.partition_of(scope), request.text)) is not None:
+        return [memory for text in texts for memory in uow.memories.worded(scope, text)]
+    return [
+        memory for memory, cosine in forgettable(uow, request) if is_about(request.text, memory.text, cosine)
+    ]
+
+
 def take_off_the_record(uow: UnitOfWork, progress: SessionState, request: Statement) -> None:
     """Blank the cited turns and the replies to them, and drop what rests on those."""
     ids = {turn.id for turn in request.exchanges}
-    if transcript := uow.db.get(TRANSCRIPTS, progress.id):
+    if transcript := uow.transcripts.get(progress.id):
         replace_turns(uow, transcript, [blanked(t) if t.id in ids else t for t in transcript.session.turns])
     drop_evidence(uow, progress, ids)
 
@@ -74,7 +75,7 @@ def blank_secrets(uow: UnitOfWork, progress: SessionState, extraction: Extractio
     secrets = {secret.strip() for secret in extraction.secrets if secret.strip() not in _NOTICED}
     longest_first = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
     clean = extraction.model_copy(update={"secrets": []}, deep=True)
-    if not longest_first or (transcript := uow.db.get(TRANSCRIPTS, progress.id)) is None:
+    if not longest_first or (transcript := uow.transcripts.get(progress.id)) is None:
         return clean
     pattern = re.compile("|".join(r"\s+".join(map(re.escape, secret.split())) for secret in longest_first))
 
@@ -89,12 +90,10 @@ def blank_secrets(uow: UnitOfWork, progress: SessionState, extraction: Extractio
         for citation in candidate.evidence:
             blank(citation, "quote")
     if sum(blank(turn, "text", "arguments") for turn in transcript.session.turns):
-        uow.db.put(TRANSCRIPTS, transcript)
-        uow.words_changed(progress.shelf, removed=True)
-        for memory in memories_citing(uow, Scope(tenant=progress.tenant, user=progress.user)):
+        uow.transcripts.save(transcript)
+        for memory in uow.memories.citing(progress.tenant, str(progress.user), progress.session):
             cited = [p for p in memory.evidence if (p.user, p.session) == (progress.user, progress.session)]
             if sum(blank(piece, "quote", "wording") for piece in cited):
                 blank(memory, "text")
-                uow.save(memory)
-                uow.index(memory)
+                uow.memories.save(memory)
     return clean

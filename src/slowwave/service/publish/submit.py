@@ -12,14 +12,13 @@ from slowwave.rules.access import require
 from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.validation import Statement
 from slowwave.service.ingest.runs import open_run
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.publish.candidates import Item, compare, drafts_of, publish, reject, validate
 from slowwave.service.publish.inquiry import Inquiry
-from slowwave.service.publish.neighbours import Verdicts, search_ahead
+from slowwave.service.publish.neighbours import Verdicts
 from slowwave.service.publish.requests import blank_secrets, hide, take_off_the_record
 from slowwave.service.recall.exports import rewrite_exports
 from slowwave.service.server import Server
-from slowwave.store.tables import RUNS, SESSIONS, TRANSCRIPTS
+from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
 
 MAX_ATTEMPTS = 3
@@ -50,9 +49,9 @@ def submit(server: Server, caller: Caller, run: str, submission: Submission) -> 
     inquiry = Inquiry(server, answers) if answers else None
     readings = _readings(server, caller, submission.extractions)
     validate(server, [item for reading in readings for item in reading.items], inquiry)
-    with server.operation(caller, "run.submit") as uow:
+    with server.write(caller, "run.submit") as uow:
         record = open_run(uow, run)
-        current = _current(server, [reading.extraction for reading in readings])
+        current = _current(uow, [reading.extraction for reading in readings])
         readings = [
             _Reading(one.extraction, progress, one.items)
             for one in readings
@@ -66,10 +65,10 @@ def submit(server: Server, caller: Caller, run: str, submission: Submission) -> 
             inquiry.save(uow)
         if more and inquiry and inquiry.open:
             _keep_for_later(uow, record, readings)
-            uow.db.put(RUNS, record)
+            uow.runs.save(record)
             return inquiry.open
         _conclude(uow, record, readings, verdicts)
-        uow.db.put(RUNS, record)
+        uow.runs.save(record)
         server.leases.release(submission.lease)
     if any(reading.requests for reading in readings):
         rewrite_exports(server)
@@ -79,26 +78,26 @@ def submit(server: Server, caller: Caller, run: str, submission: Submission) -> 
 def _readings(server: Server, caller: Caller, extractions: list[Extraction]) -> list[_Reading]:
     extractions = list({extraction.key: extraction for extraction in extractions}.values())
     if any(extraction.secrets for extraction in extractions):
-        with server.operation(caller, "run.redact") as uow:
-            current = _current(server, extractions)
+        with server.write(caller, "run.redact") as uow:
+            current = _current(uow, extractions)
             extractions = [
                 blank_secrets(uow, current[one.key], one) for one in extractions if one.key in current
             ]
-    with server.lock:
-        current = _current(server, extractions)
-        transcripts = server.db.get_many(TRANSCRIPTS, [progress.id for progress in current.values()])
+    with server.read() as uow:
+        current = _current(uow, extractions)
+        transcripts = uow.transcripts.many([progress.id for progress in current.values()])
     readings = []
     for extraction in extractions:
-        if progress := current.get(extraction.key):
+        if (progress := current.get(extraction.key)) and progress.id in transcripts:
             dialogue = Dialogue(transcripts[progress.id].session)
             items = [Item.of(candidate, progress, dialogue) for candidate in extraction.candidates]
             readings.append(_Reading(extraction, progress, items))
     return readings
 
 
-def _current(server: Server, extractions: list[Extraction]) -> dict[str, SessionState]:
-    """By key, the sessions that still stand where these extractions began."""
-    stored = server.db.get_many(SESSIONS, [extraction.key.partition(".")[0] for extraction in extractions])
+def _current(uow: UnitOfWork, extractions: list[Extraction]) -> dict[str, SessionState]:
+    """Return by key the sessions that still stand where these extractions began."""
+    stored = uow.sessions.many([extraction.key.partition(".")[0] for extraction in extractions])
     keyed = {p.key: p for p in stored.values() if p.state in (State.WAITING, State.FAILED)}
     return {
         extraction.key: progress
@@ -111,22 +110,22 @@ def _current(server: Server, extractions: list[Extraction]) -> dict[str, Session
 def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Verdicts) -> None:
     """Publish the sessions that have all their answers. The others wait, or fail with the model's failure."""
     waiting = [reading for reading in readings if any(item.waits for item in reading.items)]
-    behind = {reading.progress.shelf: reading for reading in waiting}
+    behind = {reading.progress.partition: reading for reading in waiting}
     # A request to forget must not overtake the statement that it is about.
     causes = {
-        reading: reading if reading in waiting else behind[reading.progress.shelf]
+        reading: reading if reading in waiting else behind[reading.progress.partition]
         for reading in readings
-        if reading in waiting or (reading.requests and reading.progress.shelf in behind)
+        if reading in waiting or (reading.requests and reading.progress.partition in behind)
     }
     ready = [reading for reading in readings if reading not in causes]
     _keep_for_later(uow, run, [reading for reading in readings if reading in causes])
-    search_ahead(uow, drafts_of(item for reading in ready for item in reading.items))
+    uow.search.expect(drafts_of(item for reading in ready for item in reading.items))
     for reading in readings:
         cause = causes.get(reading)
         _record(uow, run, _postponed(reading, cause) if cause else reading, verdicts)
-    for transcript in uow.db.get_many(TRANSCRIPTS, [one.progress.id for one in ready if one.items]).values():
+    for transcript in uow.transcripts.many([one.progress.id for one in ready if one.items]).values():
         if transcript.pending:
-            uow.db.put(TRANSCRIPTS, transcript.model_copy(update={"pending": {}}))
+            uow.transcripts.save(transcript.model_copy(update={"pending": {}}))
     for reading in ready:
         _honour(uow, run, reading, verdicts)
 
@@ -134,11 +133,11 @@ def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Ver
 def _keep_for_later(uow: UnitOfWork, run: Run, readings: list[_Reading]) -> None:
     """Store extractions that wait for answers, so that no later run pays for them again."""
     extractions = {reading.progress.id: reading.extraction for reading in readings if reading.items}
-    for id, transcript in uow.db.get_many(TRANSCRIPTS, extractions).items():
+    for id, transcript in uow.transcripts.many(extractions).items():
         candidates = [each for each in extractions[id].candidates if redact(each.text) == each.text]
         kept = extractions[id].model_copy(update={"candidates": candidates, "failure": None})
         if transcript.pending != (pending := {str(run.pin): kept}):
-            uow.db.put(TRANSCRIPTS, transcript.model_copy(update={"pending": pending}))
+            uow.transcripts.save(transcript.model_copy(update={"pending": pending}))
 
 
 def _postponed(reading: _Reading, cause: _Reading) -> _Reading:
@@ -152,7 +151,7 @@ def _postponed(reading: _Reading, cause: _Reading) -> _Reading:
 def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
     """Publish a session's drafts, and store its progress and its share of the run's counts."""
     progress = reading.progress
-    share = run.tenants.setdefault(uow.db.tenant(progress.tenant), Tally())
+    share = run.tenants.setdefault(uow.ids.tenant(progress.tenant), Tally())
     results = [
         publish(uow, item, verdicts) for item in reading.items if not isinstance(item.result, Statement)
     ]
@@ -166,7 +165,7 @@ def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) ->
     share.sessions.done += progress.state is State.DONE
     share.sessions.empty += progress.state is State.EMPTY
     share.sessions.failed += progress.cause is not None
-    uow.db.put(SESSIONS, progress)
+    uow.sessions.save(progress)
     uow.note(progress.tenant, progress.id)
 
 
@@ -178,7 +177,7 @@ def _honour(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) ->
             continue
         if not (hidden := hide(uow, request, verdicts)):
             reject(uow, item, Reason.NOTHING_TO_FORGET)
-        for tally in (run, run.tenants[uow.db.tenant(reading.progress.tenant)]):
+        for tally in (run, run.tenants[uow.ids.tenant(reading.progress.tenant)]):
             tally.hidden += hidden
             tally.candidates[Outcome.REJECTED] += not hidden
             tally.reasons += Counter({Reason.NOTHING_TO_FORGET.value: int(not hidden)})

@@ -2,9 +2,7 @@
 
 import re
 from datetime import timedelta
-from heapq import merge
 from itertools import islice
-from operator import itemgetter
 from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
@@ -15,16 +13,16 @@ from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.memory import Memory, Status, Tier
 from slowwave.records.scope import FIELDS, Context, Scope
 from slowwave.rules.access import allows, as_seen_by, may, require
+from slowwave.rules.merging import abridged
 from slowwave.rules.timeline import held_at, is_current, said_by
 from slowwave.search.block import build_block
-from slowwave.search.history import Passage
+from slowwave.search.passages import Passage
 from slowwave.search.ranking import rank
-from slowwave.service.links import with_open_conflicts
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.recall.history import search_history, warm_history
+from slowwave.service.links import with_open_conflicts, with_whole_timeline
+from slowwave.service.recall.history import search_history
 from slowwave.service.server import Server
 from slowwave.service.tombstones import is_paused
-from slowwave.text.embedding import Vectors
+from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
 
 DEFAULT_BUDGET = 1000
@@ -73,12 +71,18 @@ def recall(server: Server, caller: Caller, request: RecallRequest) -> Recalled:
     query = redact(request.query.strip()[:100_000])
     if len(query) > MAX_QUERY:
         query = f"{query[: MAX_QUERY // 2]} {query[-MAX_QUERY // 2 :]}"
-    vector = _prepare(server, caller, context, query, bool(request.history))
-    with server.operation(caller, "recall") as uow:
+    with server.read(caller, "recall") as uow:
         require(caller, Right.RECALL, context)
-        if context.user and is_paused(uow, uow.db.shelf(context.tenant, context.user)):
+        if context.user and is_paused(uow, uow.ids.partition(context.tenant, context.user)):
             return Recalled(note="Memory is paused for this user.")
-        return _Search(uow, context, request).answer(query, vector)
+        recalled = _Search(uow, context, request).answer(query)
+    if request.as_of is None and not request.preview:
+        server.used.update(memory.id for memory in recalled.memories if _use_is_news(memory))
+    return recalled
+
+
+def _use_is_news(memory: Memory) -> bool:
+    return memory.stale or memory.used_at is None or (now() - memory.used_at).days > 0
 
 
 def _context(server: Server, caller: Caller, request: RecallRequest) -> Scope:
@@ -90,66 +94,54 @@ def _context(server: Server, caller: Caller, request: RecallRequest) -> Scope:
     return Scope(tenant=request.tenant or caller.tenant, **fields)
 
 
-def _prepare(server: Server, caller: Caller, context: Scope, query: str, history: bool) -> Vectors | None:
-    if not query or not allows(caller, Right.RECALL, context):
-        return None
-    for user in {context.user, None}:
-        server.warm(server.db.shelf(context.tenant, user))
-    if history:
-        warm_history(server, server.db.shelf(context.tenant, context.user))
-    _ = server.vectors.lens  # Its phrases are embedded here, outside the lock.
-    vector: Vectors = server.vectors.embedder.embed([query])[0]
-    return vector
-
-
 class _Search:
     def __init__(self, uow: UnitOfWork, context: Scope, request: RecallRequest) -> None:
         self._uow, self._context, self._request, self._now = uow, context, request, now()
-        self._shelves = [
-            uow.shelf(uow.db.shelf(context.tenant, user)) for user in dict.fromkeys((context.user, None))
-        ]
+        self._own = uow.ids.partition_of(context) if context.user else None
         self._withheld: set[str] = set()
 
-    def answer(self, query: str, vector: Vectors | None) -> Recalled:
+    def answer(self, query: str) -> Recalled:
         uow, request = self._uow, self._request
         budget = DEFAULT_BUDGET if request.budget is None else request.budget
-        standing = self._standing(budget // 30 + 3, skills=not query)
+        always = self._core_and_skills(budget // 30 + 3, skills=not query)
         relevant: list[Memory] = []
         history: Any = ()
-        if vector is not None:
-            finders = [uow.server.finder(shelf) for shelf in self._shelves]
-            limit = max(10, int(budget * _RELEVANT_A_TOKEN))
-            relevant = rank(finders, query, vector, self._lookup, limit, uow.server.vectors.lens)
+        if query:
+            vector, limit = uow.embed_query(query), max(10, int(budget * _RELEVANT_A_TOKEN))
+            indexes = uow.search.indexes(self._context, query, vector, self._readable, 2 * limit)
+            relevant = rank(indexes, query, vector, self._lookup, limit, uow.multilingual)
             if request.history:
                 history = search_history(uow, self._context, query, vector, request.as_of)
-        core = [memory for memory in standing if memory.tier is Tier.CORE]
-        skills = [memory for memory in standing if memory.tier is not Tier.CORE]
+        core = [memory for memory in always if memory.tier is Tier.CORE]
+        skills = [memory for memory in always if memory.tier is not Tier.CORE]
         block = build_block(
             core, relevant, skills, history, request.runtime, budget, [] if query else self._hidden()
         )
-        self._record_use(block.memories)
+        uow.note(self._context.tenant, *(memory.id for memory in block.memories))
         found = bool(block.memories or block.history)
         return Recalled(
             memories=[self._shown(memory) for memory in block.memories],
             history=block.history,
             context=block.context,
             withheld=len(self._withheld),
-            note=None if found else self._why_empty(bool(standing or relevant)),
+            note=None if found else self._why_empty(bool(always or relevant)),
         )
 
-    def _standing(self, limit: int, skills: bool) -> list[Memory]:
-        ranked = merge(*(shelf.standing for shelf in self._shelves), key=itemgetter(0))
-        wanted = (memory for _, memory in ranked if skills or memory.tier is Tier.CORE)
+    def _core_and_skills(self, limit: int, skills: bool) -> list[Memory]:
+        wanted = (m for m in self._uow.memories.core(self._context) if skills or m.tier is Tier.CORE)
         return list(islice(filter(None, map(self._admit, wanted)), limit))
 
     def _hidden(self) -> list[str]:
         """Return the ids of the memories that were lately hidden at the person's request."""
-        own = self._shelves[0].memories.values() if self._context.user else ()
-        hidden = (memory for memory in own if memory.status is Status.HIDDEN)
+        hidden = self._uow.memories.hidden(self._own) if self._own else ()
         return [memory.id for memory in hidden if self._now - memory.events[-1].at < _TOLD_OF_HIDDEN]
 
     def _lookup(self, id: str) -> Memory | None:
-        return self._admit(next(shelf.memories[id] for shelf in self._shelves if id in shelf.memories))
+        memory = self._uow.memories.many([id]).get(id)
+        return memory and self._admit(memory)
+
+    def _readable(self, memory: Memory) -> bool:
+        return self._holds(memory) and may(self._uow.caller, Right.RECALL, memory)
 
     def _admit(self, memory: Memory) -> Memory | None:
         wanted = self._request.category in (None, memory.category)
@@ -161,7 +153,7 @@ class _Search:
             return None
         if self._request.as_of:
             return memory.model_copy(update={"links": []})
-        return with_open_conflicts(self._uow.shelf_of(memory.scope), memory) if memory.links else memory
+        return with_open_conflicts(self._uow, memory)
 
     def _holds(self, memory: Memory) -> bool:
         as_of = self._request.as_of
@@ -169,10 +161,12 @@ class _Search:
             at = as_of or self._now
             unexpired = memory.ends_at is None or at < memory.ends_at
             return self._request.episodes and unexpired and said_by(memory.evidence[0]) <= at
-        return held_at(memory, as_of) if as_of else is_current(memory, self._now)
+        return (
+            held_at(with_whole_timeline(self._uow, memory), as_of) if as_of else is_current(memory, self._now)
+        )
 
     def _shown(self, memory: Memory) -> Memory:
-        shown = as_seen_by(self._uow.caller, memory)
+        shown = as_seen_by(self._uow.caller, abridged(memory, every_voice=False))
         shown.events = []
         if not self._request.episodes:
             shown.evidence = [
@@ -184,20 +178,13 @@ class _Search:
             shown.text, shown.skill = shown.skill.description, shown.skill.model_copy(update={"steps": []})
         return shown
 
-    def _record_use(self, memories: list[Memory]) -> None:
-        self._uow.note(self._context.tenant, *(memory.id for memory in memories))
-        for memory in memories if self._request.as_of is None and not self._request.preview else ():
-            if memory.stale or memory.used_at is None or (self._now - memory.used_at).days:
-                self._uow.server.used.add(memory.id)
-
     def _why_empty(self, too_long: bool) -> str:
         if too_long:
             return "The budget is too small to hold a memory."
         if self._withheld:
             return f"{len(self._withheld)} matching memories lie above this key's sensitivity ceiling."
         context = self._context
-        own = self._shelves[0].memories.values() if context.user else ()
-        readable = [m for m in islice(own, 5000) if self._holds(m) and may(self._uow.caller, Right.RECALL, m)]
+        readable = list(filter(self._readable, self._uow.memories.samples(self._own))) if self._own else []
         projects = sorted({memory.scope.project for memory in readable if memory.scope.project})
         if projects and context.project not in projects:
             asked = (

@@ -1,6 +1,7 @@
 """Exports: what one user's agent may be told, as files. Guarantee 8 reaches the folders registered here."""
 
 import os
+import threading
 from collections.abc import Collection
 from pathlib import Path
 
@@ -16,9 +17,9 @@ from slowwave.records.scope import FIELDS, Context, Level, Scope
 from slowwave.rules.access import allows, may, require
 from slowwave.rules.timeline import is_current
 from slowwave.service.links import with_open_conflicts
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.server import Server
 from slowwave.service.tombstones import is_paused
+from slowwave.store import UnitOfWork
 
 
 class Selection(Context, Strict):
@@ -61,42 +62,46 @@ class Refreshed(Record):
     failed: int
 
 
+_WRITING = threading.RLock()
+"""Held from reading the record to writing a folder, so that an older state never replaces a newer one."""
 _REGISTRY = TypeAdapter(list[Managed])
 
 
 def rewrite_exports(server: Server, tenant: str | None = None, *, erased: str | None = None) -> list[Synced]:
-    """Brings the managed exports of a tenant, or of all, in line with the record.
+    """Bring the managed exports of a tenant, or of all, in line with the record.
 
     Call it once the operation that forgot or erased has committed. The exports of the user `erased` are
     emptied and unregistered. A folder that cannot be written has an `error`, and the others are still done.
     """
     results = []
     for folder in _registered(server):
-        with server.lock:
+        with _WRITING:
             export = _registered(server).get(folder)
             if export and tenant in (None, export.tenant):
                 results.append(_rewrite(server, export, gone=export.selection.user == erased))
     return results
 
 
-def exports_of(server: Server, shelves: Collection[str]) -> list[Managed]:
-    """The managed exports of these people's or tenants' shelves."""
+def exports_of(server: Server, partitions: Collection[str]) -> list[Managed]:
+    """Return the managed exports of these people's or tenants' partitions."""
     return [
         export
         for export in _registered(server).values()
-        if any(server.db.shelf(export.tenant, user) in shelves for user in (export.selection.user, None))
+        if any(
+            server.ids.partition(export.tenant, user) in partitions for user in (export.selection.user, None)
+        )
     ]
 
 
 def render_export(server: Server, caller: Caller, selection: Selection) -> Rendered:
     """The files of an export, for a caller to write on its own machine."""
-    with server.operation(caller, "export") as uow:
+    with server.read(caller, "export") as uow:
         return _View(uow, selection).rendered()
 
 
 def register(server: Server, caller: Caller, request: ExportRequest) -> Exported:
-    """Export to a folder on the owner's machine, and keep it up to date. Only the local operator may."""
-    with server.operation(caller, "export.register") as uow:
+    """Export to a folder on the server's machine, and keep it up to date. Only the local operator may."""
+    with _WRITING, server.read(caller, "export.register") as uow:
         folder = _local_folder(caller, request)
         rendered = _View(uow, request.selection).rendered()
         before = _registered(server)
@@ -113,7 +118,7 @@ def register(server: Server, caller: Caller, request: ExportRequest) -> Exported
 
 def unregister(server: Server, caller: Caller, request: Folder) -> Synced:
     """Remove what was exported to a folder, and stop managing it."""
-    with server.operation(caller, "export.unregister"):
+    with _WRITING, server.read(caller, "export.unregister"):
         folder = _local_folder(caller, request)
         if (export := _registered(server).get(str(folder))) is None:
             raise NotFound(f"{folder} is no managed export.")
@@ -122,14 +127,14 @@ def unregister(server: Server, caller: Caller, request: Folder) -> Synced:
 
 def list_exports(server: Server, caller: Caller) -> Exports:
     """The managed exports of every tenant."""
-    with server.operation(caller, "export.list"):
+    with server.read(caller, "export.list"):
         require(caller, Right.OPERATE)
         return Exports(exports=list(_registered(server).values()))
 
 
 def refresh(server: Server, caller: Caller) -> Refreshed:
     """Rewrite every managed export. The answer holds counts only."""
-    with server.operation(caller, "export.refresh"):
+    with server.read(caller, "export.refresh"):
         require(caller, Right.WORK)
     results = rewrite_exports(server)
     return Refreshed(
@@ -142,7 +147,7 @@ def refresh(server: Server, caller: Caller) -> Refreshed:
 
 
 def _rewrite(server: Server, export: Managed, *, gone: bool) -> Synced:
-    """A folder that was deleted is not made again. It stays registered, since its disk may come back."""
+    """Update or empty one export. A deleted folder is not made again, but stays registered in case it returns."""
     folder, synced = Path(export.folder), Synced(folder=export.folder)
     try:
         if (folder / MANIFEST).exists():
@@ -161,14 +166,14 @@ def _rewrite(server: Server, export: Managed, *, gone: bool) -> Synced:
 
 def _local_folder(caller: Caller, request: Folder) -> Path:
     if caller.key or caller.principal.kind is not PrincipalKind.OPERATOR:
-        raise Denied("Only the local operator, who uses no key, can manage a folder on the owner's machine.")
+        raise Denied("Only the local operator, who uses no key, can manage a folder on the server's machine.")
     if not Path(request.folder).is_absolute():
         raise Invalid("The folder must be an absolute path.")
     return Path(os.path.realpath(request.folder))
 
 
 def _registered(server: Server) -> dict[str, Managed]:
-    """The registry is a file beside the record, so that restoring a backup forgets no folder."""
+    """Read the registry. It is a file beside the record, so that restoring a backup forgets no folder."""
     path = server.home.exports
     exports = _REGISTRY.validate_json(path.read_bytes()) if path.exists() else []
     return {export.folder: export for export in exports}
@@ -185,20 +190,24 @@ class _View:
         caller, fields = uow.caller, selection.model_dump(include=set(FIELDS))
         if not (user := selection.user or caller.user):
             raise Invalid("An export is for one person, so it needs a `user`.")
-        project = uow.server.config.projects.get(selection.project or "", selection.project)
+        project = uow.config.projects.get(selection.project or "", selection.project)
         fields |= {"user": user, "project": project, "agent": caller.agent or selection.agent}
         self._uow, self._selection, self._context = uow, selection, Scope(tenant=caller.tenant, **fields)
         require(caller, Right.RECALL, self._context)
         person = Principal(kind=PrincipalKind.USER, name=user)
-        grants = uow.server.keyring.grants_of(person, caller.tenant)
+        grants = uow.grants.held_by(person, caller.tenant)
         self._person = Caller(principal=person, tenant=caller.tenant, grants=grants)
 
     def rendered(self) -> Rendered:
         uow, context, at = self._uow, self._context, now()
-        own, shared = uow.shelf_of(context), uow.shelf_of(uow.caller.organization)
-        stored = [] if is_paused(uow, own.id) else [*own.memories.values(), *shared.memories.values()]
+        own, shared = uow.ids.partition_of(context), uow.ids.tenant(context.tenant)
+        stored = (
+            []
+            if is_paused(uow, own)
+            else [*uow.memories.in_partition(own), *uow.memories.in_partition(shared)]
+        )
         covered = [memory for memory in stored if is_current(memory, at) and self._applies(memory)]
-        told = [with_open_conflicts(uow.shelf_of(m.scope), m) for m in covered if self._may_tell(m)]
+        told = [with_open_conflicts(uow, m) for m in covered if self._may_tell(m)]
         uow.note(context.tenant, *(memory.id for memory in told))
         withheld = len(covered) - len(told)
         return Rendered(files=render(told, withheld), memories=len(told), withheld=withheld)
@@ -221,5 +230,5 @@ class _View:
     def _may_tell(self, memory: Memory) -> bool:
         agent = self._context.agent
         heard = bool(agent and memory.scope.user) and any(piece.agent == agent for piece in memory.evidence)
-        within = memory.sensitivity.rank <= self._selection.sensitivity.rank
+        within = memory.clearance.rank <= self._selection.sensitivity.rank
         return (within or heard) and may(self._uow.caller, Right.RECALL, memory)

@@ -6,34 +6,35 @@ from collections.abc import Iterable, Sequence
 from slowwave.records.extraction import Answer, Questions, Verdict
 from slowwave.records.lifecycle import ReplayComparison, Version, VersionChange
 from slowwave.records.memory import Evidence, Memory, Status
+from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Turn
 from slowwave.records.work import Answers
 from slowwave.rules.dialogue import Dialogue, citable_lines
 from slowwave.service import links
-from slowwave.service.ingest.intake import session_id
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.privacy.forget import rest_on
 from slowwave.service.publish.candidates import Item, compare, drafts_of, validate
 from slowwave.service.publish.inquiry import Inquiry
 from slowwave.service.publish.neighbours import Verdicts
 from slowwave.service.publish.reconcile import relations, settle
+from slowwave.service.removal import rest_on
 from slowwave.service.server import Server
 from slowwave.service.tombstones import citation_id
-from slowwave.store.tables import REPLAYED, SESSIONS, TOMBSTONES, TRANSCRIPTS
+from slowwave.store import UnitOfWork
 from slowwave.text.sentences import normalise
 
 CitedSentence = tuple[object, ...]
 
 
 class ReplayPlan:
-    """Making one does the slow part, outside any operation. Use it in one operation only."""
+    """A replay's validated findings for some partitions. Making one is slow, and it serves one unit of work."""
 
-    def __init__(self, server: Server, shelves: list[str], tenant: str, given: Sequence[Answer] = ()) -> None:
-        self._shelves, self._tenant = [*shelves, server.db.tenant(tenant)], tenant
-        with server.lock:
-            found = {each.id: each for each in server.db.find(REPLAYED, "WHERE shelf = ANY(?)", shelves)}
-            stored = server.db.get_many(SESSIONS, found)
-            transcripts = server.db.get_many(TRANSCRIPTS, found)
+    def __init__(
+        self, server: Server, partitions: list[str], tenant: str, given: Sequence[Answer] = ()
+    ) -> None:
+        self._partitions, self._tenant = [*partitions, server.ids.tenant(tenant)], tenant
+        with server.read() as uow:
+            found = {each.id: each for each in uow.replays.in_partitions(partitions)}
+            transcripts = uow.transcripts.many(found)
+            stored = uow.sessions.many(transcripts)
         self._read = {id: p for id, p in stored.items() if found[id].end == p.extracted == p.turns}
         self._pin = next((each.pin for each in found.values()), None)
         self._turns = {
@@ -53,7 +54,7 @@ class ReplayPlan:
         self._unfinished = len(found) - len(self._read)
 
     def open_questions(self, uow: UnitOfWork) -> Questions:
-        """Return what a model has yet to answer. It changes memories, so roll the operation back."""
+        """Return what a model has yet to answer. It changes memories, so give it a preview."""
         if self.inquiry and not self.inquiry.open:
             self._compare(uow, self._withdraw(uow))
         return self.inquiry.open if self.inquiry else Questions()
@@ -66,7 +67,7 @@ class ReplayPlan:
             if not _meets_a_decision(uow, draft, verdicts):
                 settle(uow, draft, verdicts)
         for progress in self._read.values():
-            uow.db.put(SESSIONS, progress.model_copy(update={"pin": self._pin}))
+            uow.sessions.save(progress.model_copy(update={"pin": self._pin}))
         after = _versions(self._memories(uow))
         comparison.sessions += len(self._read)
         comparison.unfinished += self._unfinished
@@ -83,10 +84,12 @@ class ReplayPlan:
         return compare(uow, [item for item in self._items if id(item.result) in new], self.inquiry)
 
     def _memories(self, uow: UnitOfWork) -> list[Memory]:
-        return [memory for shelf in self._shelves for memory in uow.shelf(shelf).memories.values()]
+        return uow.memories.complete(
+            m for partition in self._partitions for m in uow.memories.in_partition(partition)
+        )
 
     def _withdraw(self, uow: UnitOfWork) -> list[Memory]:
-        """Takes away the evidence that was not found again, and returns the drafts that are new."""
+        """Take away the evidence that was not found again, and return the drafts that are new."""
         drafts = self._current_drafts(uow)
         found = {_finding(draft, piece) for draft in drafts for piece in draft.evidence}
         memories = self._memories(uow)
@@ -104,7 +107,7 @@ class ReplayPlan:
             ]
             if all(piece.question for piece in kept):
                 links.detach(uow, memory)
-                uow.remove(memory)
+                uow.memories.remove(memory)
                 gone[_place(memory.statements[0])].append(memory)
             elif len(kept) < len(memory.evidence):
                 rest_on(uow, memory, kept)
@@ -120,18 +123,20 @@ class ReplayPlan:
         return new
 
     def _current_drafts(self, uow: UnitOfWork) -> list[Memory]:
-        """The drafts of sessions that have not changed since, less those that someone deleted."""
-        current = uow.db.get_many(SESSIONS, self._read)
+        """Return the drafts of sessions that have not changed since, less those that someone deleted."""
+        current = uow.sessions.many(self._read)
         self._read = {id: progress for id, progress in self._read.items() if current.get(id) == progress}
         drafts = drafts_of(item for item in self._items if item.progress and item.progress.id in self._read)
-        cited = [{citation_id(uow.db, self._tenant, piece) for piece in draft.statements} for draft in drafts]
-        deleted = uow.db.get_many(TOMBSTONES, set().union(*cited))
+        cited = [
+            {citation_id(uow.ids, self._tenant, piece) for piece in draft.statements} for draft in drafts
+        ]
+        deleted = uow.tombstones.many(set().union(*cited))
         return [draft for draft, ids in zip(drafts, cited, strict=True) if ids.isdisjoint(deleted)]
 
     def _fixed(self, uow: UnitOfWork, memories: list[Memory]) -> set[str]:
-        """The memories that a person had a hand in, their rivals, and those whose words are gone."""
+        """Return the memories that a person had a hand in, their rivals, and those whose words are gone."""
         sessions = list({self._session(uow, piece) for memory in memories for piece in memory.evidence})
-        stored = {id for (id,) in uow.db.sql("SELECT id FROM transcripts WHERE id = ANY(?)", ["", *sessions])}
+        stored = uow.transcripts.stored(sessions)
 
         def is_stored(piece: Evidence) -> bool:
             turns = self._turns.get(id := self._session(uow, piece))
@@ -144,7 +149,7 @@ class ReplayPlan:
         return {memory.id for memory in decided} | rivals | unstored
 
     def _session(self, uow: UnitOfWork, piece: Evidence) -> str:
-        return session_id(uow.db, self._tenant, str(piece.user), piece.session) if piece.session else ""
+        return uow.ids.session(self._tenant, str(piece.user), piece.session) if piece.session else ""
 
 
 def _citable(turn: Turn) -> str:
@@ -156,11 +161,11 @@ def _is_decided(memory: Memory) -> bool:
 
 
 def _meets_a_decision(uow: UnitOfWork, draft: Memory, verdicts: Verdicts) -> bool:
-    """Whether settling it could add to, retire or dispute a memory that a person had a hand in."""
-    shelves = (uow.shelf_of(draft.scope), uow.shelf(uow.db.tenant(draft.scope.tenant)))
-    twins = [
-        other for shelf in shelves for other in shelf.worded(draft.text) if other.scope.covers(draft.scope)
-    ]
+    """Return whether storing a draft could add to, retire or dispute a memory that a person had a hand in."""
+    worded = (
+        uow.memories.worded(scope, draft.text) for scope in (draft.scope, Scope(tenant=draft.scope.tenant))
+    )
+    twins = [other for found in worded for other in found if other.scope.covers(draft.scope)]
     related = [
         other for other, verdict in relations(uow, draft, verdicts) if verdict is not Verdict.UNRELATED
     ]
@@ -168,7 +173,7 @@ def _meets_a_decision(uow: UnitOfWork, draft: Memory, verdicts: Verdicts) -> boo
 
 
 def _succeed(earlier: Memory, draft: Memory) -> None:
-    """A new reading of the same sentence is the next version of the same memory."""
+    """Make a draft the next version of the memory that was drawn from the same sentence."""
     draft.id, draft.version, draft.stale = earlier.id, earlier.version + 1, earlier.stale
     draft.recorded_at, draft.used_at = earlier.recorded_at, earlier.used_at
 

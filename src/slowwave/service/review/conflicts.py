@@ -9,20 +9,9 @@ from slowwave.records.base import Record, now
 from slowwave.records.memory import Memory, Status
 from slowwave.rules.access import may, may_see, require_standing
 from slowwave.rules.timeline import is_current
-from slowwave.service.recall.browse import shown
-from slowwave.service.selection import visible
 from slowwave.service.server import Server
-from slowwave.store.tables import MEMORIES
-
-_PAIRS = """
-    WITH disputed AS (SELECT id, facets, recorded_at FROM memories WHERE {clause}),
-    rivals AS (
-        SELECT id, recorded_at, unnest(regexp_extract_all(facets, '\nrival=(\\w+)', 1)) AS rival FROM disputed
-    )
-    SELECT rivals.id, rival FROM rivals JOIN disputed ON disputed.id = rival
-    WHERE (rivals.recorded_at, rivals.id) > (disputed.recorded_at, disputed.id)
-    ORDER BY rivals.recorded_at DESC, rivals.id, rival LIMIT ?
-"""
+from slowwave.service.views import shown
+from slowwave.store import MemoryFilter
 
 
 class Dispute(Record):
@@ -39,11 +28,10 @@ def list_conflicts(
     server: Server, caller: Caller, limit: Annotated[int, Field(ge=1, le=1000)] = 50
 ) -> Conflicts:
     """The latest pairs of memories in use that may conflict."""
-    with server.operation(caller, "conflicts") as uow:
+    with server.read(caller, "conflicts") as uow:
         require_standing(caller)
-        clause, values = visible(caller, [("status = ?", Status.ACTIVE), ("contains(facets, ?)", "\nrival=")])
-        pairs = uow.db.sql(_PAIRS.format(clause=clause), *values, limit)
-        stored = uow.db.get_many(MEMORIES, {id for pair in pairs for id in pair})
+        pairs = uow.memories.conflicts(MemoryFilter(caller, status=Status.ACTIVE), limit)
+        stored = uow.memories.many({id for pair in pairs for id in pair})
         seen = {id: m for id, m in stored.items() if may_see(caller, m) and is_current(m, now())}
         uow.note(caller.tenant, *seen)
         return Conflicts(

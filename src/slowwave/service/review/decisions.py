@@ -13,11 +13,9 @@ from slowwave.records.scope import Scope
 from slowwave.rules.access import may_see, require
 from slowwave.runtime.home import login_name
 from slowwave.service import links
-from slowwave.service.idempotency import idempotent
+from slowwave.service.events import idempotent, log_event, to_change
 from slowwave.service.logins import LINK_SECONDS
-from slowwave.service.operation import UnitOfWork
 from slowwave.service.publish.reconcile import OPEN
-from slowwave.service.recall.browse import shown
 from slowwave.service.review.approval import aim, merge, settled_with, take_effect, twin_in_use
 from slowwave.service.review.writing import (
     Place,
@@ -27,8 +25,12 @@ from slowwave.service.review.writing import (
     name_skill,
     reword,
 )
-from slowwave.service.server import Server
+from slowwave.service.server import Server, previewed
+from slowwave.service.views import shown
+from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
+
+_DECISIONS = ("approved", "rejected", "deferred", "reopened")
 
 
 class Approval(Versioned):
@@ -72,7 +74,7 @@ class SignIn(Record):
 
 def create_link(server: Server, caller: Caller) -> SignIn:
     """A link that signs in to the review pages once, with the caller's own rights."""
-    with server.operation(caller, "review.link"):
+    with server.read(caller, "review.link"):
         origin = server.checked_config().review.origin
         path = f"/review/enter/{server.logins.invite(caller)}"
         return SignIn(path=path, url=origin and origin + path, seconds=LINK_SECONDS)
@@ -95,9 +97,11 @@ def decide(server: Server, caller: Caller, decisions: Decisions) -> Decided:
 
 
 @idempotent
+@previewed
 def approve(server: Server, caller: Caller, id: str, approval: Approval) -> Memory:
     """Publish a proposal, as it is or with another text or scope."""
-    with server.operation(caller, "review.approve") as uow:
+    server.checked_config()  # A policy that cannot be read may be one that forbids this.
+    with server.write(caller, "review.approve") as uow:
         memory = _proposal(uow, id, approval, OPEN)
         if memory.text == ERASED_TEXT and not approval.text:
             raise Invalid("Its text was the words of an erased person. Approve it with a new text.")
@@ -153,7 +157,7 @@ def _decide(
     source: tuple[Status, ...],
     to: Status,
 ) -> Memory:
-    with server.operation(caller, f"review.{action}") as uow:
+    with server.write(caller, f"review.{action}") as uow:
         memory = _proposal(uow, id, decision, source)
         memory.status = to
         _record(uow, memory, action, decision.reason)
@@ -166,14 +170,16 @@ def _require_reason(action: str, reason: str | None) -> None:
 
 
 def _proposal(uow: UnitOfWork, id: str, seen: Versioned, allowed: tuple[Status, ...]) -> Memory:
-    memory = uow.memory(id)
+    memory = to_change(uow, id)
     require(uow.caller, Right.REVIEW, memory.scope, memory.sensitivity)
     if memory.status not in allowed:
-        last = memory.events[-1] if memory.events else None
-        decided = f": it was {last.action} by {last.actor}" if last else ""
-        raise Conflict(f"This is no open proposal. It is {memory.status}{decided}.")
+        if last := next((event for event in reversed(memory.events) if event.action in _DECISIONS), None):
+            raise Conflict(
+                f"This proposal was already {last.action} by {last.actor}, and is {memory.status}."
+            )
+        raise Conflict(f"This memory is {memory.status}, so that decision does not apply to it.")
     if seen.version not in (None, memory.version):
-        earlier = uow.shelf_of(memory.scope).memories.get(memory.replaces or "")
+        earlier = uow.memories.get(memory.replaces or "")
         diff = (
             f"- {earlier.text}\n+ {memory.text}"
             if earlier and may_see(uow.caller, earlier)
@@ -185,8 +191,8 @@ def _proposal(uow: UnitOfWork, id: str, seen: Versioned, allowed: tuple[Status, 
 
 def _record(uow: UnitOfWork, memory: Memory, action: str, reason: str | None) -> None:
     memory.version += 1
-    uow.log(memory, action, reason)
-    uow.save(memory)
+    log_event(uow, memory, action, reason)
+    uow.memories.save(memory)
 
 
 def _move(uow: UnitOfWork, memory: Memory, scope: Scope) -> None:
@@ -199,11 +205,10 @@ def _move(uow: UnitOfWork, memory: Memory, scope: Scope) -> None:
             raise Invalid(f"Only what {scope.user!r} said can become that user's own memory.")
         memory.evidence = own
     links.detach(uow, memory)
-    uow.remove(memory)
-    uow.log(memory, "moved", f"from {memory.scope.level} to {scope.level} scope")
+    uow.memories.remove(memory)
+    log_event(uow, memory, "moved", f"from {memory.scope.level} to {scope.level} scope")
     memory.scope, memory.replaces = scope, None
-    uow.save(memory)
-    uow.index(memory)
+    uow.memories.save(memory)
 
 
 def _require_second_person(uow: UnitOfWork, memory: Memory) -> None:
@@ -212,5 +217,5 @@ def _require_second_person(uow: UnitOfWork, memory: Memory) -> None:
     wrote = any(
         (event.action, event.actor) == (Act.WROTE, str(uow.caller.principal)) for event in memory.events
     )
-    if (speaks or wrote) and memory.scope.user is None and uow.server.checked_config().review.second_person:
+    if (speaks or wrote) and memory.scope.user is None and uow.config.review.second_person:
         raise Denied("For a shared scope the policy requires a reviewer other than the speaker.")

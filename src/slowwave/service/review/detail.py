@@ -14,13 +14,10 @@ from slowwave.rules.diffs import Change, diff
 from slowwave.rules.excerpts import Excerpt, excerpt
 from slowwave.rules.passages import without_heading
 from slowwave.search.likeness import Likeness
-from slowwave.service.ingest.intake import session_id
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.recall.browse import shown
 from slowwave.service.review.queue import Support, support_of
-from slowwave.service.selection import Condition, having, visible
 from slowwave.service.server import Server
-from slowwave.store.tables import MEMORIES, TRANSCRIPTS
+from slowwave.service.views import shown, visible
+from slowwave.store import MemoryFilter, UnitOfWork
 
 _WITH_TURNS = 5
 """The latest pieces of evidence come with their surrounding turns."""
@@ -52,16 +49,16 @@ class ProposalDetail(Record):
 
 def proposal_detail(server: Server, caller: Caller, id: str) -> ProposalDetail:
     """A proposal or memory with its evidence in the surrounding turns, its diff, and what already covers it."""
-    with server.operation(caller, "dossier") as uow:
-        memory = uow.visible(id)
+    with server.read(caller, "dossier") as uow:
+        memory = visible(uow, id)
         uow.note(memory.scope.tenant, id)
         found, passages = _gather(uow, memory), []
         if memory.status in PROPOSED:
-            passages = [p for p in _alike(uow, memory, having("canonical")) if _overlap(p, memory)][:3]
-            skills = _alike(uow, memory, having("skill"))
+            passages = [p for p in _alike(uow, memory, "canonical") if _overlap(p, memory)][:3]
+            skills = _alike(uow, memory, "skill")
             found.skills = [s for s in skills if not s.canonical and s.scope.covers(memory.scope)][:3]
-    found.canonical = _weighed(server, memory, passages)
-    return found
+        found.canonical = _weighed(uow, memory, passages)
+        return found
 
 
 def _gather(uow: UnitOfWork, memory: Memory) -> ProposalDetail:
@@ -81,29 +78,25 @@ def _gather(uow: UnitOfWork, memory: Memory) -> ProposalDetail:
 def _excerpts(uow: UnitOfWork, seen: Memory) -> list[Excerpt]:
     pieces = seen.statements[::-1] + [piece for piece in seen.evidence if piece.question]
     cited = [index for index, piece in enumerate(pieces) if piece.user and piece.session][:_WITH_TURNS]
-    ids = {
-        i: session_id(uow.db, seen.scope.tenant, str(pieces[i].user), str(pieces[i].session)) for i in cited
-    }
-    stored = uow.db.get_many(TRANSCRIPTS, set(ids.values()))
+    ids = {i: uow.ids.session(seen.scope.tenant, str(pieces[i].user), str(pieces[i].session)) for i in cited}
+    stored = uow.transcripts.many(set(ids.values()))
     sessions = {index: stored[id].session for index, id in ids.items() if id in stored}
     excerpts = [excerpt(uow.caller, seen, piece, sessions.get(index)) for index, piece in enumerate(pieces)]
     uow.note(seen.scope.tenant, *(id for index, id in ids.items() if excerpts[index].turns))
     return excerpts
 
 
-def _alike(uow: UnitOfWork, memory: Memory, condition: Condition) -> list[Memory]:
-    """Among the shared memories and those of the proposal's user."""
-    shelves = [uow.db.shelf(memory.scope.tenant, user) for user in (memory.scope.user, None)]
+def _alike(uow: UnitOfWork, memory: Memory, only: Literal["canonical", "skill"]) -> list[Memory]:
+    """Return the passages or skills that are like a proposal, among the shared ones and its user's."""
+    partitions = [uow.ids.partition(memory.scope.tenant, user) for user in (memory.scope.user, None)]
     caller = uow.caller.model_copy(update={"tenant": memory.scope.tenant})
-    clause, values = visible(caller, [("status = ?", Status.ACTIVE), ("shelf = ANY(?)", shelves), condition])
-    query = f"SELECT id, text FROM memories WHERE {clause} ORDER BY recorded_at DESC LIMIT ?"
-    rows = uow.db.sql(query, *values, _COMPARED)
-    nearest = Likeness([text for _, text in rows]).nearest(memory.text, _SOMEWHAT_ALIKE, 12)
+    rows = uow.memories.texts(MemoryFilter(caller, Status.ACTIVE, partitions, only=only), "newest", _COMPARED)
+    nearest = Likeness([text for _, text, _ in rows]).nearest(memory.text, _SOMEWHAT_ALIKE, 12)
     return _readable(uow, [rows[row][0] for row in nearest])
 
 
 def _readable(uow: UnitOfWork, ids: list[str]) -> list[Memory]:
-    stored = uow.db.get_many(MEMORIES, ids)
+    stored = uow.memories.many(ids)
     found = [stored[id] for id in dict.fromkeys(ids) if id in stored and may_see(uow.caller, stored[id])]
     for memory in found:
         uow.note(memory.scope.tenant, memory.id)
@@ -111,14 +104,14 @@ def _readable(uow: UnitOfWork, ids: list[str]) -> list[Memory]:
 
 
 def _overlap(passage: Memory, proposal: Memory) -> bool:
-    """Whether some agent could be told both. Only another value for the same field rules that out."""
+    """Return whether some agent could be told both. Only another value for the same field rules that out."""
     theirs = dict(passage.scope)
     return all(value is None or theirs[field] in (None, value) for field, value in proposal.scope)
 
 
-def _weighed(server: Server, proposal: Memory, passages: list[Memory]) -> list[RelatedPassage]:
+def _weighed(uow: UnitOfWork, proposal: Memory, passages: list[Memory]) -> list[RelatedPassage]:
     texts = [without_heading(passage) for passage in passages]
-    vectors = server.vectors.embed([proposal.text, *texts]) if passages else {}
+    vectors = uow.embed([proposal.text, *texts]) if passages else {}
     weighed = []
     for passage, text in zip(passages, texts, strict=True):
         cosine = float(vectors[text] @ vectors[proposal.text])

@@ -1,4 +1,4 @@
-"""Canonical knowledge: what an owner writes or imports from Markdown. Extraction never changes it."""
+"""Canonical knowledge: what an editor writes or imports from Markdown. Extraction never changes it."""
 
 from typing import Annotated
 
@@ -16,11 +16,11 @@ from slowwave.rules.routing import guess_kind, route
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.search.likeness import ALIKE, Likeness
 from slowwave.service import links
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.publish.candidates import prepare
+from slowwave.service.events import log_event
 from slowwave.service.publish.reconcile import dispute, relations
 from slowwave.service.review.writing import MAX_WRITTEN, Place, act_of, name_skill, reaffirm, reword
-from slowwave.service.server import Server
+from slowwave.service.server import Server, previewed
+from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
 
 MAX_DOCUMENT = 500_000
@@ -46,27 +46,27 @@ class ImportedPassages(Record):
     retired: list[str] = Field(default_factory=list)
 
 
+@previewed
 def write_knowledge(server: Server, caller: Caller, document: Document) -> ImportedPassages:
     """Publish Markdown as canonical passages, or bring those of a named document up to date."""
     scope = document.resolve(caller.tenant, caller.user, server.checked_config().projects)
     drafts = []
     if allows(caller, Right.REVIEW, scope, document.sensitivity):
         drafts = [_draft(server, caller, document, scope, passage) for passage in _passages(document.text)]
-        prepare(server, drafts)
-    with server.operation(caller, "knowledge.write") as uow:
-        _require_owner(uow, scope, document.sensitivity)
-        shelved = uow.shelf_of(scope).memories.values()
-        held = [m for m in shelved if m.canonical and (m.scope, m.document) == (scope, drafts[0].document)]
+    with server.write(caller, "knowledge.write") as uow:
+        _require_author(uow, scope, document.sensitivity)
+        uow.embed([draft.text for draft in drafts])
+        held = [memory for memory in uow.memories.canonical(scope) if memory.document == drafts[0].document]
         for memory in held if document.name else ():
             require(caller, Right.REVIEW, scope, memory.sensitivity)
         return _update(uow, drafts, held, whole=document.name is not None)
 
 
-def _require_owner(uow: UnitOfWork, scope: Scope, sensitivity: Sensitivity) -> None:
-    """It takes effect at once, so it needs someone who could both write it and approve it."""
+def _require_author(uow: UnitOfWork, scope: Scope, sensitivity: Sensitivity) -> None:
+    """Require the rights both to write and to approve, since the knowledge takes effect at once."""
     for right in (Right.REVIEW, Right.WRITE):
         require(uow.caller, right, scope, sensitivity)
-    if uow.server.config.review.second_person and not (scope.user or allows(uow.caller, Right.GRANT, scope)):
+    if uow.config.review.second_person and not (scope.user or allows(uow.caller, Right.GRANT, scope)):
         raise Denied(
             "The policy requires a second person, so only an admin may write canonical knowledge here."
         )
@@ -121,12 +121,12 @@ def _update(uow: UnitOfWork, drafts: list[Memory], held: list[Memory], whole: bo
 
 
 def _keep(uow: UnitOfWork, memory: Memory, draft: Memory) -> bool:
-    """Says whether it changed. What a person retired by hand stays retired, and no sensitivity is lowered."""
+    """Keep a passage, and return whether it changed. It stays retired if a person did that, and no less sensitive."""
     returns = memory.status is Status.RETIRED and (memory.events[-1].reason == _LEFT or not memory.document)
     raised = draft.sensitivity.rank > memory.sensitivity.rank
     if raised:
         memory.sensitivity = draft.sensitivity
-        uow.save(memory)
+        uow.memories.save(memory)
     if returns:
         reaffirm(uow, memory, "It was written again.")
     return returns or raised
@@ -147,16 +147,15 @@ def _revise(uow: UnitOfWork, memory: Memory, draft: Memory) -> str:
 def _add(uow: UnitOfWork, memory: Memory) -> str:
     if memory.kind is Kind.PROCEDURE and "\n" in memory.text:
         name_skill(uow, memory)
-    uow.log(memory, memory.evidence[0].act)
+    log_event(uow, memory, memory.evidence[0].act)
     memory.events[-1].text = memory.text
-    uow.save(memory)
-    uow.index(memory)
+    uow.memories.save(memory)
     _link(uow, memory)
     return memory.id
 
 
 def _link(uow: UnitOfWork, memory: Memory) -> None:
-    """The passages of one document are meant to stand together."""
+    """Link a passage to the memories that it contradicts, other than those of its own document."""
     related = relations(uow, memory)
     dispute(
         uow, memory, [pair for pair in related if not memory.document or pair[0].document != memory.document]

@@ -12,11 +12,10 @@ from slowwave.records.base import Record, Strict
 from slowwave.records.memory import Memory, Status
 from slowwave.rules.access import may_see, require_standing
 from slowwave.search.likeness import Likeness
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.recall.browse import Paging, Search, page_of, shown
-from slowwave.service.selection import Condition, having, holding, visible
+from slowwave.service.recall.browse import Paging, Search, page_of
 from slowwave.service.server import Server
-from slowwave.store.tables import MEMORIES
+from slowwave.service.views import shown
+from slowwave.store import MemoryFilter, UnitOfWork
 
 BATCH = 1000
 """Proposals are grouped among this many at a time, the best supported first."""
@@ -68,21 +67,17 @@ class Groups(Record):
 
 def list_proposals(server: Server, caller: Caller, queue: Queue) -> Proposals:
     """The proposals that the caller may see, best supported first."""
-    with server.operation(caller, "review.list") as uow:
-        page = page_of(uow, _conditions(caller, queue), "support", queue)
+    with server.read(caller, "review.list") as uow:
+        page = page_of(uow, _filter(caller, queue), "support", queue)
         return Proposals(proposals=page.memories, next=page.next)
 
 
 def group_proposals(server: Server, caller: Caller, queue: GroupedQueue) -> Groups:
     """The proposals that the caller may see, in groups of similar ones, best supported group first."""
-    with server.operation(caller, "review.list") as uow:
-        clause, values = visible(caller, _conditions(caller, queue))
-        total = uow.db.value(f"SELECT count(*) FROM memories WHERE {clause}", *values)
-        skipped = queue.start % BATCH
-        query = (
-            f"SELECT id, text, support FROM memories WHERE {clause} ORDER BY support DESC, recorded_at, id"
-        )
-        rows = uow.db.sql(f"{query} LIMIT ? OFFSET ?", *values, BATCH, queue.start - skipped)
+    with server.read(caller, "review.list") as uow:
+        wanted, skipped = _filter(caller, queue), queue.start % BATCH
+        total = sum(uow.memories.counts(wanted).values())
+        rows = uow.memories.texts(wanted, "support", BATCH, queue.start - skipped)
         groups = Likeness([text for _, text, _ in rows]).groups()
         groups.sort(key=lambda group: -sum(rows[row][2] for row in group))
         order = [(number, rows[row][0]) for number, group in enumerate(groups) for row in group]
@@ -99,16 +94,18 @@ def support_of(memory: Memory) -> Support:
     return Support(sessions=memory.support, people=len(people), gained=max(gained, 0))
 
 
-def _conditions(caller: Caller, wanted: QueueFilter) -> list[Condition]:
+def _filter(caller: Caller, wanted: QueueFilter) -> MemoryFilter:
     require_standing(caller)
     if caller.agent:
         raise Denied("A harness key cannot review.")
-    return [("status = ?", wanted.status), ("from_customer = ?", wanted.customers), *holding(wanted.search)]
+    return MemoryFilter(
+        caller, status=Status(wanted.status), from_customer=wanted.customers, search=wanted.search
+    )
 
 
 def _entries(uow: UnitOfWork, page: list[tuple[int, str]]) -> list[list[QueueEntry]]:
-    stored = uow.db.get_many(MEMORIES, [id for _, id in page])
-    seen = [(number, stored[id]) for number, id in page if may_see(uow.caller, stored[id])]
+    stored = uow.memories.many([id for _, id in page])
+    seen = [(number, stored[id]) for number, id in page if id in stored and may_see(uow.caller, stored[id])]
     uow.note(uow.caller.tenant, *(memory.id for _, memory in seen))
     return [
         [QueueEntry(memory=shown(uow.caller, memory), backing=support_of(memory)) for _, memory in group]
@@ -117,12 +114,7 @@ def _entries(uow: UnitOfWork, page: list[tuple[int, str]]) -> list[list[QueueEnt
 
 
 def _counts(uow: UnitOfWork, wanted: QueueFilter) -> dict[str, int]:
-    clause, values = visible(uow.caller, [having("proposed")])
-    rows = uow.db.sql(
-        f"SELECT status, from_customer, count(*) FROM memories WHERE {clause} GROUP BY ALL", *values
-    )
-    counts = {status: count for status, customers, count in rows if customers == wanted.customers}
-    waiting = sum(count for status, customers, count in rows if customers and status == Status.PENDING)
-    return (
-        dict.fromkeys(("pending", "deferred", "rejected", "tentative"), 0) | counts | {"customers": waiting}
-    )
+    counts = uow.memories.counts(MemoryFilter(uow.caller, only="proposed"))
+    statuses = (Status.PENDING, Status.DEFERRED, Status.REJECTED, Status.TENTATIVE)
+    by_status = {status.value: counts.get((status, wanted.customers), 0) for status in statuses}
+    return by_status | {"customers": counts.get((Status.PENDING, True), 0)}

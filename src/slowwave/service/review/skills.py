@@ -11,14 +11,12 @@ from slowwave.records.memory import Event, Memory, Status
 from slowwave.rules.access import may, may_see, require
 from slowwave.rules.diffs import Change, diff
 from slowwave.service import links
-from slowwave.service.idempotency import idempotent, was_done
-from slowwave.service.operation import UnitOfWork
+from slowwave.service.events import idempotent, log_event
 from slowwave.service.publish.reconcile import dispute, relations
-from slowwave.service.recall.browse import shown
 from slowwave.service.review.writing import Versioned, reword, writable
-from slowwave.service.selection import having, visible
-from slowwave.service.server import Server
-from slowwave.store.tables import MEMORIES
+from slowwave.service.server import Server, previewed
+from slowwave.service.views import shown
+from slowwave.store import MemoryFilter, UnitOfWork
 
 
 class Revision(Record):
@@ -52,7 +50,7 @@ class Handover(Versioned):
 
 def get_skill(server: Server, caller: Caller, id: str) -> SkillHistory:
     """A skill in full with its revisions, by its id or name."""
-    with server.operation(caller, "skill.get") as uow:
+    with server.read(caller, "skill.get") as uow:
         memory = _find(uow, id)
         uow.note(memory.scope.tenant, memory.id)
         reviews = may(caller, Right.REVIEW, memory)
@@ -63,12 +61,11 @@ def get_skill(server: Server, caller: Caller, id: str) -> SkillHistory:
 
 
 @idempotent
+@previewed
 def roll_back(server: Server, caller: Caller, id: str, request: Rollback) -> Memory:
     """Publish an earlier text of a skill again, as its newest revision."""
-    with server.operation(caller, "skill.rollback") as uow:
-        if was_done(caller, found := _find(uow, id)):
-            return shown(caller, found)
-        memory = _reviewed(uow, found.id, request)
+    with server.write(caller, "skill.rollback") as uow:
+        memory = _reviewed(uow, id, request)
         if memory.status is not Status.ACTIVE:
             raise Conflict(f"This skill is {memory.status}. Only one that is in use can be rolled back.")
         target = _target(_revisions(uow, memory), request.to, memory.text)
@@ -82,12 +79,12 @@ def roll_back(server: Server, caller: Caller, id: str, request: Rollback) -> Mem
 @idempotent
 def hand_over(server: Server, caller: Caller, id: str, request: Handover) -> Memory:
     """Name who answers for a skill. It gives them no access."""
-    with server.operation(caller, "skill.owner") as uow:
+    with server.write(caller, "skill.owner") as uow:
         memory = _reviewed(uow, id, request)
         assert memory.skill
         memory.skill.owner, memory.version = request.owner, memory.version + 1
-        uow.log(memory, "handed over", request.reason)
-        uow.save(memory)
+        log_event(uow, memory, "handed over", request.reason)
+        uow.memories.save(memory)
         return shown(caller, memory)
 
 
@@ -98,11 +95,14 @@ def _reviewed(uow: UnitOfWork, id: str, seen: Versioned) -> Memory:
 
 
 def _find(uow: UnitOfWork, id: str) -> Memory:
-    """A name means the skill in use that has it or, failing that, a retired one."""
-    if (memory := uow.db.get(MEMORIES, id)) and memory.skill and may_see(uow.caller, memory):
+    """Return a skill by id or name. A name means the one in use or, failing that, a retired one."""
+    if (memory := uow.memories.get(id)) and memory.skill and may_see(uow.caller, memory):
         return memory
-    clause, values = visible(uow.caller, [having("skill"), ("(body ->> '$.skill.name') = ?", id)])
-    named = [m for m in uow.db.find(MEMORIES, f"WHERE {clause}", *values) if may_see(uow.caller, m)]
+    named = [
+        m
+        for _, m in uow.memories.page(MemoryFilter(uow.caller, skill=id), "newest", 1000)
+        if may_see(uow.caller, m)
+    ]
     replaced = {memory.replaces for memory in named}
     found = [m for m in named if m.status is Status.ACTIVE] or [m for m in named if m.id not in replaced]
     if not found:
@@ -115,7 +115,7 @@ def _find(uow: UnitOfWork, id: str) -> Memory:
 
 def _revisions(uow: UnitOfWork, memory: Memory) -> list[Revision]:
     line = {memory.id: memory}
-    while (earlier := uow.db.get(MEMORIES, memory.replaces or "")) and earlier.id not in line:
+    while (earlier := uow.memories.get(memory.replaces or "")) and earlier.id not in line:
         if not may_see(uow.caller, earlier):
             break
         line[earlier.id] = memory = earlier
@@ -128,7 +128,7 @@ def _revisions(uow: UnitOfWork, memory: Memory) -> list[Revision]:
 
 
 def _steps(memory: Memory) -> list[tuple[Event, bool]]:
-    """Each text that a memory has had, and whether it was in use."""
+    """Return each text that a memory has had, and whether it was in use."""
     events = memory.events
     at = next((index for index, event in enumerate(events) if event.action == "approved"), None)
     if at is None:

@@ -29,13 +29,12 @@ from slowwave.rules.skills import as_skill
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.runtime.home import login_name
 from slowwave.service import links
-from slowwave.service.idempotency import idempotent, was_done
-from slowwave.service.operation import UnitOfWork
-from slowwave.service.publish.candidates import prepare
+from slowwave.service.events import idempotent, log_event, to_change, was_done
 from slowwave.service.publish.reconcile import dispute, relations, settle
-from slowwave.service.recall.browse import shown
-from slowwave.service.server import Server
+from slowwave.service.server import Server, previewed
 from slowwave.service.tombstones import is_paused
+from slowwave.service.views import shown
+from slowwave.store import UnitOfWork
 from slowwave.text.literals import missing_literals
 from slowwave.text.redaction import redact
 
@@ -90,23 +89,22 @@ class Settlement(Strict):
     """Otherwise this memory stays and the other is superseded."""
 
 
+@previewed
 def remember(server: Server, caller: Caller, note: Note) -> Result:
     """Write a memory by hand. A procedure waits for review like any other."""
     scope = note.resolve(caller.tenant, caller.user, server.checked_config().projects)
     if note.kind is Kind.EPISODE:
         raise Invalid("An episode is recorded from a session, and cannot be written.")
     draft = _drafted(server, caller, note, scope)
-    if allows(caller, Right.REPORT, scope):
-        prepare(server, [draft])
-    with server.operation(caller, "remember") as uow:
+    with server.write(caller, "remember") as uow:
         if not allows(caller, Right.WRITE, scope):
             speaker = Scope(tenant=caller.tenant, user=note.user or caller.user, agent=scope.agent)
             require(caller, Right.REPORT, speaker)
         if isinstance(draft, Reason):
             return Result(outcome=Outcome.REJECTED, reason=draft)
-        if scope.user and is_paused(uow, uow.shelf_of(scope).id):
+        if scope.user and is_paused(uow, uow.ids.partition_of(scope)):
             raise Conflict("Memory is paused for this user. Resume it first.")
-        if done := next((m for m in uow.shelf_of(scope).worded(draft.text) if was_done(caller, m)), None):
+        if done := next((m for m in uow.memories.worded(scope, draft.text) if was_done(caller, m)), None):
             outcome = Outcome.QUEUED if done.status in PROPOSED else Outcome.PUBLISHED
             return Result(outcome=outcome, reason=done.held, id=done.id)
         return settle(uow, draft)
@@ -129,9 +127,10 @@ def _drafted(server: Server, caller: Caller, note: Note, scope: Scope) -> Memory
 
 
 @idempotent
+@previewed
 def edit(server: Server, caller: Caller, id: str, change: Edit) -> Memory:
     """Change a memory's text, tier, sensitivity or end date. Earlier versions stay in its timeline."""
-    with server.operation(caller, "edit") as uow:
+    with server.write(caller, "edit") as uow:
         memory = writable(uow, id, change)
         if change.text and redact(change.text) != memory.text:
             _check_rewording(uow, memory, redact(change.text))
@@ -141,7 +140,7 @@ def edit(server: Server, caller: Caller, id: str, change: Edit) -> Memory:
             dispute(uow, memory, relations(uow, memory))
         else:
             memory.version += 1
-            uow.log(memory, "changed", change.reason)
+            log_event(uow, memory, "changed", change.reason)
         fields: dict[str, Any] = change.model_dump(include={"tier", "sensitivity"}, exclude_none=True)
         for field, value in (fields | change.model_dump(include={"expires_at"}, exclude_unset=True)).items():
             setattr(memory, field, value)
@@ -150,7 +149,7 @@ def edit(server: Server, caller: Caller, id: str, change: Edit) -> Memory:
 
 
 def _only_mends(memory: Memory, text: str) -> bool:
-    """Putting a slip right leaves the memory's conflicts as they were settled."""
+    """Return whether a new text only corrects a slip, which leaves the memory's conflicts as they are."""
     alike = SequenceMatcher(None, memory.text, text).ratio() >= _MENDED
     return memory.status is Status.ACTIVE and alike and not missing_literals(text, memory.text)
 
@@ -162,18 +161,18 @@ def _check_rewording(uow: UnitOfWork, memory: Memory, text: str) -> None:
     if uow.caller.agent:
         raise Denied("A harness key cannot reword a memory. It can suggest a new one.")
     draft = Memory(kind=memory.kind, text=text, scope=memory.scope, evidence=memory.evidence)
-    routed = route(draft, policy=uow.server.config.policy, is_editor=lambda _: True)
+    routed = route(draft, policy=uow.config.policy, is_editor=lambda _: True)
     if isinstance(routed, Reason):
         raise Invalid(f"This text cannot be a memory here: {routed}.")
     if routed.status is Status.PENDING or memory.approved:
-        alone = memory.scope.user is not None or not uow.server.config.review.second_person
+        alone = memory.scope.user is not None or not uow.config.review.second_person
         if not may(uow.caller, Right.REVIEW if alone else Right.GRANT, memory):
             raise Denied("This text needs a reviewer. Write it with `remember`, and it joins the queue.")
         memory.approved, memory.kind = True, routed.kind
 
 
 def reword(uow: UnitOfWork, memory: Memory, text: str, reason: str | None, name: str | None = None) -> None:
-    """Makes a new version with the caller's text."""
+    """Make a new version with the caller's text."""
     if not any(event.text == memory.text for event in memory.events):
         first = Event(action="recorded", actor="slowwave", at=memory.recorded_at, text=memory.text)
         memory.events.insert(0, first)
@@ -182,28 +181,27 @@ def reword(uow: UnitOfWork, memory: Memory, text: str, reason: str | None, name:
     memory.sensitivity = max(memory.sensitivity, sensitivity_of(memory.text), key=lambda level: level.rank)
     if memory.kind is Kind.PROCEDURE and memory.approved:
         name_skill(uow, memory, name)
-    uow.log(memory, "edited", reason)
+    log_event(uow, memory, "edited", reason)
     memory.events[-1].text = memory.text
-    uow.save(memory)
-    uow.index(memory)
+    uow.memories.save(memory)
     aim_proposals(uow, memory.id, memory)
 
 
 def aim_proposals(uow: UnitOfWork, earlier: str, memory: Memory) -> None:
-    """The proposals to replace `earlier` now have another diff, so a decision on the old one is stale."""
-    for other in list(uow.shelf_of(memory.scope).memories.values()):
+    """Point the proposals that would replace `earlier` at this memory, as new versions, since their diff changed."""
+    for other in uow.memories.replacing(earlier):
         if other.replaces == earlier and other.status in PROPOSED:
             other.replaces, other.version = memory.id, other.version + 1
-            uow.save(other)
+            uow.memories.save(other)
 
 
 def name_skill(uow: UnitOfWork, memory: Memory, name: str | None = None) -> None:
-    """A skill keeps its name through its versions, and no two active ones of a shelf share one."""
-    shelf = uow.shelf_of(memory.scope)
-    earlier = memory.skill or (
-        shelf.memories[memory.replaces].skill if memory.replaces in shelf.memories else None
+    """Make a memory a skill, under its earlier version's name or a new one that no active skill beside it has."""
+    replaced = uow.memories.many([memory.replaces or ""]).get(memory.replaces or "")
+    earlier = memory.skill or (replaced and replaced.skill)
+    others = (
+        other for other in uow.memories.skills(memory.scope) if other.id not in (memory.id, memory.replaces)
     )
-    others = (other for _, other in shelf.standing if other.id not in (memory.id, memory.replaces))
     taken = {other.skill.name for other in others if other.skill and other.status is Status.ACTIVE}
     kept_name, kept_owner = (earlier.name, earlier.owner) if earlier else (None, None)
     owner = kept_owner or memory.scope.user or (uow.caller.principal.name if uow.caller.key else login_name())
@@ -213,11 +211,11 @@ def name_skill(uow: UnitOfWork, memory: Memory, name: str | None = None) -> None
 @idempotent
 def confirm(server: Server, caller: Caller, id: str, request: Versioned) -> Memory:
     """State that a memory holds now. That verifies an episode, clears staleness, and undoes retiring or hiding."""
-    with server.operation(caller, "confirm") as uow:
+    with server.write(caller, "confirm") as uow:
         memory = writable(uow, id, request)
         if memory.hidden_from:
             memory.status, memory.hidden_from, memory.version = memory.hidden_from, None, memory.version + 1
-            uow.log(memory, "restored", request.reason)
+            log_event(uow, memory, "restored", request.reason)
             links.refresh(uow, memory)
             return shown(caller, memory)
         if memory.status in PROPOSED:
@@ -229,7 +227,7 @@ def confirm(server: Server, caller: Caller, id: str, request: Versioned) -> Memo
 
 
 def confirmation(uow: UnitOfWork, memory: Memory) -> Evidence:
-    """The caller's word that a memory holds, which comes after that of every rival."""
+    """Return the caller's word that a memory holds, dated after that of every rival."""
     piece = act_of(uow.caller, Act.CONFIRMED, memory.text, memory.scope.user)
     rivals = (said.at for link in memory.links for said in link.said if said.at)
     piece.said_at = max([now(), *(at + timedelta(microseconds=1) for at in rivals)])
@@ -241,17 +239,17 @@ def reaffirm(uow: UnitOfWork, memory: Memory, reason: str | None = None) -> None
     memory.status, memory.stale, memory.version = Status.ACTIVE, False, memory.version + 1
     if memory.expires_at and memory.expires_at <= now():
         memory.expires_at = None
-    uow.log(memory, "confirmed", reason)
+    log_event(uow, memory, "confirmed", reason)
     links.refresh(uow, memory)
     if memory.skill:  # Another skill may have taken its name while it was out of use.
         name_skill(uow, memory)
-        uow.save(memory)
+        uow.memories.save(memory)
 
 
 @idempotent
 def retire(server: Server, caller: Caller, id: str, request: Versioned) -> Memory:
     """Take a memory out of use and keep its history. `confirm` brings it back."""
-    with server.operation(caller, "retire") as uow:
+    with server.write(caller, "retire") as uow:
         memory = writable(uow, id, request)
         if memory.status not in PUBLISHED:
             raise Conflict(f"This memory is {memory.status}, so it is not in use.")
@@ -262,7 +260,7 @@ def retire(server: Server, caller: Caller, id: str, request: Versioned) -> Memor
 @idempotent
 def settle_conflict(server: Server, caller: Caller, id: str, settlement: Settlement) -> Memory:
     """Decide between two memories that may conflict."""
-    with server.operation(caller, "settle") as uow:
+    with server.write(caller, "settle") as uow:
         memory, other = writable(uow, id), writable(uow, settlement.other)
         if other.id not in {link.id for link in memory.links}:
             raise Conflict("These two memories are not linked as a conflict.")
@@ -270,7 +268,7 @@ def settle_conflict(server: Server, caller: Caller, id: str, settlement: Settlem
             require(caller, Right.REVIEW, memory.scope, memory.sensitivity)
         links.connect(memory, other, Relation.COMPATIBLE if settlement.keep_both else Relation.REPLACES)
         if settlement.keep_both:
-            uow.log(memory, "settled")
+            log_event(uow, memory, "settled")
             links.refresh(uow, memory)
         else:
             reaffirm(uow, memory)
@@ -280,7 +278,8 @@ def settle_conflict(server: Server, caller: Caller, id: str, settlement: Settlem
 
 
 def writable(uow: UnitOfWork, id: str, seen: Versioned | None = None) -> Memory:
-    memory = uow.memory(id)
+    """Return a memory that the caller may change, unless it has changed since they saw it."""
+    memory = to_change(uow, id)
     if not may_change(uow.caller, memory):
         require(uow.caller, Right.WRITE, memory.scope, memory.sensitivity)
     if seen and seen.version not in (None, memory.version):
@@ -289,5 +288,5 @@ def writable(uow: UnitOfWork, id: str, seen: Versioned | None = None) -> Memory:
 
 
 def act_of(caller: Caller, act: Act, text: str, on_behalf_of: str | None) -> Evidence:
-    """Evidence that cites a person and what they did."""
+    """Return evidence that cites a person and what they did."""
     return Evidence(act=act, user=caller.user or on_behalf_of, quote=text, agent=caller.agent, said_at=now())

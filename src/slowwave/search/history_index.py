@@ -6,19 +6,17 @@ from functools import cached_property
 
 import numpy as np
 
-from slowwave.records.memory import Memory
+from slowwave.records.scope import Scope
 from slowwave.records.session import Session
-from slowwave.search.finder import best_first
 from slowwave.search.keywords import Mask, Scores, rarity
+from slowwave.search.memory_index import best_first
 from slowwave.search.passage_index import Meanings, Wording
-from slowwave.search.passages import Passage, marked, passages_of
+from slowwave.search.passages import Passage, passages_of
 from slowwave.search.periods import nearness
-from slowwave.search.relevance import NO_LENS, WEAK, Lens, by_keywords, floor, without
+from slowwave.search.relevance import WEAK, by_keywords, floor, readable, without
 from slowwave.search.terms import Query, terms
 from slowwave.search.vocabulary import akin, vocabulary
 from slowwave.text.embedding import Vectors
-
-__all__ = ["History", "Passage"]
 
 _WEIGHTS = {
     "keywords": 2.0,  # in the passage or, for less, next to it
@@ -42,13 +40,15 @@ _MOST_TERMS = 32
 _ASKS_WHEN = re.compile(r"\b(?:when|how long|(?:what|which) (?:year|month|day|date))\b", re.IGNORECASE)
 
 
-class History:
-    """Not safe for two threads at once: it keeps the vectors that a search hands it."""
+class HistoryIndex:
+    """The passages of some sessions, ready to search. It never changes, so threads may share it."""
 
-    def __init__(self, sessions: Sequence[Session]) -> None:
-        """Takes the sessions oldest first."""
-        self._sessions = sessions
-        found = [(index, p) for index, session in enumerate(self._sessions) for p in passages_of(session)]
+    def __init__(
+        self, sessions: Sequence[Session], embed: Callable[[list[str]], Mapping[str, Vectors]]
+    ) -> None:
+        """Take the sessions oldest first. A text that `embed` leaves out is found by its keywords alone."""
+        self._scopes = [(session.id, session.scope) for session in sessions]
+        found = [(index, p) for index, session in enumerate(sessions) for p in passages_of(session)]
         self._session = np.array([index for index, _ in found], np.intp)
         self._passages = [passage for _, passage in found]
         self._speakers = np.array([passage.speaker or "" for passage in self._passages])
@@ -58,36 +58,31 @@ class History:
         spoken = (f"{p.speaker}: {p.text}" if p.speaker else p.text for p in self._passages)
         self.texts = [*self._words.values(), *spoken]
         """What to embed, the most needed last: the words of a long history, then the passages."""
-        self._meanings = Meanings(self.texts, self._speakers)
+        vectors = embed(self.texts)
+        self._meanings = Meanings(self.texts, self._speakers, vectors) if vectors else None
 
     def rank(
-        self,
-        query: str,
-        vector: Vectors,
-        vectors: Mapping[str, Vectors],
-        memories: Sequence[Memory],
-        allowed: Callable[[Session], bool],
-        lens: Lens = NO_LENS,
+        self, query: str, vector: Vectors, allowed: Callable[[str, Scope], bool], multilingual: bool = False
     ) -> Iterator[Passage]:
-        """The relevant passages of the allowed sessions, best first. `vectors` may lack some texts."""
-        visible = np.array([allowed(session) for session in self._sessions], np.bool_)[self._session]
+        """Yield the relevant passages, best first, of the sessions whose id and scope are allowed."""
+        visible = np.array([allowed(id, scope) for id, scope in self._scopes], np.bool_)[self._session]
         if not visible.any():
             return iter(())
-        self._meanings.update(vectors, len(vector), lens)
-        signals, wanted = self._search(query, vector, visible, lens)
+        signals, wanted = self._search(query, vector, visible, multilingual)
         scores = np.sum([_WEIGHTS[name] * signal for name, signal in signals.items()], axis=0)
-        return marked((self._passages[row] for row in best_first(scores, wanted)), memories)
+        return (self._passages[row].model_copy() for row in best_first(scores, wanted))
 
     def _search(
-        self, text: str, vector: Vectors, visible: Mask, lens: Lens
+        self, text: str, vector: Vectors, visible: Mask, multilingual: bool
     ) -> tuple[dict[str, Scores], Mask]:
-        """Each passage's signals, and which passages are relevant: none unless one clears the floor."""
+        """Return each passage's signals, and which passages are relevant: none unless one clears the floor."""
         query, wording = Query(text), self._wording
         named = {name: parts for name, parts in self._names.items() if parts.intersection(query.terms)}
         subjects = [term for term in query.terms if not any(term in parts for parts in named.values())]
         signals, certain = self._keywords(subjects, query)
-        cosines = self._meanings.passages @ lens.focus(vector)
-        cosines *= lens.reads(query.englishness, wording.englishness)
+        cosines = self._meanings.passages @ vector if self._meanings else np.zeros(len(visible), np.float32)
+        if not multilingual:
+            cosines *= readable(query.englishness, wording.englishness)
         period = nearness(text, wording.days)
         signals |= {
             "akin": self._akin(vector),
@@ -106,7 +101,7 @@ class History:
         return signals, visible & (certain | weak) & (certain & visible).any()
 
     def _keywords(self, subjects: list[str], query: Query) -> tuple[dict[str, Scores], Mask]:
-        """The keyword signals, and the passages that keywords alone make relevant."""
+        """Return the keyword signals, and the passages that keywords alone make relevant."""
         wording, count = self._wording, len(self._passages)
         holding = {term: len(wording.passages.holding(term)) for term in subjects}
         held = sorted(filter(holding.get, subjects), key=holding.__getitem__)[:_MOST_TERMS]
@@ -127,6 +122,8 @@ class History:
 
     def _akin(self, vector: Vectors) -> Scores:
         words, scores = list(self._words), np.zeros(len(self._passages), np.float32)
+        if self._meanings is None:
+            return scores
         for row, excess in akin(self._meanings.words, without(vector, self._meanings.voices)).items():
             scores += excess * _by_rarity(self._wording.passages.scores(words[row]))
         return np.sqrt(scores)
@@ -138,7 +135,7 @@ class History:
         return spread
 
     def _shifted(self, scores: Scores, distance: int) -> Scores:
-        """For each passage, the score of the one so many before it in the same session."""
+        """Return for each passage the score of the one so many before it in the same session."""
         source = np.arange(len(self._session)) - distance
         same = (np.roll(self._session, distance) == self._session) & (source >= 0) & (source < len(source))
         return np.where(same, np.roll(scores, distance, -1), 0)

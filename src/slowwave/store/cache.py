@@ -1,0 +1,66 @@
+"""The one cache of the record. Its values never change: a commit drops or replaces them."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Collection, Mapping, Sized
+from typing import Any, TypeVar
+
+V = TypeVar("V", bound=Sized)
+Source = tuple[str, str]
+"""The rows that a value is made from: a table and a partition, which is empty where the table has none."""
+
+_OVERHEAD = 10
+"""What an entry costs by itself, in memories."""
+_NEVER_EVICTED = 8
+"""How many sources stay whatever their size, so that one request does not evict what it needs."""
+
+
+class _Values(dict[str, Any]):
+    @property
+    def weight(self) -> int:
+        return sum(_OVERHEAD + len(value) for value in self.values())
+
+
+class Cache:
+    def __init__(self, capacity: Callable[[], int]) -> None:
+        self._capacity = capacity
+        self._lock = threading.Lock()
+        self._sources: OrderedDict[Source, _Values] = OrderedDict()
+        self._weight = 0
+
+    def get(
+        self, source: Source, name: str, load: Callable[[], V], enough: Callable[[V], bool] = lambda _: True
+    ) -> V:
+        """Return a value, loading it unless the cached one is enough. A load that a commit overtakes is not kept."""
+        with self._lock:
+            values = self._sources.setdefault(source, _Values())
+            self._sources.move_to_end(source)
+        value: V | None = values.get(name)
+        if value is None or not enough(value):
+            value, capacity = load(), self._capacity()
+            with self._lock:
+                if self._sources.get(source) is values:
+                    self._weight -= values.weight
+                    values[name] = value
+                    self._weight += values.weight
+                    self._evict(capacity)
+        return value
+
+    def invalidate(
+        self, sources: Collection[Source], updates: Mapping[Source, tuple[str, Callable[[Any], Any]]]
+    ) -> None:
+        """Drop what was made from these sources, but for the values that `updates` can bring up to date."""
+        capacity = self._capacity()
+        with self._lock:
+            for source in sources:
+                values = self._sources.pop(source, _Values())
+                self._weight -= values.weight
+                if source in updates and (name := updates[source][0]) in values:
+                    following = updates[source][1](values[name])
+                    self._sources[source] = kept = _Values({} if following is None else {name: following})
+                    self._weight += kept.weight
+            self._evict(capacity)
+
+    def _evict(self, capacity: int) -> None:
+        while self._weight > capacity and len(self._sources) > _NEVER_EVICTED:
+            self._weight -= self._sources.popitem(last=False)[1].weight

@@ -1,0 +1,71 @@
+"""The repositories of rejections, cached answers, tombstones, keys and grants."""
+
+from collections.abc import Collection, Mapping
+from datetime import datetime
+
+from slowwave.records.access import Grant, Principal, StoredKey
+from slowwave.records.work import CachedAnswer, Rejection, Tombstone
+from slowwave.store.repository import Connection, Repository
+from slowwave.store.schema import TOMBSTONES
+
+
+class Rejections(Repository[Rejection]):
+    def latest(self, tenant: str, partition: str | None = None, limit: int | None = None) -> list[Rejection]:
+        clause = 'WHERE tenant = ? AND partition = coalesce(?, partition) ORDER BY "at" DESC LIMIT ?'
+        return self._find(clause, tenant, partition, limit)
+
+    def tenants(self) -> list[str]:
+        return self._column("SELECT DISTINCT tenant FROM rejections")
+
+    def erase(self, tenant: str, partition: str | None = None, session: str | None = None) -> int:
+        """Delete the rejections of a tenant, a partition in it, or one session, and count them."""
+        clause = "WHERE tenant = ? AND partition = coalesce(?, partition) AND session = coalesce(?, session)"
+        return len(self._delete(clause, tenant, partition, session))
+
+    def expire(self, before: datetime) -> int:
+        return len(self._delete('WHERE "at" < ?', before))
+
+
+class CachedAnswers(Repository[CachedAnswer]):
+    def erase(self, partitions: Collection[str]) -> int:
+        return len(self._delete("WHERE partition IN ?", list(partitions)))
+
+    def discard_replay(self, tenant: str) -> None:
+        self._delete("WHERE tenant = ? AND replay", tenant)
+
+    def expire(self, before: datetime) -> None:
+        self._delete('WHERE "at" < ? AND NOT replay', before)
+
+
+class Tombstones(Repository[Tombstone]):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, TOMBSTONES)
+        self.added: list[Tombstone] = []
+        """What the commit copies to the ledger."""
+
+    def save(self, record: Tombstone) -> None:
+        super().save(record)
+        self.added.append(record)
+
+    def of(self, partition: str) -> Mapping[str, Tombstone]:
+        """Return a partition's tombstones by id."""
+        return self._cached(
+            partition, "all", lambda: {each.id: each for each in self._find("WHERE partition = ?", partition)}
+        )
+
+
+class Keys(Repository[StoredKey]):
+    def by_hash(self) -> Mapping[str, StoredKey]:
+        return self._cached("", "all", lambda: {key.hash: key for key in self.all()})
+
+
+class Grants(Repository[Grant]):
+    def held_by(self, principal: Principal, tenant: str | None = None) -> list[Grant]:
+        held = self._cached("", "all", self._by_principal).get(str(principal), [])
+        return [grant for grant in held if tenant in (None, grant.scope.tenant)]
+
+    def _by_principal(self) -> dict[str, list[Grant]]:
+        grants: dict[str, list[Grant]] = {}
+        for grant in self.all():
+            grants.setdefault(str(grant.principal), []).append(grant)
+        return grants

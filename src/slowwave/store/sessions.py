@@ -1,0 +1,214 @@
+"""The repositories of sessions: their state, their text, and the runs and replays that read them."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from slowwave.records.base import now
+from slowwave.records.extraction import Spend
+from slowwave.records.lifecycle import Replayed
+from slowwave.records.scope import Scope
+from slowwave.records.work import Run, SessionState, State, Transcript
+from slowwave.search.history_index import HistoryIndex
+from slowwave.store.filters import Condition, all_of, where
+from slowwave.store.repository import WHOLE, Connection, Repository
+from slowwave.store.schema import TRANSCRIPTS
+from slowwave.store.vectors import HISTORY
+from slowwave.text.embedding import Vectors
+
+EMBEDDED_AT_ONCE = 8000
+"""A search of history waits for this many new texts, newest first. The rest are found by keyword until indexed."""
+
+
+class Sessions(Repository[SessionState]):
+    def named(self, aliases: Collection[str]) -> list[SessionState]:
+        """Return the sessions with these aliases, whoever their user."""
+        return self._find("WHERE alias IN ?", list(aliases)) if aliases else []
+
+    def in_partitions(self, partitions: Collection[str], limit: int) -> list[SessionState]:
+        return self._find("WHERE partition IN ? LIMIT ?", list(partitions), limit)
+
+    def in_state(self, *states: State, limit: int | None = None) -> list[SessionState]:
+        """Return the sessions in any of these states, in the order of their intake."""
+        return self._find("WHERE state IN ? ORDER BY received_at LIMIT ?", list(states), limit)
+
+    def failed(self, tenant: str, limit: int) -> tuple[int, list[SessionState]]:
+        """Return how many of a tenant's sessions have failed, and the latest of them."""
+        clause, values = "WHERE tenant = ? AND state IN ?", (tenant, [State.FAILED, State.SET_ASIDE])
+        count = self._value(f"SELECT count(*) FROM sessions {clause}", *values)
+        return count, self._find(f"{clause} ORDER BY failed_at DESC LIMIT ?", *values, limit)
+
+    def due(
+        self, run: Run, failed_before: datetime, leased: Collection[str], limit: int
+    ) -> list[SessionState]:
+        """Return what a run may read, by user and then oldest first, less the `leased` sessions and partitions."""
+        condition, values = _due(run, failed_before)
+        query = f"""SELECT id FROM sessions WHERE {condition}
+            AND partition NOT IN (SELECT unnest(?)) AND id NOT IN (SELECT unnest(?))
+            ORDER BY tenant, "user", ended_at, session LIMIT ?"""
+        ids = self._column(query, *values, ["", *leased], ["", *leased], limit)
+        stored = self.many(ids)
+        return [stored[id] for id in ids if id in stored]
+
+    def any_due(self, run: Run, failed_before: datetime, partitions: Collection[str] | None = None) -> bool:
+        within = [] if partitions is None else [where("partition IN ?", list(partitions))]
+        condition, values = all_of(_due(run, failed_before), *within)
+        return bool(self._rows(f"SELECT 1 FROM sessions WHERE {condition} LIMIT 1", *values))
+
+    def backlog(self, after: str, limit: int) -> list[SessionState]:
+        """Return the sessions that wait or failed, by partition and id, from just past those two joined."""
+        clause = "WHERE state IN ? AND partition || id > ? ORDER BY partition, id LIMIT ?"
+        return self._find(clause, [State.WAITING, State.FAILED], after, limit)
+
+    def with_text(self, states: Collection[State], received_before: datetime) -> list[str]:
+        query = (
+            "SELECT id FROM sessions SEMI JOIN transcripts USING (id) WHERE received_at < ? AND state IN ?"
+        )
+        return self._column(query, received_before, list(states))
+
+    def counts(self, run: str | None = None) -> dict[State, int]:
+        """Count all sessions by state, or those that a run read last."""
+        query = "SELECT state, count(*) FROM sessions WHERE ? ISNULL OR run = ? GROUP BY state"
+        return dict.fromkeys(State, 0) | dict(self._rows(query, run, run))
+
+    def pins(self) -> dict[str, int]:
+        return dict(self._rows("SELECT pin, count(*) FROM sessions WHERE pin NOTNULL GROUP BY pin"))
+
+    def partitions(self, tenant: str) -> list[str]:
+        return self._column("SELECT DISTINCT partition FROM sessions WHERE tenant = ?", tenant)
+
+    def people(self) -> set[tuple[str, str | None]]:
+        """Return each tenant and user that has a session."""
+        return set(self._rows('SELECT DISTINCT tenant, "user" FROM sessions'))
+
+
+def _due(run: Run, failed_before: datetime) -> Condition:
+    """Select what waits, and what failed in another run. A failure that lies in the future counts as an old one."""
+    retried = "state = ? OR (state = ? AND run != ? AND failed_at NOT BETWEEN ? AND ?)"
+    conditions = [where(retried, State.WAITING, State.FAILED, run.id, failed_before, now())]
+    if run.posted_only:
+        conditions.append(where("posted"))
+    if run.partition:
+        conditions.append(where("partition = ?", run.partition))
+    return all_of(*conditions)
+
+
+@dataclass(frozen=True)
+class StoredHistory:
+    """A person's stored words, ready to search."""
+
+    index: HistoryIndex
+    received: dict[str, datetime]
+    scopes: dict[str, Scope]
+    """By session id: when it was taken in, and where it was said."""
+    embedded: bool
+    """Every passage has its vector."""
+
+    def __len__(self) -> int:
+        return len(self.index.texts)
+
+
+class Transcripts(Repository[Transcript]):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, TRANSCRIPTS)
+        self._said: dict[str, list[str]] = {}
+        """The text of each turn, as it was read."""
+
+    def in_partition(self, partition: str) -> list[Transcript]:
+        return self._find("WHERE partition = ?", partition)
+
+    def with_speaker(self, tenant: str, name: str) -> list[Transcript]:
+        return self._find("WHERE list_contains(speakers, ?) AND tenant = ?", name, tenant)
+
+    def stored(self, ids: Collection[str]) -> set[str]:
+        """Return the ids of those sessions whose text is still there."""
+        return set(self._column("SELECT id FROM transcripts WHERE id IN ?", list(ids)))
+
+    def people(self) -> set[tuple[str, str | None]]:
+        """Return each tenant and name that speaks in a session."""
+        return set(self._rows("SELECT DISTINCT tenant, unnest(speakers) FROM transcripts"))
+
+    def history(self, partition: str) -> StoredHistory:
+        """Return a person's words, indexed. It may have to embed them, so use it only in a unit that reads."""
+        source = (self._table.name, partition)
+        return self._connection.cache.get(
+            source, "history", lambda: self._index(partition), lambda h: h.embedded
+        )
+
+    def _index(self, partition: str) -> StoredHistory:
+        query = """SELECT t.body, received_at FROM (FROM transcripts WHERE partition = ?) t JOIN sessions USING (id)
+            ORDER BY coalesce(ended_at, received_at), session"""
+        stored = [
+            (Transcript.model_validate_json(body).session, at) for body, at in self._rows(query, partition)
+        ]
+        vectors, name, found = self._connection.vectors, partition + HISTORY, set[str]()
+        vectors.searched.add(name)
+
+        def embed(texts: list[str]) -> dict[str, Vectors]:
+            found.update(known := vectors.stored(name, texts, most=EMBEDDED_AT_ONCE))
+            return known
+
+        index = HistoryIndex([session for session, _ in stored], embed)
+        received = {session.id: at.replace(tzinfo=UTC) for session, at in stored}
+        scopes = {session.id: session.scope for session, _ in stored}
+        return StoredHistory(index, received, scopes, found.issuperset(index.texts))
+
+    def _find(self, clause: str, *parameters: Any) -> list[Transcript]:
+        found = super()._find(clause, *parameters)
+        self._said |= {each.id: [turn.text for turn in each.session.turns] for each in found}
+        return found
+
+    def _write(self, changes: dict[str, Transcript | None]) -> None:
+        """Write, and have the index drop the vectors of any words that have gone."""
+        if deleted := [id for id, transcript in changes.items() if transcript is None]:
+            query = "SELECT DISTINCT partition FROM transcripts WHERE id IN ?"
+            self._connection.unindexed |= {(name + HISTORY, WHOLE) for name in self._column(query, deleted)}
+        for transcript in filter(None, changes.values()):
+            before = self._said.get(transcript.id, [])
+            if before != [turn.text for turn in transcript.session.turns[: len(before)]]:
+                self._connection.unindexed.add((transcript.partition + HISTORY, WHOLE))
+        super()._write(changes)
+
+
+class Replays(Repository[Replayed]):
+    """What a tenant's pending replay has found, session by session."""
+
+    def pin(self, tenant: str) -> str | None:
+        pin: str | None = self._value("SELECT min(pin) FROM replayed WHERE tenant = ?", tenant)
+        return pin
+
+    def unread(
+        self, tenant: str, partition: str | None, after: str, limit: int
+    ) -> list[tuple[str, str, int]]:
+        """Return the sessions that the replay has not read to their end: an id, a cursor and the next turn."""
+        query = """
+            SELECT s.id, partition || s.id AS cursor, coalesce(r.end, 0) AS start
+            FROM sessions s LEFT JOIN replayed r USING (id, partition)
+            WHERE s.tenant = ? AND partition = coalesce(?, partition) AND state IN ? AND cursor > ?
+            AND start < extracted ORDER BY cursor LIMIT ?"""
+        return self._rows(query, tenant, partition, [State.DONE, State.EMPTY], after, limit)
+
+    def partitions(self, tenant: str, after: str, sessions: int) -> list[str]:
+        """Return the next partitions in order, as many as the next so many sessions lie in."""
+        query = "SELECT partition FROM replayed WHERE tenant = ? AND partition > ? ORDER BY partition LIMIT ?"
+        return sorted(set(self._column(query, tenant, after, sessions)))
+
+    def in_partitions(self, partitions: Collection[str]) -> list[Replayed]:
+        return self._find("WHERE partition IN ?", list(partitions))
+
+    def discard(self, tenant: str) -> int:
+        return len(self._delete("WHERE tenant = ?", tenant))
+
+
+class Runs(Repository[Run]):
+    def latest(self) -> Run | None:
+        return next(iter(self._find("ORDER BY started_at DESC LIMIT 1")), None)
+
+    def since(self, at: datetime) -> list[Run]:
+        return self._find("WHERE started_at >= ?", at)
+
+    def total_spend(self) -> Spend:
+        [sums] = self._rows(f"SELECT {', '.join(f'sum({name})' for name in Spend.model_fields)} FROM runs")
+        totals = zip(Spend.model_fields, sums, strict=True)
+        return Spend(**{name: min(value, 10**15) for name, value in totals if value is not None})
