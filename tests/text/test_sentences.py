@@ -82,3 +82,10 @@ def test_exact_repeats_ignore_case_spacing_and_typography():
 def test_a_dotted_name_ends_no_sentence_though_a_missing_space_may(said):
     text = " ".join(said).replace(". My", ".My")
     assert [sentence.text for sentence in own_sentences(text)] == said
+
+
+@pytest.mark.parametrize(
+    "wrapped", ["[Mon 2031-03-03 08:05 UTC] {}", "<task>\n{}\n</task>", "<user_query>{}</user_query>"]
+)
+def test_what_a_harness_puts_around_a_message_is_no_part_of_it(wrapped):
+    assert [sentence.text for sentence in own_sentences(wrapped.format("I use Go."))] == ["I use Go."]

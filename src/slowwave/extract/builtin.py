@@ -69,8 +69,8 @@ PASSING = {
     Label.VAGUE: (2, Reason.NEEDS_CONTEXT),
 }
 """The others: what keeping one costs, where keeping a lasting one gains 1, and the reason for refusing it."""
-AMID_WORK, CORRECTING = 2.0, 0.3
-"""Factors on the cost of a task: in a turn full of tasks, and in one typed while stopping the agent."""
+AMID_WORK, CORRECTING = 4.0, 0.3
+"""Factors on those costs: in a session full of tasks, and for a rule that was typed while stopping the agent."""
 WORTH_EMBEDDING = 0.06
 PLAINLY_PASSING, SURELY_PASSING = 0.65, 0.97
 _CLASSIFIERS = ("statement", "statement-glance", "frame", "frame-glance", "other-person")
@@ -103,17 +103,22 @@ class BuiltinExtractor:
         ]
         chances = _chances([text for texts in said for text in texts])
         return [
-            Extraction(
-                key=pending.key,
-                start=pending.start,
-                end=len(pending.session.turns),
-                candidates=list(_Reader(pending.session, chances, self.pin).candidates(pending.start))
-                if any(_is_lasting(chances[text], 0) or requested(text) for text in texts)
-                else [],
-                unreadable=_is_unreadable(texts),
-            )
-            for pending, texts in zip(sessions, said, strict=True)
+            self._extraction(pending, texts, chances) for pending, texts in zip(sessions, said, strict=True)
         ]
+
+    def _extraction(
+        self, pending: PendingSession, said: list[str], chances: dict[str, Chances]
+    ) -> Extraction:
+        end = len(pending.session.turns)
+        extraction = Extraction(
+            key=pending.key, start=pending.start, end=end, unreadable=_is_unreadable(said)
+        )
+        if any(_is_lasting(chances[text], CORRECTING) or requested(text) for text in said):
+            tasks = [chances[text][Label.TASK] for text in said]
+            extraction.candidates += _Reader(pending.session, chances, tasks, self.pin).candidates(
+                pending.start
+            )
+        return extraction
 
 
 def unchallenged(statement: Statement) -> list[Line] | Reason:
@@ -151,10 +156,11 @@ def doubt(turns: Sequence[Turn], position: int, sentence: str) -> Reason | None:
 class _Reader:
     """Chooses the sentences of one session."""
 
-    def __init__(self, session: Session, chances: dict[str, Chances], pin: str) -> None:
+    def __init__(self, session: Session, chances: dict[str, Chances], tasks: list[float], pin: str) -> None:
         self.session, self.chances, self.pin = session, chances, pin
         self.turns = with_speakers(session.turns)
         self.said = framed(self.turns)
+        self.tasks = tasks
 
     def candidates(self, start: int) -> Iterator[Candidate]:
         for position in (position for position in self.said if position >= start):
@@ -167,13 +173,7 @@ class _Reader:
 
     def _statements(self, position: int) -> Iterator[Candidate]:
         turn, said = self.turns[position], self.said[position]
-        chances = [self.chances[_bare(turn, one.sentence.text)] for one in said]
-        tasks = sum(chance[Label.TASK] for chance in chances)
-        labels = []
-        for one, chance in zip(said, chances, strict=True):
-            work = (tasks - chance[Label.TASK]) / max(len(said) - 1, 1)
-            lasts = _is_lasting(chance, CORRECTING if turn.correction else 1 + (AMID_WORK - 1) * work)
-            labels.append(_best(chance) if lasts and _can_stand(one) else None)
+        labels = [self._label(turn, one) for one in said]
         asks = any(
             not name and len(one.sentence.text.encode("utf-8", "replace")) > _PLEASANTRY
             for one, name in zip(said, labels, strict=True)
@@ -190,6 +190,20 @@ class _Reader:
                 continue
             if is_readable(quotes[-1]):
                 yield self._candidate(name, " ".join(quotes), [(turn, quote) for quote in quotes])
+
+    def _label(self, turn: Turn, one: Framed) -> Label | None:
+        """Return a sentence's label if it is worth keeping. The more of a session is work, the surer that must be."""
+        text = one.sentence.text
+        if one.disowned or len(text) > MAX_TEXT or text.endswith((":", "：")):
+            return None
+        chance = self.chances[_bare(turn, text)]
+        name = _best(chance)
+        work = (sum(self.tasks) - chance[Label.TASK]) / (len(self.tasks) + 1)
+        if KINDS[name] is Kind.PROCEDURE:  # A person reviews it, so a wrong one costs less.
+            caution = CORRECTING if turn.correction else 1 + work
+        else:
+            caution = 1 + (AMID_WORK - 1) * work
+        return name if _is_lasting(chance, caution) else None
 
     def _requests(self, position: int) -> Iterator[Candidate]:
         """Guarantee 7: every request to remember or forget becomes a candidate."""
@@ -277,18 +291,11 @@ def _chances(texts: list[str]) -> dict[str, Chances]:
     return {text: chances.get(told[text], asked) for text in texts}
 
 
-def _is_lasting(chance: Chances, task_factor: float) -> bool:
-    costs = (
-        chance[name] * cost * (task_factor if name is Label.TASK else 1)
-        for name, (cost, _) in PASSING.items()
+def _is_lasting(chance: Chances, caution: float) -> bool:
+    return sum(chance[name] for name in KINDS) > caution * sum(
+        chance[name] * cost for name, (cost, _) in PASSING.items()
     )
-    return sum(chance[name] for name in KINDS) > sum(costs)
 
 
 def _best(chance: Chances) -> Label:
     return max(KINDS, key=chance.__getitem__)
-
-
-def _can_stand(one: Framed) -> bool:
-    text = one.sentence.text
-    return not one.disowned and len(text) <= MAX_TEXT and not text.endswith((":", "："))

@@ -14,7 +14,6 @@ from slowwave.records.session import Author, Turn
 from slowwave.text.classifier import classifier, screened
 from slowwave.text.cues import requested
 from slowwave.text.memo import memo
-from slowwave.text.pasted import pasted_spans
 from slowwave.text.sentences import Sentence, own_sentences, sentences
 
 
@@ -67,8 +66,8 @@ def framed(turns: Sequence[Turn], sure: float = LIKELY) -> dict[int, list[Framed
         if turn.author is not Author.HUMAN:
             continue
         read = _frames(turn.text, sure)
-        asked = _closing_frame(turns[position - 1], sure) if position else Frame.PLAIN
-        whole = _whole_turn(turn.text, read, announced or asked is Frame.INVITATION)
+        invited = position > 0 and _invites_text(turns[position - 1], sure)
+        whole = _whole_turn(turn.text, read, announced or invited)
         announced = handed_over = False
         earlier, said = found[next(reversed(found))] if found else [], list[Framed]()
         for sentence, frame in read:
@@ -128,7 +127,7 @@ def _names(labels: list[str]) -> set[str]:
 
 def _whole_turn(text: str, read: list[tuple[Sentence, Frame]], announced: bool) -> Reason | None:
     """Return why none of a turn is the person's own, if so."""
-    if announced and not pasted_spans(text):
+    if announced:
         return Reason.PASTED
     if any(frame is Frame.SCRIPT for _, frame in read):
         return Reason.NOT_HUMAN
@@ -144,14 +143,14 @@ def _disown(said: list[Framed], reason: Reason) -> list[Framed]:
 def _awaits_text(text: str, handover: Sentence) -> bool:
     lead = _LEAD.match(handover.text)
     rest = text[handover.start + lead.end() if lead else handover.end :].strip()
-    return not rest or (not lead and len(rest) <= _ANNOUNCEMENT and not pasted_spans(text))
+    return not rest or (not lead and len(rest) <= _ANNOUNCEMENT)
 
 
-def _closing_frame(turn: Turn, sure: float) -> Frame:
+def _invites_text(turn: Turn, sure: float) -> bool:
+    """Return whether the assistant asks for a text, or a program's line announces its output."""
     if turn.author is not Author.ASSISTANT:
-        return Frame.PLAIN
-    last = [sentence.text for sentence in sentences(turn.text[-300:])[-1:]]
-    return next(_read(last, sure), Frame.PLAIN)
+        return turn.author is Author.TOOL and "\n" not in turn.text and turn.text.endswith(":")
+    return Frame.INVITATION in _read([one.text for one in sentences(turn.text[-300:])[-1:]], sure)
 
 
 @memo(2048)

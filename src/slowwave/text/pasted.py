@@ -91,7 +91,7 @@ def _tagged(text: str) -> Iterator[Span]:
     last = {BLOCK_TAG: 0}
     for tag in _TAG.finditer(text):
         name = tag[2].lower()
-        if name in _OWN_TAGS:
+        if name in _OWN_TAGS or (name == "task" and tag.start() == 0):
             continue
         if not tag[1]:
             opened.setdefault(name, []).append(tag.start())

@@ -29,6 +29,10 @@ _OPENER = (
 _DOTTED_NAME = re.compile(rf"(?<=[A-Za-z0-9_)\]]\.)(?!{_OPENER})[A-Z]")
 """A full stop with no space after it, as in "os.Exit", ends a sentence only before a word that often opens one."""
 _BULLET = re.compile(r"\s*+(?:(?:[-*•+]|\d{1,2}[.)]|#{1,6})\s++)?")
+_ENVELOPE = re.compile(
+    r"^\[[^\]\n]{0,80}?\b\d\d?:\d\d[^\]\n]{0,30}+\] |</?(?:user_query|user_message)>|\A<task>|</task>", re.M
+)
+"""What a harness puts around the person's words: the time, or a tag."""
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _LETTER = re.compile(r"[^\W_]")
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff]")
@@ -52,7 +56,8 @@ def own_sentences(text: str) -> list[Sentence]:
     """Guarantee 2, within a turn: the sentences that the person did not quote or paste."""
     own: list[Sentence] = []
     at = 0
-    for start, end in [*pasted_spans(text), (len(text), len(text))]:
+    left_out = [*pasted_spans(text), *(match.span() for match in _ENVELOPE.finditer(text))]
+    for start, end in [*sorted(left_out), (len(text), len(text))]:
         if start > at:
             own.extend(_between(text, at, start))
         at = max(at, end)
