@@ -48,18 +48,18 @@ def _written(folder):
 
 
 def _neutral():
-    pairs = _written("sentences")
+    pairs = [(text, label) for text, label in _written("sentences") if label[0] != "_"]
     return [text for text, label in pairs if label not in ("unmeant", "quoted") and not _SLOT.search(text)]
 
 
 def _filled(pairs, times):
-    """Replace each template with this many sentences. They stay the same while the sentences do."""
+    """Replace each template with this many sentences. The choice is seeded."""
     whole = [(text, label) for text, label in pairs if not _SLOT.search(text)]
     by_label = defaultdict(list)
     for text, label in whole:
         if text.isascii() and len(text) < 70:
             by_label[label].append((text, label))
-            by_label[""].append((text, label))
+            by_label[""] += [(text, label)] * (label[0] != "_")
     made = []
     for template, label in pairs:
         chance = random.Random(template)
@@ -67,7 +67,7 @@ def _filled(pairs, times):
             chosen = [chance.choice(by_label[slot]) for slot in slots]
             text = _SLOT.sub("{}", template).format(*(text.rstrip(".!") for text, _ in chosen))
             made.append((text, chosen[0][1] if label == "same" else label))
-    return whole + made
+    return [(text, label) for text, label in whole if label[0] != "_"] + made
 
 
 RECIPES = [

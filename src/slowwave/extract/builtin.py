@@ -39,6 +39,8 @@ class Label(StrEnum):
     NOTHING = "nothing"
     TASK = "task"
     """Talk about the work at hand, which often sounds like a fact or a rule."""
+    ERRAND = "errand"
+    """A customer's business of the day, which often sounds like a fact or a wish."""
     ONE_OFF = "one_off"
     UNMEANT = "unmeant"
     """Supposed, asked or joked."""
@@ -62,14 +64,15 @@ KINDS = {
 """The labels that last."""
 PASSING = {
     Label.NOTHING: (0.65, Reason.NOT_ASSERTED),
-    Label.TASK: (4, Reason.ONE_OFF),
+    Label.TASK: (3, Reason.ONE_OFF),
+    Label.ERRAND: (1.5, Reason.ONE_OFF),
     Label.ONE_OFF: (2, Reason.ONE_OFF),
-    Label.UNMEANT: (2, Reason.NOT_ASSERTED),
+    Label.UNMEANT: (1.5, Reason.NOT_ASSERTED),
     Label.QUOTED: (2, Reason.PASTED),
     Label.VAGUE: (2, Reason.NEEDS_CONTEXT),
 }
 """The others: what keeping one costs, where keeping a lasting one gains 1, and the reason for refusing it."""
-AMID_WORK, CORRECTING = 4.0, 0.3
+AMID_WORK, CORRECTING = 5.0, 0.3
 """Factors on those costs: in a session full of tasks, and for a rule that was typed while stopping the agent."""
 WORTH_EMBEDDING = 0.06
 PLAINLY_PASSING, SURELY_PASSING = 0.65, 0.97
@@ -114,7 +117,7 @@ class BuiltinExtractor:
             key=pending.key, start=pending.start, end=end, unreadable=_is_unreadable(said)
         )
         if any(_is_lasting(chances[text], CORRECTING) or requested(text) for text in said):
-            tasks = [chances[text][Label.TASK] for text in said]
+            tasks = [_work(chances[text]) for text in said]
             extraction.candidates += _Reader(pending.session, chances, tasks, self.pin).candidates(
                 pending.start
             )
@@ -147,7 +150,7 @@ def doubt(turns: Sequence[Turn], position: int, sentence: str) -> Reason | None:
     if one and chance[Label.FRAGMENT] > 0.5 and follows_another(turns, position, one.sentence):
         return Reason.NEEDS_CONTEXT
     # Much that is worth keeping sounds like a task or small talk, so those must be nearly certain.
-    plainly = sum(chance[name] for name in PASSING if name not in (Label.TASK, Label.NOTHING))
+    plainly = sum(chance[name] for name in PASSING if name not in (Label.TASK, Label.ERRAND, Label.NOTHING))
     if plainly < PLAINLY_PASSING and sum(chance[name] for name in PASSING) < SURELY_PASSING:
         return None
     return PASSING[max(PASSING, key=chance.__getitem__)][1]
@@ -198,7 +201,7 @@ class _Reader:
             return None
         chance = self.chances[_bare(turn, text)]
         name = _best(chance)
-        work = (sum(self.tasks) - chance[Label.TASK]) / (len(self.tasks) + 1)
+        work = (sum(self.tasks) - _work(chance)) / (len(self.tasks) + 1)
         if KINDS[name] is Kind.PROCEDURE:  # A person reviews it, so a wrong one costs less.
             caution = CORRECTING if turn.correction else 1 + work
         else:
@@ -295,6 +298,10 @@ def _is_lasting(chance: Chances, caution: float) -> bool:
     return sum(chance[name] for name in KINDS) > caution * sum(
         chance[name] * cost for name, (cost, _) in PASSING.items()
     )
+
+
+def _work(chance: Chances) -> float:
+    return chance[Label.TASK] + chance[Label.ERRAND]
 
 
 def _best(chance: Chances) -> Label:
