@@ -1,4 +1,5 @@
 import asyncio
+import re
 import socket
 import subprocess
 import sys
@@ -117,3 +118,24 @@ def test_start_up_leaves_heavy_libraries_out(module, heavy):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "slowwave.client" in loaded.split() and not set(heavy.split()) & set(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("whom", "left"),
+    [
+        (["--user", "ana"], ["acme bo", "default ana", "zeta ana"]),
+        (["--user", "bo"], ["acme ana", "acme ana by her key", "default ana", "zeta ana"]),
+        (["--whole-tenant"], ["default ana", "zeta ana"]),
+    ],
+)
+def test_erasing_clears_the_spool_when_the_key_supplied_the_tenant_or_user(world, home, down, whom, left):
+    for tenant, user in (("acme", "ana"), ("acme", "bo"), ("zeta", "ana"), ("default", "ana")):
+        Slowwave(down, world.key("agent", "bot", tenant)["key"]).report(chat(f"{tenant} {user}", user=user))
+    Slowwave(down, world.key("user", "ana", "acme")["key"]).report(chat("acme ana by her key", user=None))
+    for path in spooled(home.spool):  # What a crash in the middle of a write leaves.
+        path.with_name(f".{path.name}.0.new").write_bytes(path.read_bytes()[:-20])
+    assert cli("erase", "--tenant", "acme", *whom, "--dry-run").status == 0 and len(spooled(home.spool)) == 5
+    receipt = cli("erase", "--tenant", "acme", *whom, "--yes", "--json").json
+    files = [path.read_text() for path in home.spool.rglob("*") if path.is_file()]
+    assert sorted(re.search('"text":"(.*?)"', text)[1] for text in files) == sorted(left * 2)
+    assert receipt["removed"]["spooled"] == 10 - len(files)

@@ -76,7 +76,7 @@ def sync(folder: Path, files: Mapping[str, str], *, force: bool = False) -> Sync
 def write_privately(path: Path, content: bytes) -> None:
     """Write a file atomically, readable only by the current user."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f".{token_hex(8)}.new")
+    draft = path.with_name(f".{path.name}.{token_hex(8)}.new")
     try:
         draft.touch(mode=0o600, exist_ok=False)
         draft.write_bytes(content)

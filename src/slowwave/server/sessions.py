@@ -53,6 +53,11 @@ _SESSION = {
         "team": _name("The team."),
         "workspace": _name("The workspace."),
         "ended_at": _time("When the session ended."),
+        "customers": {
+            "type": ["boolean", "null"],
+            "description": "If true, its proposals join the customers' queue.",
+        },
+        "source": _name("A source that slowwave.toml names, whose settings then apply. For an operator."),
         "do_not_remember": {"type": "boolean", "description": "If true, nothing is stored."},
     },
     "examples": [

@@ -41,7 +41,14 @@ class Assignment(Strict):
 def post_session(server: Server, caller: Caller, session: dict[str, Any]) -> Accepted:
     """Store one session, as OpenAI chat messages with context, and start its consolidation."""
     read = read_session(session)
-    counts = deliver(server, caller, Delivery(sessions=[read] if read else [], trigger=True))
+    # A `source` that the configuration does not know is only a label of the harness's.
+    known = {rule.source: False for rule in server.config.policy}
+    known |= {source.name: source.customers for source in server.config.sources}
+    source = next((name for name in known if name == session.get("source")), None)
+    delivery = Delivery(
+        sessions=[read] if read else [], source=source, customers=known.get(source, False), trigger=True
+    )
+    counts = deliver(server, caller, delivery)
     return Accepted(id=read and read.id, **counts.model_dump())
 
 
@@ -240,7 +247,6 @@ class _Merge:
             user=user,
             session=session.id,
             source=self._delivery.source,
-            from_customer=self._delivery.customers,
         )
 
     def _new_turns(self, progress: SessionState, session: Session) -> list[Turn]:
@@ -286,5 +292,6 @@ class _Merge:
         )
         progress.turns, progress.ended_at, progress.received_at = len(kept), ended_at, self._at
         progress.state = State.WAITING if progress.user else State.UNOWNED
+        progress.from_customer |= self._delivery.customers or session.customers
         progress.posted |= self._delivery.trigger
         self.changed.add(progress.id)

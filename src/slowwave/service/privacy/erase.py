@@ -11,6 +11,7 @@ from slowwave.records.session import Author
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import require
 from slowwave.rules.erasure import without_person
+from slowwave.runtime.spool import find_spooled
 from slowwave.service import links
 from slowwave.service.privacy.purge import order_purge, purge
 from slowwave.service.recall.exports import exports_of
@@ -47,6 +48,8 @@ class Removed(Record):
     keys: int = 0
     grants: int = 0
     exports: int = 0
+    spooled: int = 0
+    """Files of sessions that waited in this data directory to be delivered."""
     other_memories: int = 0
     other_sessions: int = 0
     """Shared records and other people's that lost this person's name or words."""
@@ -74,9 +77,14 @@ def erase(server: Server, caller: Caller, request: Erasure) -> Receipt:
         raise Invalid("Name either the `user` or `whole_tenant`.")
     receipt = Receipt(tenant=caller.tenant, user=user, dry_run=request.dry_run)
     partition = server.ids.partition(caller.tenant, user)
+    # Only the keys tell whose some of these are, so they go before the keys' deletion commits.
+    spooled = list(find_spooled(server.home, server.keyring.keys, caller.tenant, user))
+    receipt.removed.spooled = len(spooled)
     with server.write(caller, "erase", dry_run=request.dry_run) as uow:
         _require(caller, user)
         _erase(server, uow, receipt, partition)
+        for path in () if request.dry_run else spooled:
+            path.unlink(missing_ok=True)
     if request.dry_run:
         with server.read(caller, "erase.dry_run") as uow:
             uow.note(caller.tenant, partition)

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from slowwave.errors import Unavailable
 from slowwave.records.lifecycle import MaintenanceTask
-from slowwave.runtime.spool import erase_spooled
 from slowwave.service.recall.exports import exports_of, rewrite_exports
 from slowwave.service.server import Server
 from slowwave.store import UnitOfWork
@@ -36,7 +35,6 @@ def purge(server: Server) -> list[str]:
             exports += rewrite_exports(server, export.tenant, erased=export.selection.user)
         exports += rewrite_exports(server)
         server.store.purge()
-        erase_spooled(server.home, lambda tenant, user: server.ids.partition(tenant, user) in task.erased)
         for log in filter(Path.exists, (server.home.log, server.home.sender_log)):
             os.truncate(log, 0)
         with server.write() as uow:
