@@ -8,6 +8,7 @@ from training.recipe import HERE, Recipe, labelled
 
 HELD_OUT = HERE / "held-out.txt"
 _SLOT = re.compile(r"\{(\w*)\}")
+_SETTING_UP = ("handover", "handback", "invitation", "pretence", "earnest", "retraction")
 _PERSON = re.compile(
     r"\b(?:he|she|his|her|him|wife|husband|partner|sons?|daughters?|kids?|children|m[ou]m|mother|dad|father|parents"
     r"|sisters?|brothers?|\w*friends?|grand\w+|uncle|aunt|cousin|niece|nephew|boss|colleague|roommate|dogs?|cats?)\b",
@@ -22,7 +23,7 @@ _LIKE_A_FRAME = re.compile(
 
 def statements():
     """Return the sentences of sentences/, and as passing ones those that set up a frame."""
-    frames = [text for text, label in _written("frames") if label not in ("plain", "speaker", "script")]
+    frames = [text for text, label in _written("frames") if label in _SETTING_UP]
     return _filled(_written("sentences"), 12) + [(text, "nothing") for text in frames if "{" not in text][::2]
 
 
@@ -37,7 +38,7 @@ def people():
     written = labelled(HERE / "people.txt")
     texts = [
         text
-        for text in _neutral() + [text for text, _ in _written("frames")]
+        for text in _neutral() + [text for text, _ in _written("frames") if "{" not in text]
         if (text, "other") not in written
     ]
     return written + [(text, "other" if _PERSON.search(text) else "nobody") for text in texts[::2]]

@@ -18,7 +18,8 @@ from slowwave.service.recall import context as recall
 from slowwave.service.tombstones import TombstoneSet
 from slowwave.text.embedding import LocalEmbedder
 from slowwave.text.sentences import normalise, sentences
-from training.train import HELD_OUT, examples, labelled
+from training.extractor import HELD_OUT, frames, statements
+from training.recipe import labelled
 
 BUILTIN = Settings(model=ModelSettings(), budget=Budget())
 
@@ -156,6 +157,6 @@ def test_no_sentence_of_the_suite_is_one_that_the_builtin_extractor_was_trained_
         return messages + getattr(step, "remember", [])
 
     ours = split(text for case in suite.values() for step in case.steps for text in said(step))
-    theirs = split(text for text, _ in examples() + labelled(HELD_OUT))
+    theirs = split(text for text, _ in statements() + frames() + labelled(HELD_OUT))
     assert len(ours) > 250 and len(theirs) > 1000
     assert {shared for shared in ours & theirs if len(shared.encode()) > 12} == set()  # Any chat has an "OK".

@@ -64,7 +64,7 @@ KINDS = {
 """The labels that last."""
 PASSING = {
     Label.NOTHING: (0.65, Reason.NOT_ASSERTED),
-    Label.TASK: (3, Reason.ONE_OFF),
+    Label.TASK: (2.5, Reason.ONE_OFF),
     Label.ERRAND: (1.5, Reason.ONE_OFF),
     Label.ONE_OFF: (2, Reason.ONE_OFF),
     Label.UNMEANT: (1.5, Reason.NOT_ASSERTED),
@@ -74,6 +74,8 @@ PASSING = {
 """The others: what keeping one costs, where keeping a lasting one gains 1, and the reason for refusing it."""
 AMID_WORK, CORRECTING = 5.0, 0.3
 """Factors on those costs: in a session full of tasks, and for a rule that was typed while stopping the agent."""
+CLEAR = 0.38
+"""The least chance of its kind that a kept sentence has. One that might be anything is usually nothing."""
 WORTH_EMBEDDING = 0.06
 PLAINLY_PASSING, SURELY_PASSING = 0.65, 0.97
 _CLASSIFIERS = ("statement", "statement-glance", "frame", "frame-glance", "other-person")
@@ -89,7 +91,15 @@ class BuiltinExtractor:
     def __init__(self) -> None:
         weights = [classifier(name).digest for name in _CLASSIFIERS]
         cues = [file.read_text("utf-8") for file in CUE_LISTS]
-        limits = (PASSING, AMID_WORK, CORRECTING, WORTH_EMBEDDING, framing.LIKELY, framing.WORTH_EMBEDDING)
+        limits = (
+            PASSING,
+            AMID_WORK,
+            CORRECTING,
+            CLEAR,
+            WORTH_EMBEDDING,
+            framing.LIKELY,
+            framing.WORTH_EMBEDDING,
+        )
         self.pin = _PIN + hashlib.sha256(ascii((REVISION, weights, cues, limits)).encode()).hexdigest()[:16]
 
     @property
@@ -117,8 +127,8 @@ class BuiltinExtractor:
             key=pending.key, start=pending.start, end=end, unreadable=_is_unreadable(said)
         )
         if any(_is_lasting(chances[text], CORRECTING) or requested(text) for text in said):
-            tasks = [_work(chances[text]) for text in said]
-            extraction.candidates += _Reader(pending.session, chances, tasks, self.pin).candidates(
+            work = [_work(chances[text]) for text in said]
+            extraction.candidates += _Reader(pending.session, chances, work, self.pin).candidates(
                 pending.start
             )
         return extraction
@@ -159,11 +169,11 @@ def doubt(turns: Sequence[Turn], position: int, sentence: str) -> Reason | None:
 class _Reader:
     """Chooses the sentences of one session."""
 
-    def __init__(self, session: Session, chances: dict[str, Chances], tasks: list[float], pin: str) -> None:
+    def __init__(self, session: Session, chances: dict[str, Chances], work: list[float], pin: str) -> None:
         self.session, self.chances, self.pin = session, chances, pin
         self.turns = with_speakers(session.turns)
         self.said = framed(self.turns)
-        self.tasks = tasks
+        self.work = work
 
     def candidates(self, start: int) -> Iterator[Candidate]:
         for position in (position for position in self.said if position >= start):
@@ -176,37 +186,40 @@ class _Reader:
 
     def _statements(self, position: int) -> Iterator[Candidate]:
         turn, said = self.turns[position], self.said[position]
-        labels = [self._label(turn, one) for one in said]
-        asks = any(
-            not name and len(one.sentence.text.encode("utf-8", "replace")) > _PLEASANTRY
-            for one, name in zip(said, labels, strict=True)
-        )
-        for at, (one, name) in enumerate(zip(said, labels, strict=True)):
+        asks = [
+            one
+            for one in said
+            if len(one.sentence.text.encode("utf-8", "replace")) > _PLEASANTRY
+            and not _is_lasting(self.chances[_bare(turn, one.sentence.text)], 1)
+        ]
+        previous = None
+        for at, one in enumerate(said):
+            name = self._label(position, one, beside_an_ask=any(ask is not one for ask in asks))
             quotes = [one.sentence.text]
-            if name is Label.PRONOUN and at and labels[at - 1] is Label.FACT:
-                quotes.insert(0, said[at - 1].sentence.text)
-            elif name is None or name is Label.PRONOUN:
-                continue
-            if name is Label.STYLE and asks:
-                continue
-            if name is Label.FRAGMENT and follows_another(self.turns, position, one.sentence):
-                continue
-            if is_readable(quotes[-1]):
+            if name is Label.PRONOUN:
+                quotes = [said[at - 1].sentence.text, *quotes] if previous is Label.FACT else []
+            if name and quotes and is_readable(quotes[-1]):
                 yield self._candidate(name, " ".join(quotes), [(turn, quote) for quote in quotes])
+            previous = name
 
-    def _label(self, turn: Turn, one: Framed) -> Label | None:
-        """Return a sentence's label if it is worth keeping. The more of a session is work, the surer that must be."""
-        text = one.sentence.text
+    def _label(self, position: int, one: Framed, *, beside_an_ask: bool) -> Label | None:
+        """Return a sentence's label if it is worth keeping where it stands."""
+        turn, text = self.turns[position], one.sentence.text
+        chance = dict(self.chances[_bare(turn, text)])
         if one.disowned or len(text) > MAX_TEXT or text.endswith((":", "：")):
             return None
-        chance = self.chances[_bare(turn, text)]
+        work = (sum(self.work) - _work(chance)) / (len(self.work) + 1)
+        if beside_an_ask:
+            chance[Label.ONE_OFF], chance[Label.STYLE] = chance[Label.ONE_OFF] + chance[Label.STYLE], 0
+        if chance[Label.FRAGMENT] > WORTH_EMBEDDING and follows_another(self.turns, position, one.sentence):
+            chance[Label.VAGUE], chance[Label.FRAGMENT] = chance[Label.VAGUE] + 2 * chance[Label.FRAGMENT], 0
         name = _best(chance)
-        work = (sum(self.tasks) - _work(chance)) / (len(self.tasks) + 1)
         if KINDS[name] is Kind.PROCEDURE:  # A person reviews it, so a wrong one costs less.
             caution = CORRECTING if turn.correction else 1 + work
         else:
             caution = 1 + (AMID_WORK - 1) * work
-        return name if _is_lasting(chance, caution) else None
+        clear = sum(chance[other] for other, kind in KINDS.items() if kind is KINDS[name]) >= CLEAR
+        return name if clear and _is_lasting(chance, caution) else None
 
     def _requests(self, position: int) -> Iterator[Candidate]:
         """Guarantee 7: every request to remember or forget becomes a candidate."""
@@ -301,7 +314,7 @@ def _is_lasting(chance: Chances, caution: float) -> bool:
 
 
 def _work(chance: Chances) -> float:
-    return chance[Label.TASK] + chance[Label.ERRAND]
+    return chance[Label.TASK] + chance[Label.ERRAND] + chance[Label.QUOTED]
 
 
 def _best(chance: Chances) -> Label:

@@ -49,7 +49,7 @@ _MAYBE = 0.3
 
 _FRAMING = [frame for frame in Frame if frame is not Frame.PLAIN]
 _LEAD = re.compile(r"(.{1,160}?)(?::(?!\S)|：)", re.S)
-_SPEAKER = re.compile(r"^([^\s:：][^\n:：,.]{0,30})(?:: |：)", re.M)
+_SPEAKER = re.compile(r"^(<\w{1,30}(?=> )|[^\s:：][^\n:：,.]{0,30}(?=: |：))", re.M)
 _HEADING = re.compile(r"^#{1,4} \Z", re.M)
 """A turn with several headings is a document."""
 _DELIMITED = re.compile(r"\s*+(?:[>\"“„«「『<]|```|~~~)")
@@ -104,7 +104,7 @@ def with_speakers(turns: Sequence[Turn]) -> list[Turn]:
     }
     names = _names(list(openings.values()))
     return [
-        turn.model_copy(update={"name": re.sub(r"^\w+\[|^[\[@]|\]$", "", openings[position])})
+        turn.model_copy(update={"name": re.sub(r"^\w+\[|^[<\[@]|\]$", "", openings[position])})
         if openings.get(position) in names
         else turn
         for position, turn in enumerate(turns)
@@ -118,7 +118,7 @@ def _names(labels: list[str]) -> set[str]:
     names = {
         label
         for label, frame in zip(
-            distinct, _read([label.strip("[]") for label in distinct], LIKELY), strict=True
+            distinct, _read([label.strip("<[]") for label in distinct], LIKELY), strict=True
         )
         if frame is Frame.SPEAKER
     }

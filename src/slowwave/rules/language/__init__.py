@@ -1,1 +1,0 @@
-"""The words by which validation reads English, German, French, Spanish, Chinese and Japanese."""
