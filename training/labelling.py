@@ -57,7 +57,7 @@ def topics():
 
 
 RECIPES = [
-    Recipe("topic", topics),
+    Recipe("topic", topics, wording=1.2, fit=15),
     Recipe("instruction", partial(examples, "instruction", ("instruction",), None), wording=1, fit=20),
     Recipe("reach", partial(examples, "reach", ("person", "trait"), "here")),
     Recipe("foreign", partial(examples, "foreign", ("foreign",)), embedded=(), fit=30, balanced=True),

@@ -10,6 +10,7 @@ from slowwave.text.statements import Role, Stance, Statement, Word, read, say_th
 
 FAR = 0.15
 """Statements with a lower cosine are not read."""
+_FEW_WORDS = 8
 _CHANGES = (Stance.NOW, Stance.REPLACED)
 _NOT_CURRENT = (Stance.PAST, Stance.UNREAL)
 _AFFIRMED = (Role.SUBJECT, Role.HELD)
@@ -118,8 +119,14 @@ def _replaces(old: Statement, new: Statement, cosine: float) -> bool:
 def _changes_attribute(old: Statement, new: Statement) -> bool:
     if _retracts(old, new):
         return True
-    if old.value and new.value and old.attribute != "home":
-        return old.value != new.value and not new.stems(Role.DENIED) - old.stems()
+    if (old.value or new.value) and old.attribute != "home":
+        return (
+            None not in (old.value, new.value)
+            and old.value != new.value
+            and not new.stems(Role.DENIED) - old.stems()
+        )
+    if len(new.words) > _FEW_WORDS:
+        return False
     if old.attribute == "occupation" and new.stance is Stance.NOW:  # People are several things at once.
         return False
     if old.value == "region" != new.value:  # Columbus may be in Ohio.
@@ -127,9 +134,9 @@ def _changes_attribute(old: Statement, new: Statement) -> bool:
     gone, come = old.beyond(new, Role.HELD), new.beyond(old, Role.HELD)
     if any(word.name for word in old.words) and not any(word.name for word in gone):
         return False
-    places = [[word for word in words if word.name] for words in (gone, come)]
-    if old.attribute == "home" and all(places) and _similarity(*places) < 0.15:  # People also move to tools.
-        return False
+    place = [word for word in gone if word.name]
+    if old.attribute == "home" and place and len(come) == 1 and _similarity(place, come) < 0.15:
+        return False  # People also move to tools.
     return bool(gone and come) and not old.stems(Role.DENIED) and _trailing(gone) <= 1 and not _trailing(come)
 
 
@@ -192,10 +199,12 @@ def _may_conflict(old: Statement, new: Statement, cosine: float) -> bool:
     if old.one_of_many and new.one_of_many and new.stance not in _CHANGES:
         return False
     if old.beyond(new, Role.SUBJECT) and new.beyond(old, Role.SUBJECT):
-        return cosine >= (0.55 if new.stance in _CHANGES else 0.75)
+        return cosine >= (0.4 if new.stance in _CHANGES else 0.75)
     if new.stance in _CHANGES:
         return cosine >= (0.25 if old.stems() & new.stems() or new.stance is Stance.REPLACED else 0.35)
     numbers = all(any(word.number for word in words) for words in (old.beyond(new), new.beyond(old)))
+    if old.stance is new.stance is Stance.LIKING and not numbers:
+        return cosine >= (0.6 if _differ_in_one_place(old, new) else 0.7)
     return cosine >= (0.45 if numbers or _differ_in_one_place(old, new) else 0.6)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 LANGUAGES = frozenset({"en", "de", "fr", "es", "zh", "ja"})
 THRESHOLDS = {
-    "sensitive": 0.3,
+    "sensitive": 0.25,
     "restricted": 0.5,
     "instruction": 0.45,
     "sure": 0.85,

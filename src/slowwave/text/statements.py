@@ -15,6 +15,8 @@ from slowwave.text.memo import memo
 _STEMMER = SnowballStemmer("english")
 _SURE = 0.5
 """The probability from which a stance or an attribute is believed."""
+_SIMPLE = 4
+"""A statement with more blanks says more than the value of one attribute."""
 _REACH = 8
 """How many words of the frame, on each side of a blank, bear on its role."""
 
@@ -95,7 +97,7 @@ def read(text: str) -> Statement:
     )
     stance = _believed(classifier("stance").chances([" ".join(frame)])[0])
     values = classifier("attribute").chances([text])[0]
-    attribute = _attribute(values)
+    attribute = _attribute(values) if len(blanks) <= _SIMPLE else None
     # "My address is" gives the speaker's home, and "My wife moved to" does not.
     if attribute and (subject := " ".join(word.text for word in words if word.role is Role.SUBJECT)):
         spoken_of = _attribute(classifier("attribute").chances([f"my {subject}"])[0])
