@@ -62,7 +62,12 @@ def read_session(record: object) -> Session | None:
 
 def _refuse_memory_settings(record: Json) -> None:
     """Refuse a field that would read as a setting of the session's memories. Any other is a mere label."""
-    choices = {"sensitivity": list(Sensitivity), "scope": list(Level), "tier": list(Tier), "kind": list(Kind)}
+    choices: dict[str, list[str]] = {
+        "sensitivity": list(Sensitivity),
+        "scope": list(Level),
+        "tier": list(Tier),
+        "kind": list(Kind),
+    }
     named = [name for name, values in choices.items() if str(record.get(name)).lower() in values]
     named += [name for name in ("expires_at", "retention_days") if record.get(name) is not None]
     if named:
