@@ -9,8 +9,8 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_stat
 from tests.world import candidate, chat, texts
 
 TOPICS = {
-    "home": ["I live in Berlin.", "I live in Oslo.", "I live in Rome."],
-    "indentation": ["I prefer tabs for indentation.", "I prefer spaces for indentation."],
+    "home": ["I now live in Berlin.", "I now live in Oslo.", "I now live in Rome."],
+    "indentation": ["I now prefer tabs for indentation.", "I now prefer spaces for indentation."],
     "pet": ["I have a dog."],
 }
 SENTENCES = [(topic, text) for topic, options in TOPICS.items() for text in options]

@@ -38,6 +38,7 @@ def test_one_thing_in_other_words_is_one_memory_whichever_comes_first(row):
     I have two kids. | I have three kids. | I have 4 kids.
     I like coffee. | I don't like coffee. | I like iced coffee.
     I eat meat. | I never eat meat.
+    I prefer tabs. | I prefer wide tabs.
     I smoke. | I quit smoking. | I used to smoke.
     I prefer tea to coffee. | I prefer coffee to tea.
     I prefer short answers. | I prefer long answers. | I prefer short commit messages. | I don't like short answers.
@@ -60,6 +61,7 @@ def test_another_number_name_negation_subject_or_order_never_merges(row):
 @rows("""
     I live in Berlin. | I moved to Lisbon. | I live in Tartu now.
     I live in Ghent. | I no longer live in Ghent.
+    I live in Ghent. | That's wrong, I never lived in Ghent.
     I work at Acme. | I now work at Globex. | I left Globex.
     I prefer tabs. | I switched to spaces. | I prefer tabs again.
     We're on the Starter plan. | We upgraded to the Team plan. | We're on the Scale plan now.

@@ -213,6 +213,7 @@ def test_only_six_languages_are_readable(text, readable):
     rows("""
     I'm on leave until Friday. | yes
     I'm in Lisbon this week. | yes
+    I'm based in Oslo until 12 May 2029. | yes
     I am allergic to penicillin, as the doctor confirmed this week. | no
     Q4 is November through January. | no
     I adopted a cat yesterday. | no

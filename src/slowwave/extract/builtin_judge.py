@@ -1,6 +1,7 @@
 """The built-in judge. It merges or retires only when it is sure, and otherwise links what may conflict."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from slowwave.records.extraction import Verdict
 from slowwave.text.classifier import embed
@@ -56,7 +57,11 @@ def _repeats(old: Statement, new: Statement, cosine: float) -> bool:
         return (old.frame, _order(old, new)) == (new.frame, _order(new, old)) and not extra
     same_attribute = old.attribute is not None and old.attribute == new.attribute
     if same_attribute and old.value and new.value and old.attribute != "home":
-        return old.value == new.value and all(_is_reworded(word, other) for word, other in extra)
+        return (
+            old.value == new.value
+            and not (_narrows(old, new) or _narrows(new, old))
+            and all(_is_reworded(word, other) for word, other in extra)
+        )
     if old.stems(Role.DENIED) != new.stems(Role.DENIED) or _swapped(old, new):
         return False
     if len(extra) == 1 and stances == {Stance.LIKING} and cosine >= 0.88:
@@ -84,6 +89,15 @@ def _swapped(old: Statement, new: Statement) -> bool:
     """Say whether words traded places, as in "lint before tests". "Teal is my colour" only turns around."""
     ours, theirs = _order(old, new), _order(new, old)
     return ours != theirs and (old.frame == new.frame or len(ours) > 2 or old.stance is not new.stance)
+
+
+def _narrows(one: Statement, other: Statement) -> bool:
+    """Say whether it only adds a word in front of one of the other's, as "wide tabs" does."""
+    added = one.beyond(other)
+    return not other.beyond(one) and any(
+        word in added and following not in added and word.blank == following.blank
+        for word, following in pairwise(one.words)
+    )
 
 
 def _adds_a_verb(longer: Statement, shorter: Statement) -> bool:
@@ -148,7 +162,7 @@ def _trailing(words: Sequence[Word]) -> int:
 
 def _retracts(old: Statement, new: Statement) -> bool:
     """Say whether the later statement gives up all that the earlier one holds, and nothing narrower."""
-    if not _contradict(old, new) or new.beyond(old, Role.DENIED):
+    if not _contradict(old, new) or new.beyond(old, Role.DENIED) or len(new.beyond(old)) > 3:
         return False
     if old.stems(Role.DENIED) and not new.stems(Role.DENIED):
         return old.stems() == new.stems()
