@@ -8,7 +8,8 @@ import pytest
 import zstandard
 
 from slowwave.traces import limits
-from slowwave.traces.files import PERSONAL_FORMATS, walk
+from slowwave.traces.files import walk
+from slowwave.traces.formats.registry import is_personal
 from tests.traces.samples import TEXT, TYPED, everything, lines, problems, said, sessions, user
 
 
@@ -66,7 +67,7 @@ def test_public_traces_are_read_as_labelled(shared_data):
 
 
 def test_personal_formats_are_those_of_one_persons_own_files():
-    assert {"claude-code", "codex", "chatgpt-export", "claude-ai-export"} == PERSONAL_FORMATS
+    assert is_personal("claude-code") and is_personal("opencode") and not is_personal("plain-chat")
 
 
 @pytest.mark.parametrize(

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from slowwave.records.scope import FIELDS
-from slowwave.records.session import Session
+from slowwave.records.session import Author, Session
 from slowwave.runtime.config import FromMetadata, Source
 from slowwave.runtime.home import login_name
-from slowwave.traces.files import PERSONAL_FORMATS
+from slowwave.traces.formats.registry import is_personal
 from slowwave.traces.projects import resolve_project
 
 
@@ -37,10 +37,13 @@ class Origin:
         return list(parts.values())
 
     def _placed(self, session: Session) -> Session:
+        for turn in session.turns:
+            if turn.scripted and self.source.trust_scripts:
+                turn.author = Author.HUMAN
         values = {name: self._value(name, session) for name in ("tenant", *FIELDS)}
         if values["project"] and values["project"] != session.project:
             values["project"] = resolve_project(values["project"], self.aliases)
-        if session.format in PERSONAL_FORMATS and self.source.user is None:
+        if self.source.user is None and is_personal(session.format):
             values["user"] = values["user"] or login_name()
         if self.source.tenant and not values["tenant"]:
             values["user"] = None  # Its tenant is unknown, so it waits rather than joining the default one.

@@ -2,6 +2,7 @@
 
 from datetime import date, datetime, time
 from typing import Literal, Self
+from uuid import UUID
 
 from pydantic import Field, HttpUrl, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
@@ -11,12 +12,14 @@ from slowwave.records.base import Name, Strict, Time
 class LiveSettings(Strict):
     service: Literal["langfuse", "langsmith"]
     url: HttpUrl | None = None
-    """Without one, the service's cloud."""
+    """Without one, the address in the service's own environment variable, else its cloud."""
     key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$")
     """The variable that holds the secret key: LANGFUSE_SECRET_KEY or LANGSMITH_API_KEY by default."""
     public_key_env: str = Field(default="LANGFUSE_PUBLIC_KEY", pattern=r"^[A-Za-z_]\w*$")
     project: Name | None = None
     """The name of the LangSmith project. Langfuse keys belong to one project already."""
+    workspace_id: UUID | None = None
+    """The LangSmith workspace, which an organization's key needs. By default LANGSMITH_WORKSPACE_ID."""
     start: Time | None = None
     """Nothing earlier is read. Without it, the first pull goes back 30 days."""
     environments: list[Name] = Field(default_factory=list)

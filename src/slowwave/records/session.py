@@ -33,6 +33,10 @@ class Turn(Record):
     """For a tool turn, which is one call with its result as the text: the call's arguments, on one line."""
     failed: bool = False
     """The call ended in an error, or was refused."""
+    scripted: bool = Field(default=False, exclude=True)
+    """An injected turn that is a prompt which a program sent, perhaps for a person."""
+    formerly: tuple[Author, str] | None = None
+    """The author and text that an earlier version read, by which intake knows a turn that it has. Never stored."""
     echoes: list[tuple[int, int]] = Field(default_factory=list)
     """For the assistant: the spans that repeat a part of a tool's result that was too long to store."""
 

@@ -56,6 +56,8 @@ class Source(Steering):
     team: Mapped = None
     workspace: Mapped = None
     customers: bool = False
+    trust_scripts: bool = False
+    """Prompts given to `claude -p`, `codex exec` and their SDKs come from a person."""
     idle_seconds: NonNegativeFloat = IDLE_SECONDS
 
     @model_validator(mode="after")

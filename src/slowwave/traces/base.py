@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from slowwave.errors import Invalid
@@ -33,17 +34,36 @@ class Row(NamedTuple):
 
 
 class TextFormat(NamedTuple):
+    """A format of JSON records. `detects` sees the first records, and `read` gets all with the file's path."""
+
     name: str
     detects: Callable[[Json], bool]
-    read: Callable[[Iterable[Row]], Found]
+    read: Callable[[Iterable[Row], Path], Found]
     personal: bool = False
     """One person's own files, which name no user."""
+    folders: tuple[str, ...] = ()
+    """Where its tool keeps sessions. A pattern may hold `~`, `$VARIABLE` and `*`."""
+
+
+class DocumentFormat(NamedTuple):
+    """A format of text that is not JSON. `detects` sees its start, and `read` gets all of it."""
+
+    name: str
+    detects: Callable[[str], bool]
+    read: Callable[[str, Path], Found]
+    personal: bool = False
+    folders: tuple[str, ...] = ()
 
 
 class DatabaseFormat(NamedTuple):
     name: str
     detects: Callable[[Tables], bool]
     read: Callable[[sqlite3.Connection, Tables], Found]
+    personal: bool = False
+    folders: tuple[str, ...] = ()
+
+
+Format = TextFormat | DocumentFormat | DatabaseFormat
 
 
 def problem(message: str, line: int | None = None, *, skipped: bool = False) -> Problem:
@@ -65,7 +85,7 @@ def attempt(line: int | None, build: Callable[..., Session | None], *arguments: 
 def session_per_row(
     name: str, detects: Callable[[Json], bool], build: Callable[[Json], Session | None], *, personal: bool
 ) -> TextFormat:
-    def read(rows: Iterable[Row]) -> Found:
+    def read(rows: Iterable[Row], path: Path) -> Found:
         for row in rows:
             if isinstance(row.value, dict) and detects(row.value):
                 yield from attempt(row.line, build, row.value)

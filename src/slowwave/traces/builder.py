@@ -10,10 +10,12 @@ from pydantic import ValidationError
 from slowwave.errors import Invalid
 from slowwave.records.base import explain
 from slowwave.records.session import Author, Session, Turn
+from slowwave.text.redaction import redact
 from slowwave.traces import limits
-from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message
+from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message, text_of
 from slowwave.traces.tools import arguments_line, reports_failure
-from slowwave.traces.values import Json, clipped, safe
+from slowwave.traces.values import Json, as_name, clipped, safe
+from slowwave.traces.wrappers import typed_text
 
 _ID_CHARACTERS = 1000
 _UNKNOWN_CALL = ToolCall(None, None, None)
@@ -47,6 +49,7 @@ class SessionBuilder:
         self._calls: dict[str | None, ToolCall] = {}
         self._open: deque[_OpenCall] = deque(maxlen=limits.OPEN_CALLS)
         self._without_result: dict[int, list[Turn]] = {}
+        self._corrected: dict[str, Turn] = {}
         self._last_human = -1
         self._utc_offset: timedelta | None = None
 
@@ -56,8 +59,8 @@ class SessionBuilder:
 
     def add(
         self, id: str, parts: list[MessagePart], at: datetime | None, calls: Sequence[ToolCall] = ()
-    ) -> None:
-        """Add one message. What the person typed in it is one turn, which keeps the plain id."""
+    ) -> list[Turn]:
+        """Add one message and return its turns. What the person typed in it is one turn, which keeps the plain id."""
         if len(self.turns) + len(parts) > limits.TURNS:
             raise Invalid(f"a session has more than {limits.TURNS:,} turns, which is the limit")
         parts = _joined(parts)
@@ -74,8 +77,43 @@ class SessionBuilder:
             else:
                 self._add_without_result(opened, failed=call.failed)
         main = authors.index(Author.HUMAN) if Author.HUMAN in authors else 0
+        added: list[Turn] = []
         for n, part in enumerate(parts):
-            self.turns.append(self._turn(id if n == main else f"{id}#{n}", part, at))
+            turn = self._turn(id if n == main else f"{id}#{n}", part, at)
+            if turn.author is Author.HUMAN:
+                typed = typed_text(turn.text, added)
+                turn.scripted = part.scripted and bool(typed)
+                self.correct(
+                    turn, Author.HUMAN if typed and not part.scripted else Author.INJECTED, typed or turn.text
+                )
+            self.turns.append(turn)
+            added.append(turn)
+        return added
+
+    def add_call(
+        self,
+        id: str,
+        name: object,
+        arguments: object,
+        result: object,
+        at: datetime | None,
+        *,
+        failed: bool | None = None,
+    ) -> None:
+        """Add a tool call that is recorded together with its result."""
+        self.add(
+            id,
+            [MessagePart(Author.TOOL, text_of(result), as_name(name), failed=failed, arguments=arguments)],
+            at,
+        )
+
+    def correct(self, turn: Turn, author: Author, text: str) -> None:
+        """Give a turn another author or text in the session. `turns` keeps it as format 1 read it."""
+        if (author, text) != (turn.author, turn.text):
+            formerly = turn.author, redact(turn.text) if turn.author is Author.HUMAN else ""
+            self._corrected[turn.id] = turn.model_copy(
+                update={"author": author, "text": text, "formerly": formerly}
+            )
 
     def note_calls(self, calls: Iterable[ToolCall]) -> None:
         """Remember calls for the results that cite them. A result that cites none gets the last one's name."""
@@ -92,7 +130,7 @@ class SessionBuilder:
         fields["utc_offset"] = int(offset / timedelta(minutes=1))
         turns = list(self._without_result.get(0, ()))
         for position, turn in enumerate(self.turns, 1):
-            turns += [turn, *self._without_result.get(position, ())]
+            turns += [self._corrected.get(turn.id, turn), *self._without_result.get(position, ())]
         try:
             return Session(format=format, turns=turns, ended_at=ended_at, **fields)
         except ValidationError as error:

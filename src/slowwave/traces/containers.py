@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import sqlite3
 import zipfile
 import zlib
@@ -16,12 +17,14 @@ import zstandard
 from slowwave.errors import Invalid
 from slowwave.records.session import Problem
 from slowwave.traces import limits
-from slowwave.traces.base import DatabaseFormat, Found, Row, TextFormat, problem
-from slowwave.traces.formats.registry import FORMATS
+from slowwave.traces.base import DatabaseFormat, DocumentFormat, Found, Row, TextFormat, problem
+from slowwave.traces.formats.registry import formats
 from slowwave.traces.scanner import EXPANDS, Scanner
 from slowwave.traces.values import as_object
 
 DAMAGE = (EOFError, UnicodeError, zlib.error, zipfile.BadZipFile, zstandard.ZstdError)
+_MEMBER = re.compile(r"(?i)(?:\.(?:json|jsonl|ndjson)|(?:^|/)conversations[^/]{0,200}\.zip)$")
+"""The files of a zip that are read. OpenAI's Privacy Portal wraps ChatGPT's export in a second zip."""
 _LOOK_AT = 100
 _UNKNOWN = "not a trace in any known format"
 
@@ -36,25 +39,30 @@ def read_path(path: Path) -> Found:
         stream.seek(0)
         most = min(max(limits.EXPANSION * os.fstat(stream.fileno()).st_size, 2**24), limits.EXPANDED_BYTES)
         if magic.startswith(b"\x1f\x8b"):
-            yield from _read_text(Scanner(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), most))
+            yield from _read_text(Scanner(cast(IO[bytes], gzip.GzipFile(fileobj=stream)), most), path)
         elif magic.startswith(b"\x28\xb5\x2f\xfd"):
             reader = zstandard.ZstdDecompressor().stream_reader(stream, read_across_frames=True)
-            yield from _read_text(Scanner(reader, most))
+            yield from _read_text(Scanner(reader, most), path)
         elif magic.startswith(b"PK\x03\x04"):
-            yield from _read_zip(stream, most)
+            yield from _read_zip(stream, most, path)
         elif magic != b"SQLite format 3\0":
-            yield from _read_text(Scanner(stream))
+            yield from _read_text(Scanner(stream), path)
     if magic == b"SQLite format 3\0":
         yield from _read_database(path)
 
 
-def _read_text(scanner: Scanner) -> Found:
+def _read_text(scanner: Scanner, path: Path) -> Found:
+    start = scanner.head()
+    for document in formats():
+        if isinstance(document, DocumentFormat) and document.detects(start):
+            yield from document.read(scanner.text(), path)
+            return
     items = iter(scanner)
     head: list[Row | Problem] = []
     for item in islice(items, _LOOK_AT):
         head.append(item)
         if isinstance(item, Row) and (format := _format_of(item.value)):
-            yield from _read_rows(format, chain(head, items))
+            yield from _read_rows(format, chain(head, items), path)
             return
     cause = next((f": line {item.line}: {item.message}" for item in head if isinstance(item, Problem)), "")
     raise UnknownFormat(_UNKNOWN + cause if head else "it holds no records")
@@ -62,10 +70,10 @@ def _read_text(scanner: Scanner) -> Found:
 
 def _format_of(value: object) -> TextFormat | None:
     record = as_object(value[0] if isinstance(value, list) and value else value)
-    return next((f for f in FORMATS if isinstance(f, TextFormat) and f.detects(record)), None)
+    return next((f for f in formats() if isinstance(f, TextFormat) and f.detects(record)), None)
 
 
-def _read_rows(format: TextFormat, items: Iterable[Row | Problem]) -> Found:
+def _read_rows(format: TextFormat, items: Iterable[Row | Problem], path: Path) -> Found:
     problems: list[Problem] = []
 
     def rows() -> Iterator[Row]:
@@ -78,7 +86,7 @@ def _read_rows(format: TextFormat, items: Iterable[Row | Problem]) -> Found:
         except (Invalid, *DAMAGE) as error:
             problems.append(problem(explained(error)))
 
-    yield from format.read(rows())
+    yield from format.read(rows(), path)
     yield from problems
 
 
@@ -90,17 +98,22 @@ def explained(error: Exception) -> str:
     return (error.strerror if isinstance(error, OSError) else None) or str(error)
 
 
-def _read_zip(stream: IO[bytes], most: int) -> Found:
+def _read_zip(stream: IO[bytes], most: int, path: Path, *, nested: bool = False) -> Found:
     """Read each trace in a zip. An export's images, settings and account details are passed over."""
     try:
         with zipfile.ZipFile(stream) as archive:
             known = False
-            for member in _members(archive, most):
+            members = _members(archive, most)
+            for member in members:
                 try:
                     with archive.open(member) as inner:
-                        for found in _read_text(Scanner(inner, most)):
+                        if nested or not member.filename.lower().endswith(".zip"):
+                            read = _read_text(Scanner(inner, most), path / member.filename)
+                        else:
+                            read = _read_zip(inner, most // len(members), path / member.filename, nested=True)
+                        for found in read:
                             if isinstance(found, Problem):
-                                found.path = f"/{member.filename}"
+                                found.path = f"/{member.filename}{found.path}"
                             yield found
                     known = True
                 except UnknownFormat as error:
@@ -115,7 +128,7 @@ def _read_zip(stream: IO[bytes], most: int) -> Found:
 def _members(archive: zipfile.ZipFile, most: int) -> list[zipfile.ZipInfo]:
     if len(archive.infolist()) > limits.ZIP_MEMBERS:
         raise Invalid(f"the zip holds more than {limits.ZIP_MEMBERS:,} files, which is the limit")
-    members = [m for m in archive.infolist() if m.filename.lower().endswith((".json", ".jsonl", ".ndjson"))]
+    members = [m for m in archive.infolist() if _MEMBER.search(m.filename)]
     if sum(member.file_size for member in members) > most:
         raise Invalid(EXPANDS)
     if any(
@@ -140,10 +153,10 @@ def _read_database(path: Path) -> Found:
                 " WHERE t.type = 'table' AND t.rootpage > 0"
             ):
                 tables.setdefault(table, set()).add(column)
-            formats = [f for f in FORMATS if isinstance(f, DatabaseFormat) and f.detects(tables)]
-            if not formats:
+            matching = [f for f in formats() if isinstance(f, DatabaseFormat) and f.detects(tables)]
+            if not matching:
                 raise UnknownFormat("a SQLite database that holds no sessions in any known format")
-            for format in formats:
+            for format in matching:
                 yield from format.read(database, tables)
     except sqlite3.Error as error:
         raise Invalid(

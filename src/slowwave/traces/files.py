@@ -8,18 +8,14 @@ from typing import NamedTuple
 
 from slowwave.errors import Invalid
 from slowwave.records.session import Problem, Session
-from slowwave.traces.base import REMOTE, TextFormat
+from slowwave.traces.base import REMOTE
 from slowwave.traces.containers import DAMAGE, UnknownFormat, explained, read_path
-from slowwave.traces.formats.registry import FORMATS
 from slowwave.traces.projects import resolve_project
 from slowwave.traces.values import safe
 
-PERSONAL_FORMATS = frozenset(f.name for f in FORMATS if isinstance(f, TextFormat) and f.personal)
-"""One person's own files, whose sessions default to the login name."""
-
 _SIDECARS = ("-wal", "-shm", "-journal")
-_PASSED_OVER = (".git", "node_modules", "__MACOSX", "tool-results")
-"""In the last, Claude Code saves long tool output, which may look like a chat file."""
+_PASSED_OVER = (".git", "node_modules", "__MACOSX", "tool-results", "tool-outputs", "agent-tools")
+"""In the last three, coding agents save long tool output, which may look like a chat file."""
 
 
 class TraceFile(NamedTuple):

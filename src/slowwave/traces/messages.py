@@ -17,7 +17,7 @@ ROLES = {
 _TEXT = ("text", "input_text", "output_text", "user-prompt")
 _THOUGHT = ("thinking", "redacted_thinking", "reasoning")
 _RESULT = ("_result", "-result", "_output", "_response", "-return")
-_CALL = ("_call", "-call", "tool_use")
+_CALL = ("_call", "-call", "tool_use", "toolcall")
 
 
 class MessagePart(NamedTuple):
@@ -27,6 +27,8 @@ class MessagePart(NamedTuple):
     call: str | None = None
     """The id of the tool call that this answers."""
     correction: bool = False
+    scripted: bool = False
+    """A prompt that a program sent."""
     failed: bool | None = None
     """Whether the call that this answers failed. None leaves it to the text."""
     arguments: Any = None
@@ -97,6 +99,10 @@ def read_message(message: Json) -> tuple[list[MessagePart], list[ToolCall]]:
 
 def distrusted(parts: list[MessagePart]) -> list[MessagePart]:
     return [part._replace(author=Author.INJECTED) if part.author is Author.HUMAN else part for part in parts]
+
+
+def scripted(parts: list[MessagePart]) -> list[MessagePart]:
+    return [part._replace(scripted=part.author is Author.HUMAN) for part in parts]
 
 
 def text_of(value: object) -> str:

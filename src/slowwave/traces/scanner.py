@@ -62,6 +62,18 @@ class Scanner:
         if self._array:
             yield self._cut_off()
 
+    def head(self) -> str:
+        """Return the start of the text, before any record is read."""
+        self._fill()
+        return self._buffer[:1000].lstrip("\ufeff \r\n").replace("\r\n", "\n")
+
+    def text(self) -> str:
+        """Return all of the text, for a format that is not JSON."""
+        while self._fill(len(self._buffer)):
+            if self._size > limits.RECORD_CHARACTERS:
+                raise Invalid(_TOO_LARGE)
+        return safe(self._buffer).lstrip("\ufeff \r\n").replace("\r\n", "\n")
+
     def _bracket(self, token: str) -> None:
         self._at, self._separated = self._at + 1, True
         if self._array:

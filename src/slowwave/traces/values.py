@@ -1,5 +1,6 @@
 """Takes typed values out of JSON of any shape. What has the wrong type counts as absent."""
 
+import hashlib
 import json
 import math
 import re
@@ -41,6 +42,12 @@ def as_name(value: object) -> str | None:
     if isinstance(value, float) and not math.isnan(value):
         return str(int(value) if value.is_integer() else value)
     return str(value) if type(value) is int else None
+
+
+def id_from(opening: Iterable[object]) -> str:
+    """Derive the id of a session that has none from its opening, which stays the same as it grows."""
+    texts = [getattr(item, "text", item) for item in opening]
+    return hashlib.sha256(ascii(texts).encode()).hexdigest()[:32]
 
 
 def first(record: Json, *keys: str) -> Any:

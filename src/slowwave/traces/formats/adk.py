@@ -1,8 +1,10 @@
-"""Google ADK sessions."""
+"""Google ADK sessions, as JSON or in the `session.db` of its SQLite and database services."""
+
+import sqlite3
 
 from slowwave.errors import Invalid
 from slowwave.records.session import Session
-from slowwave.traces.base import session_per_row
+from slowwave.traces.base import DatabaseFormat, Found, Tables, attempt, session_per_row
 from slowwave.traces.builder import SessionBuilder
 from slowwave.traces.values import (
     Json,
@@ -10,6 +12,7 @@ from slowwave.traces.values import (
     as_object,
     as_text,
     as_time,
+    decoded,
     dig,
     do_not_remember,
     first,
@@ -66,4 +69,24 @@ def _detects(record: Json) -> bool:
     return bool(first(record, "app_name", "appName")) or any("author" in e for e in objects(record["events"]))
 
 
+def _read_database(database: sqlite3.Connection, tables: Tables) -> Found:
+    """Read each session. The first schema has a column for each field of an event, and pickles its actions."""
+    fields = (
+        "'id', id, 'author', author, 'timestamp', timestamp, 'partial', partial, 'content', json(content)"
+    )
+    event = "event_data" if "event_data" in tables["events"] else f"json_object({fields})"
+    query = f"SELECT {event} FROM events WHERE (app_name, user_id, session_id) = (?, ?, ?) ORDER BY timestamp, rowid"
+    for app, user, id, state in database.execute(
+        "SELECT app_name, user_id, id, state FROM sessions"
+    ).fetchall():
+        events = [decoded(data) for (data,) in database.execute(query, [app, user, id])]
+        record = {"app_name": app, "user_id": user, "id": id, "state": decoded(state), "events": events}
+        yield from attempt(None, read_session, record)
+
+
+def _detects_tables(tables: Tables) -> bool:
+    return tables.get("events", set()) >= {"app_name", "user_id", "session_id", "invocation_id"}
+
+
+DATABASE = DatabaseFormat(NAME, _detects_tables, _read_database)
 FORMAT = session_per_row(NAME, _detects, read_session, personal=False)

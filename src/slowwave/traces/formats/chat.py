@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from itertools import groupby
+from pathlib import Path
 
 from slowwave.errors import Invalid
 from slowwave.records.enums import Kind, Level, Sensitivity, Tier
@@ -100,18 +101,15 @@ def _session(record: object) -> Session | None:
         **context,
     )
     if not id:
-        session.id = _content_id(session, builder.cited_names)
+        session.id = _content_id(session, builder)
     session.customers = record.get("customers") is True
     return session
 
 
-def _content_id(session: Session, names: dict[str, str | None]) -> str:
+def _content_id(session: Session, builder: SessionBuilder) -> str:
     """Derive an id from what was said. Stored sessions are found by it, so what it covers must not change."""
-    turns = [
-        turn.model_copy(update={"name": names[turn.id]}) if turn.id in names else turn
-        for turn in session.turns
-        if not lacks_result(turn)
-    ]
+    names = builder.cited_names
+    turns = [turn.model_copy(update={"name": names.get(turn.id, turn.name)}) for turn in builder.turns]
     left_out: Json = {
         "metadata": True,
         "format": True,
@@ -193,7 +191,7 @@ def _detects(record: Json) -> bool:
     return listed or is_message(record) or record.get("messages") == []
 
 
-def _read(rows: Iterable[Row]) -> Found:
+def _read(rows: Iterable[Row], path: Path) -> Found:
     """Read the sessions. Request logs repeat history, so one with no id gives way to its continuation."""
     held: dict[object, Session] = {}
     for row in _gathered(rows):

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import Found, Row, TextFormat, attempt
 from slowwave.traces.branches import ancestry
 from slowwave.traces.builder import SessionBuilder
-from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message
+from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message, scripted
 from slowwave.traces.values import (
     Json,
     as_name,
@@ -32,6 +33,7 @@ _REFUSED = (
     "Permission for this tool use was denied.",
 )
 _FEEDBACK = re.compile(r"[^\n]{0,400}?[Tt]he user said:\s(.*?)(?:\n\nNote: The user's next message.*)?", re.S)
+_ARGUMENTS = re.compile(r"<command-args>(.*?)(?:</command-args>)?", re.S)
 _CANNED = ("The user wants to clarify", "The user has indicated", "The user doesn't want")
 
 
@@ -43,6 +45,8 @@ class _LogEntry:
     calls: Sequence[ToolCall] = ()
     parent: str | None = None
     prompt: bool = False
+    command: bool = False
+    """A slash command that the person typed."""
     interrupts: bool = False
     queued: str | None = None
     """The text of a prompt that is known only from the queue."""
@@ -58,6 +62,8 @@ class _Log:
     delivered: set[str] = field(default_factory=set)
     tools: dict[str | None, str | None] = field(default_factory=dict)
     leaf: str | None = None
+    is_scripted: bool = False
+    """A program sent the last prompt, and so also those in the queue."""
     aliases: dict[str | None, str | None] = field(default_factory=dict)
     """For a record that says nothing, the nearest ancestor that does."""
 
@@ -93,7 +99,13 @@ class _Log:
         if message["role"] == "user" and any(part.author is Author.HUMAN for part in entry.parts):
             typed = _is_typed(record)
             entry.parts = entry.parts if typed else distrusted(entry.parts)
+            entry.parts = scripted(entry.parts) if _is_scripted(record) else entry.parts
             entry.prompt = typed and "attachment" not in record and parts[0].author is not Author.TOOL
+        opens_a_command = bool(parts) and parts[0].text.startswith(("<command-name>", "<command-message>"))
+        entry.command = (
+            opens_a_command and message["role"] == "user" and _is_typed(record) and not _is_scripted(record)
+        )
+        self.is_scripted = _is_scripted(record) if entry.prompt else self.is_scripted
         return entry
 
     def _queue(self, record: Json) -> None:
@@ -109,6 +121,7 @@ class _Log:
             if operation == "remove" and text[:1] not in "/!<{[" and _is_typed(queued):
                 id = f"queued-{as_name(queued.get('timestamp'))}"
                 parts, _ = read_message({"role": "user", "content": text})
+                parts = scripted(parts) if self.is_scripted else parts
                 self.entries[id] = _LogEntry(
                     id, as_time(queued.get("timestamp")), parts, parent=self.leaf, queued=text
                 )
@@ -146,6 +159,16 @@ def _is_typed(record: Json) -> bool:
         and source.get("promptSource") != "system"
         and source.get("commandMode") in (None, "prompt")
         for source in (record, as_object(record.get("attachment")))
+    )
+
+
+def _is_scripted(record: Json) -> bool:
+    """Tell whether `claude -p` or an SDK sent the prompt. Editors use the SDK too, under their own entry point."""
+    if "human" in (dig(record, "origin", "kind"), record.get("turnOrigin")):
+        return False
+    entry_point = as_text(record.get("entrypoint"))
+    return entry_point.startswith("sdk") or (
+        record.get("promptSource") == "sdk" and entry_point in ("", "cli")
     )
 
 
@@ -187,7 +210,7 @@ def _own_answers(result: Json) -> list[str]:
     return [answer for answer in answers if offered and answer not in picked]
 
 
-def _read(rows: Iterable[Row]) -> Found:
+def _read(rows: Iterable[Row], path: Path) -> Found:
     logs: dict[str, _Log] = defaultdict(_Log)
     for row in rows:
         if id := _session_id(record := as_object(row.value)):
@@ -213,7 +236,9 @@ def _session_id(record: Json) -> str | None:
 def _session(id: str, log: _Log) -> Session:
     builder = SessionBuilder(split_replies=True)
     for entry in log.kept():
-        builder.add(entry.id, entry.parts, entry.at, entry.calls)
+        for turn in builder.add(entry.id, entry.parts, entry.at, entry.calls):
+            if entry.command and (arguments := _ARGUMENTS.fullmatch(turn.text)) and arguments[1].strip():
+                builder.correct(turn, Author.HUMAN, arguments[1].strip())
         builder.interrupted |= entry.interrupts
     project = as_name(log.header.get("cwd"))
     return builder.session(NAME, id=id, agent=NAME, project=project, metadata=labels(log.header))
@@ -227,4 +252,6 @@ def _detects(record: Json) -> bool:
     return "parentUuid" in record or "operation" in record or isinstance(record.get("message"), dict)
 
 
-FORMAT = TextFormat(NAME, _detects, _read, personal=True)
+FORMAT = TextFormat(
+    NAME, _detects, _read, personal=True, folders=("~/.claude/projects", "$CLAUDE_CONFIG_DIR/projects")
+)

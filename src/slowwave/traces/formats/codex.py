@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
 from slowwave.errors import Invalid
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import REMOTE, Found, Row, TextFormat, attempt
 from slowwave.traces.builder import SessionBuilder
-from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message
+from slowwave.traces.messages import MessagePart, ToolCall, distrusted, read_message, scripted
 from slowwave.traces.projects import address_of
 from slowwave.traces.tools import marked_failed
 from slowwave.traces.values import Json, as_name, as_object, as_text, as_time, clipped, dig, first, labels
@@ -143,7 +144,12 @@ class _Rollout:
         if _is_delegated(self.header):
             return distrusted(entry.parts)
         unsure = self.has_prompts or _typed(entry.parts).startswith(("<", "#"))
-        return distrusted(entry.parts) if entry.kind == "item" and unsure else entry.parts
+        if entry.kind == "item" and unsure:
+            return distrusted(entry.parts)
+        by_a_program = (
+            self.header.get("source") in ("exec", "mcp") or self.header.get("originator") == "codex_exec"
+        )
+        return scripted(entry.parts) if by_a_program else entry.parts
 
     def _stated_folder(self) -> str | None:
         stated = (_CWD.match(turn.text) for turn in self.builder.turns if turn.author is Author.INJECTED)
@@ -169,7 +175,7 @@ def _is_bare_header(record: Json) -> bool:
     return required <= record.keys() <= required | {"instructions", "git"}
 
 
-def _read(rows: Iterable[Row]) -> Found:
+def _read(rows: Iterable[Row], path: Path) -> Found:
     rollout = _Rollout()
     for row in rows:
         rollout.take(as_object(row.value))
@@ -185,4 +191,6 @@ def _detects(record: Json) -> bool:
     )
 
 
-FORMAT = TextFormat(NAME, _detects, _read, personal=True)
+FORMAT = TextFormat(
+    NAME, _detects, _read, personal=True, folders=("~/.codex/sessions", "$CODEX_HOME/sessions")
+)

@@ -1,6 +1,7 @@
 """Langfuse traces and observations: downloads, exports and pages of its API."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from slowwave.errors import Invalid
 from slowwave.traces.base import Found, Row, TextFormat
@@ -90,7 +91,7 @@ def _span(record: Json, *, is_trace: bool) -> Span:
     return span
 
 
-def _read(rows: Iterable[Row]) -> Found:
+def _read(rows: Iterable[Row], path: Path) -> Found:
     return read_spans(NAME, rows, spans_in)
 
 

@@ -1,15 +1,18 @@
 """LangGraph's SQLite checkpoints, decoded as plain data. Nothing that they name is imported."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from datetime import datetime
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import msgpack
 
 from slowwave.errors import Invalid
 from slowwave.records.session import Author, Session
+from slowwave.traces import limits
 from slowwave.traces.base import DatabaseFormat, Found, Tables, attempt
 from slowwave.traces.branches import ancestry
 from slowwave.traces.builder import SessionBuilder
@@ -24,7 +27,10 @@ from slowwave.traces.values import (
     decoded,
     dig,
     do_not_remember,
+    id_from,
     labels,
+    leaves,
+    safe,
     too_deep,
 )
 
@@ -34,6 +40,8 @@ _COLUMNS = {"thread_id", "checkpoint_ns", "checkpoint_id", "parent_checkpoint_id
 _THREAD = "thread_id = ? AND checkpoint_ns = ''"
 _CHANNELS = ("messages", "__root__")
 _DELTA_SNAPSHOT = 7
+_ANSWER = re.compile(r"[\d.]*|[\da-f]{32}|(?:.*\.)?(?:message|answer|feedback|response|args)")
+"""Where in a resumed value the person's words are: on their own, by an interrupt's id, or in a decision."""
 
 
 class _ThreadReader:
@@ -43,6 +51,8 @@ class _ThreadReader:
         self.builder = SessionBuilder()
         self._ids: set[str | None] = set()
         self._texts: set[object] = set()
+        self.expected = 0
+        """How many of the next new messages came from outside the graph, with no input checkpoint to show it."""
 
     def add(self, id: str, value: object, at: datetime | None, *, entering: bool) -> None:
         """Add the new messages in a value. Any node can write a human message, so only input is trusted."""
@@ -52,12 +62,26 @@ class _ThreadReader:
             parts, calls = read_message(message)
             own = as_name(message.get("id"))
             text = (*((part.text, part.call) for part in parts), *((call.name, call.id) for call in calls))
-            fresh = entering and n > max(replied, default=-1)
+            fresh = (entering and n > max(replied, default=-1)) or (self.expected and own)
             repeated = (own and own in self._ids) or (text in self._texts and not fresh)
             self._ids.add(own)
             self._texts.add(text)
             if not repeated:
-                self.builder.add(f"{id}-{n}", parts if entering else distrusted(parts), at, calls)
+                turns = self.builder.add(f"{id}-{n}", parts if entering else distrusted(parts), at, calls)
+                if self.expected and role_of(message) != "system":
+                    self.expected -= 1
+                    for turn, part in zip(turns, parts, strict=False):
+                        if part.author is Author.HUMAN:
+                            self.builder.correct(turn, Author.HUMAN, safe(part.text))
+
+    def add_answer(self, id: str, value: object, at: datetime | None) -> None:
+        """Add the words in a value that was given to `Command(resume=...)`."""
+        for path, text in leaves(value):
+            if isinstance(text, str) and _ANSWER.fullmatch(path) and (id, text) not in self._texts:
+                self._texts.add((id, text))
+                self.builder.add_message(
+                    f"{id}/resume-{id_from([text])[:8]}", {"role": "user", "content": text}, at
+                )
 
 
 def _read(database: sqlite3.Connection, tables: Tables) -> Found:
@@ -68,16 +92,21 @@ def _read(database: sqlite3.Connection, tables: Tables) -> Found:
 
 
 def _session(database: sqlite3.Connection, thread: object) -> Session | None:
-    reader, users = _ThreadReader(), set()
+    reader, users = _ThreadReader(), set[str | None]()
     context: Json = {}
-    for id, checkpoint, metadata, writes in _steps(database, thread):
+    for id, checkpoint, metadata, writes, answers, following in _steps(database, thread):
         if do_not_remember([metadata]):
             return None
         at, state = as_time(checkpoint.get("ts")), as_object(checkpoint.get("channel_values"))
+        if not users:  # The first checkpoint. A thread's first input would be step -1.
+            reader.expected = _from_outside({"step": -2}, metadata)
         for channel in _CHANNELS:
             reader.add(f"{id}/state", state.get(channel), at, entering=False)
         if metadata.get("source") == "input":
             reader.add(f"{id}/input", state.get("__start__", writes), at, entering=True)
+        for answer in answers:
+            reader.add_answer(id, answer, at)
+        reader.expected = _from_outside(metadata, following)
         for n, value in enumerate(writes):
             reader.add(f"{id}/write-{n}", value, at, entering=False)
         users.add(as_name(metadata.get("user_id")))
@@ -91,20 +120,48 @@ def _session(database: sqlite3.Connection, thread: object) -> Session | None:
     )
 
 
-def _steps(database: sqlite3.Connection, thread: object) -> Iterator[tuple[str, Json, Json, list[Any]]]:
-    """Yield the checkpoints that lead to the newest, with their metadata and the messages written next."""
-    listing = f"SELECT checkpoint_id, parent_checkpoint_id FROM checkpoints WHERE {_THREAD} ORDER BY 1"
-    parents = dict(database.execute(listing, [thread]).fetchall())
+def _from_outside(earlier: Json, later: Json) -> int:
+    """Count the new messages between two checkpoints that the application gave the graph.
+
+    `update_state` gave all of them. A gap in the steps is a run that saved only its end, and its input is first.
+    """
+    if later.get("source") == "update":
+        return limits.TURNS
+    first, last = earlier.get("step"), later.get("step")
+    has_gap = isinstance(first, int) and isinstance(last, int) and last - first > 1
+    return 1 if has_gap and later.get("source") == "loop" else 0
+
+
+def _steps(
+    database: sqlite3.Connection, thread: object
+) -> Iterator[tuple[str, Json, Json, list[Any], list[Any], Json]]:
+    """Yield the checkpoints that lead to the newest.
+
+    With each come its metadata, the messages and answers written after it, and the next one's metadata.
+    """
+    columns = "checkpoint_id, parent_checkpoint_id, CAST(metadata AS TEXT)"
+    listing = f"SELECT {columns} FROM checkpoints WHERE {_THREAD} ORDER BY 1"
+    rows = database.execute(listing, [thread]).fetchall()
+    parents = {id: parent for id, parent, _ in rows}
+    metadata = {id: as_object(decoded(text)) for id, _, text in rows}
     step = f"WHERE {_THREAD} AND checkpoint_id = ?"
-    for id in ancestry(next(reversed(parents), None), parents):
-        writes = database.execute(
-            f"SELECT type, value FROM writes {step} AND channel IN (?, ?) ORDER BY task_id, idx",
-            [thread, id, *_CHANNELS],
-        ).fetchall()
-        query = f"SELECT type, checkpoint, CAST(metadata AS TEXT) FROM checkpoints {step}"
-        for kind, blob, metadata in database.execute(query, [thread, id]).fetchall():
-            checkpoint = as_object(_load(kind, blob))
-            yield as_name(id) or "", checkpoint, as_object(decoded(metadata)), [_load(*w) for w in writes]
+    written = f"SELECT type, value FROM writes {step} AND channel IN (?, ?) ORDER BY task_id, idx"
+    for id, following in pairwise([*ancestry(next(reversed(parents), None), parents), None]):
+        writes, answers = (
+            [_load(*write) for write in database.execute(written, [thread, id, *channels])]
+            for channels in (_CHANNELS, ("__resume__", None))
+        )
+        for stored in database.execute(
+            f"SELECT type, checkpoint FROM checkpoints {step}", [thread, id]
+        ).fetchall():
+            yield (
+                as_name(id) or "",
+                as_object(_load(*stored)),
+                metadata[id],
+                writes,
+                answers,
+                metadata.get(following, {}),
+            )
 
 
 def _load(kind: object, blob: object) -> Any:

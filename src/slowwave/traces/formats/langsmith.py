@@ -1,6 +1,7 @@
 """LangSmith runs: exports, ingest batches and pages of its API."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from slowwave.errors import Invalid
 from slowwave.traces.base import Found, Row, TextFormat
@@ -88,7 +89,7 @@ def _fill(span: Span, run: Json) -> None:
     span.take_output(run.get("outputs"))
 
 
-def _read(rows: Iterable[Row]) -> Found:
+def _read(rows: Iterable[Row], path: Path) -> Found:
     return read_spans(NAME, rows, RunReader().spans_in)
 
 

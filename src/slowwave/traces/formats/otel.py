@@ -1,6 +1,7 @@
 """OpenTelemetry spans, in the GenAI conventions of any age and in OpenInference's."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from slowwave.errors import Invalid
@@ -201,7 +202,7 @@ def _logged(events: list[tuple[str, Json]], suffix: str) -> list[Json]:
     return messages
 
 
-def _read(rows: Iterable[Row]) -> Found:
+def _read(rows: Iterable[Row], path: Path) -> Found:
     for found in read_spans(NAME, rows, _spans_in):
         if isinstance(found, Session) and _OPENINFERENCE in found.metadata:
             found.format = "openinference"

@@ -75,7 +75,9 @@ class TracingApi:
 
     def _result(self, status: int, text: str) -> Any:
         if status in (401, 403):
-            raise Invalid(f"{self._service} refused the key ({status}); check it, and the region in `url`")
+            raise Invalid(
+                f"{self._service} refused the key ({status}); check it, the region in `url` and any `workspace_id`"
+            )
         if status in (404, 405, 501):
             raise NotFound(f"{self._service} answered {status}; check `url`")
         if status in (413, 422):

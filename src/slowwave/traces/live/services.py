@@ -1,5 +1,7 @@
 """Asks Langfuse and LangSmith for the spans that started in a window, or for those of one trace."""
 
+import os
+import re
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -16,7 +18,7 @@ from slowwave.traces.formats.langsmith import RunReader
 from slowwave.traces.live.api import TracingApi, credential
 from slowwave.traces.payloads import request_in
 from slowwave.traces.spans import Span
-from slowwave.traces.values import Json, as_name, dig, objects
+from slowwave.traces.values import Json, as_name, dig, first, objects
 
 _FIELDS = "core,basic,io,metadata,trace_context"
 _SELECTS = [
@@ -33,17 +35,23 @@ class TracingService(Protocol):
 
 
 def connect(settings: LiveSettings) -> httpx.Client:
+    """Open a client at the source's `url`, else where the service's own SDK would go."""
     if settings.service == "langfuse":
+        url = _address(settings, "LANGFUSE_BASE_URL", "LANGFUSE_HOST") or "https://cloud.langfuse.com"
         keys = credential(settings.public_key_env), credential(settings.key_env or "LANGFUSE_SECRET_KEY")
-        return httpx.Client(base_url=str(settings.url or "https://cloud.langfuse.com"), auth=keys, timeout=60)
-    url = (
-        str(settings.url or "https://api.smith.langchain.com")
-        .rstrip("/")
-        .removesuffix("/v1")
-        .removesuffix("/api")
-    )
+        return httpx.Client(base_url=url, auth=keys, timeout=60)
+    url = _address(settings, "LANGSMITH_ENDPOINT", "LANGCHAIN_ENDPOINT") or "https://api.smith.langchain.com"
     headers = {"x-api-key": credential(settings.key_env or "LANGSMITH_API_KEY")}
-    return httpx.Client(base_url=url, headers=headers, timeout=60)
+    if settings.workspace_id or os.environ.get("LANGSMITH_WORKSPACE_ID"):
+        headers["x-tenant-id"] = str(settings.workspace_id or credential("LANGSMITH_WORKSPACE_ID"))
+    return httpx.Client(base_url=url.removesuffix("/v1").removesuffix("/api"), headers=headers, timeout=60)
+
+
+def _address(settings: LiveSettings, *variables: str) -> str:
+    url = str(settings.url or first(dict(os.environ), *variables) or "").strip().rstrip("/")
+    if url and not re.fullmatch(r"https?://[\w.\[\]:-]+(?<!:)(?:/[!-~]*)?", url):
+        raise Invalid(f"{' or '.join(variables)} must be an address such as https://traces.example.com")
+    return url
 
 
 class Langfuse:
