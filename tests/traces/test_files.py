@@ -54,7 +54,8 @@ def test_each_format_is_detected_and_only_typed_words_are_human(load, format):
 @pytest.mark.parametrize("way", SAVED)
 def test_files_as_people_save_them_read_like_clean_ones(load, way):
     for records in TEXT.values():
-        assert load(SAVED[way](records)) == load(records)
+        found = [session.model_copy(update={"utc_offset": 0}) for session in load(SAVED[way](records))]
+        assert found == load(records)
 
 
 def test_public_traces_are_read_as_labelled(shared_data):

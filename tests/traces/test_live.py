@@ -1,5 +1,6 @@
 from datetime import UTC, date, datetime
 from types import SimpleNamespace
+from uuid import UUID
 
 import pytest
 from pydantic import ValidationError
@@ -8,6 +9,7 @@ from slowwave.errors import Invalid, Unavailable
 from slowwave.records.live import LiveSettings
 from slowwave.traces.live import api
 from slowwave.traces.live import pull as live
+from slowwave.traces.live.services import connect
 from tests.traces.samples import PLANTED, TYPED, assistant, observation, run, said, user
 from tests.traces.services import Service
 
@@ -167,3 +169,24 @@ def test_settings_take_a_date_and_refuse_what_cannot_work():
     ):
         with pytest.raises(ValidationError):
             LiveSettings(**{"service": "langfuse"} | wrong)
+
+
+@pytest.mark.parametrize(
+    ("name", "variable"), [("langfuse", "LANGFUSE_BASE_URL"), ("langsmith", "LANGSMITH_ENDPOINT")]
+)
+def test_the_key_goes_where_the_services_own_variable_points(service, monkeypatch, name, variable):
+    settings = LiveSettings(service=name, key_env="SHOP_KEY", project="shop" if name == "langsmith" else None)
+    monkeypatch.setenv(variable, service.url)
+    with connect(settings) as client:
+        assert client.base_url == service.url
+    monkeypatch.setenv(variable, "traces.example.com")
+    with pytest.raises(Invalid, match=variable):
+        connect(settings)
+
+
+def test_an_organizations_key_is_sent_with_its_workspace(service, monkeypatch):
+    own = {"service": "langsmith", "url": service.url, "key_env": "SHOP_KEY", "project": "shop"}
+    monkeypatch.setenv("LANGSMITH_WORKSPACE_ID", "from-the-environment")
+    for more, sent in [({}, "from-the-environment"), ({"workspace_id": UUID(int=1)}, str(UUID(int=1)))]:
+        with connect(LiveSettings(**own, **more)) as client:
+            assert client.headers["X-Tenant-Id"] == sent

@@ -133,7 +133,8 @@ def test_damaged_documents_and_databases_end_in_sessions_or_problems(sound, whic
 def test_cursor_takes_session_project_and_time_from_the_path_and_the_prompt(tmp_path):
     (tmp_path / "my-shop").mkdir()
     folder = tmp_path / str(tmp_path / "my-shop").strip("/").replace("/", "-") / "agent-transcripts/s1"
-    asked = f"<timestamp>Sunday, Mar 1, 2026, 6:00 AM (UTC-4)</timestamp>\n<attached_files>{PLANTED}</attached_files>\n<user_query>{TYPED}</user_query>"
+    asked = "<timestamp>Sunday, Mar 1, 2026, 6:00 AM (UTC-4)</timestamp>\n"
+    asked += f"<attached_files>{PLANTED}</attached_files>\n<user_query>{TYPED}</user_query>"
     records = [
         {"role": "user", "message": {"content": [text(asked)]}},
         {"role": "assistant", "message": {"content": [USE]}},
@@ -241,7 +242,8 @@ def test_openclaws_database_is_read_without_sub_agents_prompts(tmp_path):
 
 
 def test_open_webui_names_its_user_and_keeps_calls_apart_from_the_reply(load):
-    call = '<details type="tool_calls" done="true" name="sh" arguments="{&quot;command&quot;: &quot;make test&quot;}" result="&quot;Error: no&quot;">\n</details>'
+    call = '<details type="tool_calls" done="true" name="sh" arguments="{&quot;command&quot;: &quot;make test&quot;}"'
+    call += ' result="&quot;Error: no&quot;">\n</details>'
     messages = {"a": user(TYPED), "b": assistant(f"{call}\nIt failed.", parentId="a"), "c": user(PLANTED)}
     [session] = load(
         [{"id": "s1", "user_id": "u1", "chat": {"history": {"currentId": "b", "messages": messages}}}]

@@ -139,6 +139,11 @@ def _storable(session: Session) -> list[Turn]:
         turns[position].echoes = spans
     for position in with_replies(turns, off_the_record(turns)):
         turns[position] = blanked(turns[position])
+    for told, kept in zip(session.turns, turns, strict=True):
+        if (
+            told.author is Author.HUMAN and told.text != kept.text
+        ):  # An earlier version may have stored it whole.
+            kept.formerly = told.formerly or (told.author, told.text)
     return turns
 
 
@@ -152,6 +157,14 @@ def _redacted(turn: Turn, session: Session) -> Turn:
     arguments = turn.arguments and redact(turn.arguments[: 2 * STORED_OF_UNTRUSTED])[:STORED_OF_UNTRUSTED]
     return turn.model_copy(
         update={"text": text, "arguments": arguments, "echoes": [], "at": session.time_of(turn)}
+    )
+
+
+def _as_first_read(turn: Turn) -> Turn:
+    return (
+        turn.model_copy(update={"author": turn.formerly[0], "text": turn.formerly[1]})
+        if turn.formerly
+        else turn
     )
 
 
@@ -186,7 +199,8 @@ class _Merge:
         assigned = self._assigned([blank for blank in blanks if blank.user is None])
         for blank, session in zip(blanks, sessions, strict=True):
             if any(
-                seen.issuperset(map(self._turn_hash, session.turns)) for seen in assigned.get(blank.id, ())
+                all(self._is_known(turn, seen) for turn in session.turns)
+                for seen in assigned.get(blank.id, ())
             ):
                 continue
             progress = self.progress.setdefault(blank.id, blank)
@@ -220,6 +234,10 @@ class _Merge:
     def _turn_hash(self, turn: Turn) -> str:
         """Return a turn's hash. Only a person's text counts, since exporters reformat that of other turns."""
         return self._uow.ids.digest(turn.id, turn.author, turn.text if turn.author is Author.HUMAN else None)
+
+    def _is_known(self, turn: Turn, hashes: set[str]) -> bool:
+        """Tell whether a turn is among these, as it is now or as an earlier version read it."""
+        return any(self._turn_hash(reading) in hashes for reading in (turn, _as_first_read(turn)))
 
     def _strays(self, sessions: list[Session]) -> set[str]:
         """Return the copies that wait in the default tenant, from when this source's mapping found no tenant."""
@@ -256,8 +274,9 @@ class _Merge:
         partitions = (progress.partition, ids.tenant(progress.tenant))
         turns, silenced = [], []
         for turn in session.turns:
-            if (mark := self._turn_hash(turn)) in known:
+            if self._is_known(turn, known):
                 continue
+            mark, turn = self._turn_hash(turn), turn.model_copy(update={"formerly": None})
             known.add(mark)
             if tombstones.silences(partitions, turn.at):
                 silenced.append(mark)

@@ -7,7 +7,7 @@ from pathlib import Path
 from slowwave.records.session import Author, Session
 from slowwave.traces.base import Found, Row, TextFormat, attempt
 from slowwave.traces.builder import SessionBuilder
-from slowwave.traces.messages import MessagePart, distrusted, read_message, text_of
+from slowwave.traces.messages import MessagePart, distrusted, read_message, role_of, text_of
 from slowwave.traces.tools import reports_failure
 from slowwave.traces.values import Json, as_list, as_name, as_object, as_time, dig, id_from, objects
 from slowwave.traces.wrappers import CLINE_RESULT, answer_in
@@ -37,7 +37,7 @@ def _session(header: Json, messages: list[Json], path: Path) -> Session:
             as_time(message.get("ts")),
         )
         parts, calls = read_message(message)
-        if message.get("role") == "assistant":
+        if role_of(message) == "assistant":
             said = (part._replace(text=_XML_CALL.sub("", part.text).strip()) for part in parts)
             parts = [part for part in said if part.text]
         elif not header:

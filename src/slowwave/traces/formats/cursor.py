@@ -10,7 +10,7 @@ from pathlib import Path
 from slowwave.records.session import Session
 from slowwave.traces.base import DocumentFormat, Found, Row, TextFormat, attempt
 from slowwave.traces.builder import SessionBuilder
-from slowwave.traces.messages import distrusted, read_message, text_of
+from slowwave.traces.messages import distrusted, read_message, role_of, text_of
 from slowwave.traces.values import Json, as_object, dig, id_from
 
 NAME = "cursor"
@@ -25,7 +25,7 @@ def _session(records: list[Json], path: Path) -> Session:
     for position, record in enumerate(records):
         content = dig(record, "message", "content")
         parts, calls = read_message({"role": record.get("role"), "content": content})
-        at = (record.get("role") == "user" and _time(text_of(content))) or at
+        at = (role_of(record) == "user" and _time(text_of(content))) or at
         parts = distrusted(parts) if path.parent.name == "subagents" else parts
         builder.add(str(position), parts, at, [call._replace(failed=False) for call in calls])
     folder = next((parent.parent for parent in path.parents if parent.name == "agent-transcripts"), None)

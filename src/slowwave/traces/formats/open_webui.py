@@ -7,7 +7,7 @@ from slowwave.records.session import Session
 from slowwave.traces.base import session_per_row
 from slowwave.traces.branches import ancestry
 from slowwave.traces.builder import SessionBuilder
-from slowwave.traces.messages import text_of
+from slowwave.traces.messages import role_of, text_of
 from slowwave.traces.values import Json, as_name, as_object, as_time, decoded, dig, first, id_from, objects
 
 NAME = "open-webui"
@@ -24,7 +24,7 @@ def _session(record: Json) -> Session:
     for key in ancestry(leaf if leaf in messages else next(reversed(messages), None), parents):
         id, message = as_name(key) or "-", messages[key]
         text, at = text_of(message.get("content")), as_time(message.get("timestamp"))
-        if message.get("role") == "assistant":
+        if role_of(message) == "assistant":
             if items := objects(message.get("output")):
                 for n, item in enumerate(items):
                     builder.add_message(f"{id}/{n}", item, at, trusted=False)

@@ -11,7 +11,7 @@ from slowwave.traces import limits
 from slowwave.traces.base import DatabaseFormat, Found, Row, Tables, TextFormat, attempt
 from slowwave.traces.branches import ancestry
 from slowwave.traces.builder import SessionBuilder
-from slowwave.traces.messages import text_of
+from slowwave.traces.messages import role_of, text_of
 from slowwave.traces.values import Json, as_name, as_object, as_time, decoded, dig
 
 NAME = "pi"
@@ -25,10 +25,10 @@ def _session(entries: list[Json], agent: str, private: bool = True) -> Session:
     forked_at = as_time(header.get("timestamp")) if header.get("parentSession") else None
     for id, entry in _current(entries).items():
         message, at = as_object(entry.get("message")), as_time(entry.get("timestamp"))
-        role = message.get("role")
+        role = role_of(message)
         if forked_at and at and at < forked_at:
             continue  # Copied from the session that this one was forked from.
-        if role == "toolResult":
+        if role == "toolresult":
             builder.add_message(id, {"role": "user", "content": [message | {"type": "tool_result"}]}, at)
         elif role in ("user", "assistant"):
             builder.add_message(id, message, at, trusted=_is_typed(message, private))
