@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from tests.world import candidate, chat, cli, texts
 
-RULE = "Always run the migration check with {} replicas before deploying."
+RULE = "Always run the migration check with {} replicas from now on."
 JOKE = "Always sign comments with a pirate name."
 
 expect.set_options(timeout=30_000)

@@ -6,7 +6,7 @@ from slowwave.records.extraction import Verdict
 from slowwave.records.memory import Basis, Hold, Kind, Memory, Relation, Status
 from slowwave.rules.access import PROPOSED
 from slowwave.rules.merging import absorb, can_absorb, comparable
-from slowwave.rules.timeline import PUBLISHED, last_said
+from slowwave.rules.timeline import PUBLISHED, last_said, moment
 from slowwave.service.links import connect, linked, refresh
 from slowwave.service.publish.neighbours import Verdicts, audience_of, nearest, twin_of
 from slowwave.store import UnitOfWork
@@ -50,7 +50,7 @@ def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None)
     related = [(other, Verdict.CONFLICT) for other in linked(uow, memory) if other.id in rivals]
     for other, cosine in nearest(uow, memory):
         if other.id not in rivals:
-            earlier, later = sorted((other, memory), key=last_said)
+            earlier, later = _in_order(other, memory)
             related.append((other, _judge(earlier.text, later.text, round(cosine, 4))))
     return related
 
@@ -61,7 +61,7 @@ def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
     for other, verdict in related:
         if other is memory or verdict in (Verdict.SAME, Verdict.UNRELATED):
             continue
-        earlier, later = sorted((other, memory), key=last_said)
+        earlier, later = _in_order(other, memory)
         weaker = earlier.basis.outweighs(later.basis)
         sure = verdict is Verdict.CONFLICT and not other.canonical
         sure &= known.get(other.id) is not Relation.COMPATIBLE and not (
@@ -80,6 +80,15 @@ def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
         elif sure and {memory.status, other.status} <= {*PUBLISHED, *OPEN}:
             connect(memory, other, Relation.REPLACES)  # It takes effect once both are in use.
     refresh(uow, memory)
+
+
+def _in_order(one: Memory, other: Memory) -> list[Memory]:
+    """Return the one said earlier first. Within an undated session the turns decide, and not the arrival."""
+    moments = {(said.session, said.at) for said in map(moment, (*one.statements, *other.statements))}
+    undated_session = len(moments) == 1 and all(session and at is None for session, at in moments)
+    return sorted(
+        (one, other), key=lambda memory: last_said(memory)[1:] if undated_session else last_said(memory)
+    )
 
 
 def _result(memory: Memory, before: Status | None) -> Result:
