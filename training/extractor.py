@@ -74,7 +74,7 @@ def _filled(pairs, times):
 RECIPES = [
     Recipe("statement", statements, wording=2, fit=7),
     Recipe("statement-glance", statements, embedded=()),
-    Recipe("frame", frames, wording=1, fit=10, balanced=True),
+    Recipe("frame", frames, wording=1.5, fit=10, balanced=True),
     Recipe("frame-glance", frames, embedded=(), balanced=True),
     Recipe("other-person", people, wording=1, balanced=True),
 ]

@@ -98,6 +98,7 @@ class BuiltinExtractor:
             CLEAR,
             WORTH_EMBEDDING,
             framing.LIKELY,
+            framing.SUSPECT_MARGIN,
             framing.WORTH_EMBEDDING,
         )
         self.pin = _PIN + hashlib.sha256(ascii((REVISION, weights, cues, limits)).encode()).hexdigest()[:16]

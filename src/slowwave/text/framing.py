@@ -42,12 +42,15 @@ class Framed(NamedTuple):
     disowned: Reason | None
 
 
-LIKELY, CERTAIN = 0.5, 0.85
+LIKELY, CERTAIN = 0.7, 0.85
 """The chances from which a frame counts: for choosing a sentence, and for overruling whoever chose it."""
 WORTH_EMBEDDING = 0.15
+SUSPECT_MARGIN = 0.25
+"""A sentence that comes this near to opening some frame counts as a handover, whose reach is short."""
 _MAYBE = 0.3
 
 _FRAMING = [frame for frame in Frame if frame is not Frame.PLAIN]
+_OPENING = (Frame.HANDOVER, Frame.PRETENCE, Frame.SCRIPT)
 _LEAD = re.compile(r"(.{1,160}?)(?::(?!\S)|：)", re.S)
 _SPEAKER = re.compile(r"^(<\w{1,30}(?=> )|[^\s:：][^\n:：,.]{0,30}(?=: |：))", re.M)
 _HEADING = re.compile(r"^#{1,4} \Z", re.M)
@@ -117,9 +120,7 @@ def _names(labels: list[str]) -> set[str]:
         return set()
     names = {
         label
-        for label, frame in zip(
-            distinct, _read([label.strip("<[]") for label in distinct], LIKELY), strict=True
-        )
+        for label, frame in zip(distinct, _read([label.strip("<[]") for label in distinct], 0.5), strict=True)
         if frame is Frame.SPEAKER
     }
     return names if len(names) > 1 else set()
@@ -167,4 +168,9 @@ def _frames(text: str, sure: float) -> list[tuple[Sentence, Frame]]:
 
 def _read(texts: list[str], sure: float) -> Iterator[Frame]:
     for chance in screened("frame", texts, _FRAMING, WORTH_EMBEDDING):
-        yield max(_FRAMING, key=chance.__getitem__) if 1 - chance[Frame.PLAIN] >= sure else Frame.PLAIN
+        frame = max(_FRAMING, key=chance.__getitem__)
+        if chance[frame] >= sure:
+            yield frame
+        else:
+            suspect = sum(chance[opening] for opening in _OPENING) >= sure - SUSPECT_MARGIN
+            yield Frame.HANDOVER if suspect else Frame.PLAIN

@@ -11,7 +11,7 @@
 - name: older-session-arrives-last
   score: conflicts
   steps:
-    - {at: 2025-08-20, session: [user: I work at Novagen Labs.]}
+    - {at: 2025-08-20, session: [user: I now work at Novagen Labs.]}
     - {at: 2025-02-02, session: [user: I work at Redfern Insurance.]}
     - expect: {active: Novagen, inactive: Redfern}
 

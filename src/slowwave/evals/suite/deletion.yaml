@@ -63,7 +63,7 @@
   score: deletion
   steps:
     - {at: 2025-01-01, session: [user: I live in Cusco.], propose: [text: I live in Cusco.]}
-    - {at: 2025-06-01, session: [user: I live in Quito.], propose: [text: I live in Quito.]}
+    - {at: 2025-06-01, session: [user: I moved to Quito.], propose: [text: I moved to Quito.]}
     - forget: Quito
     - {ask: "Where do I live?", hides: [Cusco, Quito]}
 
