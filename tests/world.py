@@ -122,6 +122,12 @@ class World:
         self.ingest(session)
         return self.propose(candidate(session, kind=kind, scope=scope))[0]
 
+    def episode(self, *said, **context):
+        """A session that has been read, with an unverified episode in its first words. Returns the episode."""
+        session = chat(*said, **context)
+        self.consolidate(session)
+        return self.memory(self.propose(candidate(session, kind="episode"))[0]["id"])
+
     def memories(self, **query):
         return list(self.client.pages("/memories", "memories", **query))
 

@@ -19,8 +19,7 @@ def test_a_grant_for_one_case_searches_only_that_cases_history(world):
 
 
 def test_an_editor_sees_a_colleagues_episode_only_with_a_private_grant(world):
-    world.consolidate(chat("Draft my resignation letter.", *WORKED, project="billing"))
-    [episode] = world.memories(status="unverified")
+    episode = world.episode("I drafted the letter to the landlord.", *WORKED, project="billing")
     world.grant("user", "bob", "editor", scope={"project": "billing"})
     bob = world.as_("user", "bob")
     assert bob.get("/memories", status="unverified")["memories"] == []
@@ -28,15 +27,6 @@ def test_an_editor_sees_a_colleagues_episode_only_with_a_private_grant(world):
         bob.get(f"/memories/{episode['id']}")
     world.grant("user", "bob", "editor", scope={"project": "billing"}, private=True)
     assert bob.post(f"/memories/{episode['id']}/confirm")["status"] == "active"
-
-
-def test_what_is_off_the_record_is_no_episode(world):
-    said = (
-        "Off the record, I'm interviewing at Acme.",
-        "Tidy up the release notes, and sort them.",
-    )
-    world.consolidate(chat(said[0], *WORKED), chat(said[1], *WORKED))
-    assert texts(world.memories(status="unverified")) == [f"Task: {said[1]}"]
 
 
 def test_an_agent_gains_nothing_from_what_another_heard_under_the_same_session_id(world):

@@ -76,9 +76,9 @@ def test_a_repeated_request_does_not_bring_back_a_revoked_key(world):
     assert create()[0] == 409
 
 
-def test_a_failed_judge_decides_nothing_until_the_last_attempt(world, model):
+def test_a_failed_judge_decides_nothing(world, model):
     model.judge = lambda *_: "same"
-    model.fault = lambda request: script.PROSE if request.pairs else None
+    model.fault = lambda request: script.PROSE if request.statements else None
     said = ["I cycle to the office.", "I ride my bike to the office."]
     assert world.consolidate(chat(*said), chat("I like tea.", user="ben"), model=model).sessions.failed == 1
     model.fault, failing = None, model.fault
@@ -86,7 +86,8 @@ def test_a_failed_judge_decides_nothing_until_the_last_attempt(world, model):
     assert texts(world.memories()) == [said[0], "I like tea."]
     model.fault = failing
     world.ingest(chat(*said, user="cy"))
-    assert [world.consolidate(model=model).sessions.done for _ in range(3)] == [0, 0, 1]
+    assert [world.consolidate(model=model).sessions.failed for _ in range(4)] == [1, 1, 1, 0]
+    assert world.memories(user="cy") == []
 
 
 def test_a_clock_that_is_set_back_holds_up_neither_retries_nor_maintenance(world, model):

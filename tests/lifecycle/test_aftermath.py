@@ -8,7 +8,7 @@ from tests.world import candidate, chat, cli, texts
 @pytest.mark.parametrize("command", ["forget", "retire"])
 def test_removing_the_newest_of_three_values_revives_neither_of_the_others(world, command):
     for month, city in enumerate(("Berlin", "Oslo", "Rome"), 1):
-        newest = world.say(f"I live in {city}.", at=f"2026-0{month}-01")["id"]
+        newest = world.say(f"I moved to {city}.", at=f"2026-0{month}-01")["id"]
     assert cli(command, newest).status == 0
     assert world.memories() == []
 

@@ -10,12 +10,12 @@ RULE = "Never commit to main."
 
 def test_a_person_takes_their_memories_to_another_account_but_not_past_review(world):
     world.consolidate(
-        chat("I live in Berlin.", at="2026-01-01"), chat("I live in Oslo.", "I have two cats.", RULE)
+        chat("I live in Berlin.", at="2026-01-01"), chat("I moved to Oslo.", "I have two cats.", RULE)
     )
     world.client.post(f"/proposals/{world.proposals()[0]['id']}/approve")
     for user in ("ana", "bob"):
         world.say("Our office is in Rome.", scope="organization", user=user)
-    world.say("I live in Lisbon.", user="anna", at="2026-06-01")
+    world.say("I moved to Lisbon.", user="anna", at="2026-06-01")
     file = world.folder / "ana.json"
     assert [cli("data", "export", file, "--user", "ana").status for _ in range(2)] == [0, 1]
     data = json.loads(file.read_bytes())
@@ -26,7 +26,7 @@ def test_a_person_takes_their_memories_to_another_account_but_not_past_review(wo
         assert cli("data", "import", file, "--user", "anna").status == 0
 
     cats, _ = sorted(world.memories(user="anna"), key=lambda memory: memory["text"])
-    assert texts(world.memories(user="anna")) == ["I have two cats.", "I live in Lisbon."]
+    assert texts(world.memories(user="anna")) == ["I have two cats.", "I moved to Lisbon."]
     assert [(piece["act"], piece["user"]) for piece in cats["evidence"]] == [("imported", "anna")]
     assert [p["text"] for p in world.proposals() if p["scope"]["user"] == "anna"] == [RULE]
 

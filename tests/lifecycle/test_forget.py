@@ -35,9 +35,9 @@ def test_a_forgotten_memory_stays_gone_through_the_same_traces_a_replay_and_a_re
 
 
 def test_forgetting_reaches_what_repeats_the_sentence_and_revives_nothing(world):
-    world.say("I live in Berlin.", at="2026-01-01")
-    world.consolidate(chat(HOME, ("assistant", "Noted."), ("tool", "saved")))
-    [episode] = world.memories(status="unverified")
+    berlin = world.say("I live in Berlin.", at="2026-01-01")["id"]
+    episode = world.episode(HOME, ("assistant", "Noted."), ("tool", "saved"))
+    assert cli("settle", id_of(world, HOME), berlin).status == 0
     world.client.post(f"/memories/{episode['id']}/confirm")
     world.ingest(chat("My locker is number 4711."))
     written = world.client.post("/memories", {"text": "My locker is number 4711.", "user": "ana"})

@@ -27,15 +27,14 @@ def done(client):
 def test_each_layer_keeps_to_its_retention(world, days_pass):
     session = chat(HOME, "Please tidy up the build folder now.", ("tool", "ok"), ("assistant", "Done."))
     world.consolidate(session, chat("Who am I?", user=None))
-    world.propose(candidate(session, "Owns 7 mines."))
+    world.propose(candidate(session, "Owns 7 mines."), candidate(session, kind="episode"))
     world.ingest(chat(PETS))
     with pytest.raises(Denied):
         done(world.as_("user", "ana"))
     days_pass(89)
     assert done(world.as_("worker", "w")) == {}
     days_pass(91)
-    unconfirmed = len(world.memories(status="unverified") + world.proposals(status="tentative"))
-    expected = {"stale": 1, "unconfirmed": unconfirmed, "sessions": 1, "abandoned": 1, "rejections": 1}
+    expected = {"stale": 1, "unconfirmed": 1, "sessions": 1, "abandoned": 1, "rejections": 1}
     assert (done(world.client), done(world.client), world.memories(status="unverified")) == (expected, {}, [])
     [kept] = world.memories()
     assert (kept["stale"], kept["evidence"][0]["quote"]) == (True, HOME)

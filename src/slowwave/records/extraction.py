@@ -63,7 +63,7 @@ class ModelSettings(Steering):
     concurrency: PositiveInt = 8
     timeout_seconds: PositiveFloat = 120
     retries: NonNegativeInt = 3
-    window_tokens: PositiveInt = 6000
+    window_tokens: PositiveInt = 9000
 
     @field_validator("parameters")
     @classmethod
