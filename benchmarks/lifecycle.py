@@ -1,76 +1,106 @@
-"""What maintenance, a backup, an erasure and a restore cost in a large store.
+"""What slow operations cost in a large store, and how long another tenant's recalls and writes wait meanwhile.
 
-python benchmarks/lifecycle.py EMPTY_FOLDER [MEMORIES]
+    python -m benchmarks.lifecycle DATA EMPTY_FOLDER [--memories 1000000]
+
+Each user has 500 memories. The other tenant has 20 users, who are asked in turn through the REST API.
 """
 
+import argparse
 import resource
-import sys
-import threading
 import time
-from collections.abc import Callable
-from datetime import timedelta
+from concurrent.futures import ThreadPoolExecutor
+from itertools import cycle
 from pathlib import Path
 
-from slowwave.records.access import operator
-from slowwave.records.base import now
-from slowwave.records.memory import Evidence, Kind, Memory
-from slowwave.records.scope import Scope
+import numpy as np
+
+from benchmarks import filler
+from slowwave.client import Client
 from slowwave.runtime.home import Home
-from slowwave.service.admin.backup import Location, backup
-from slowwave.service.admin.restore import restore
-from slowwave.service.admin.retention import maintain
-from slowwave.service.privacy.erase import Erasure, erase
-from slowwave.service.server import Server
+from slowwave.server.process import serving
+from slowwave.text.embedding import LocalEmbedder
 
-A_USER = 100
-ONE_STALE_IN = 100
+A_USER = 500
+OTHERS = 20
+SLOW = "This text takes three seconds to embed."
 
 
-def fill(server: Server, count: int) -> None:
-    for start in range(0, count, 10_000):
-        with server.write() as uow:
-            for number in range(start, min(count, start + 10_000)):
-                uow.memories.save(memory(number))
+class SlowEmbedder(LocalEmbedder):
+    def embed(self, texts):
+        time.sleep(3 * (SLOW in texts))
+        return super().embed(texts)
 
 
-def memory(number: int) -> Memory:
-    user, text = f"u{number // A_USER}", f"I keep my item {number} in room {number * 7919 % 1000}."
-    at = now() - timedelta(days=1 if number % ONE_STALE_IN else 100)
-    piece = Evidence(user=user, session=f"s{number}", quote=text, wording=text, said_at=at, recorded_at=at)
-    scope = Scope(tenant="default", user=user)
-    return Memory(
-        id=f"{number:012x}", kind=Kind.FACT, text=text, scope=scope, evidence=[piece], recorded_at=at
-    )
+def measure(name, work, probes):
+    """Runs `work`, and meanwhile calls each probe again and again from a thread of its own."""
 
+    def waits(probe):
+        times = []
+        while not (running.done() and times):
+            start = time.perf_counter()
+            probe()
+            times.append(1000 * (time.perf_counter() - start))
+            time.sleep(0.02)
+        return times
 
-def measure(server: Server, name: str, work: Callable[[], object]) -> None:
-    """Meanwhile this thread asks for its turn, as a write would."""
-    thread, longest, cpu = threading.Thread(target=work), 0.0, time.process_time()
-    thread.start()
-    while thread.is_alive():
-        asked = time.monotonic()
-        with server.write():
-            longest = max(longest, time.monotonic() - asked)
-        time.sleep(0.01)
+    start = time.perf_counter()
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(work)
+        found = dict(zip(probes, pool.map(waits, probes.values()), strict=True))
+        running.result()
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
-    print(
-        f"{name}: {time.process_time() - cpu:.1f} CPU s, longest wait {longest:.2f} s, peak {peak} MB",
-        flush=True,
-    )
+    print(f"{name}: {time.perf_counter() - start:.1f} s, peak {peak} MB")
+    for probe, times in found.items():
+        p50, p99 = np.percentile(times, [50, 99])
+        print(
+            f"  {len(times)} {probe}: p50 {p50:.0f} ms, p99 {p99:.0f} ms, longest {max(times):.0f} ms",
+            flush=True,
+        )
 
 
-def main(folder: str, count: str = "1000000") -> None:
-    home, caller = Home(Path(folder) / "data"), operator()
-    home.create()
-    server, saved = Server(home), Location(path=str(Path(folder).absolute() / "backup.duckdb"))
-    fill(server, int(count))
-    measure(server, "maintain, 1% due", lambda: maintain(server, caller))
-    measure(server, "maintain, nothing due", lambda: maintain(server, caller))
-    measure(server, "backup", lambda: backup(server, caller, saved))
-    measure(server, "erase", lambda: erase(server, caller, Erasure(user="u1")))
-    measure(server, "restore", lambda: restore(server, caller, saved))
-    server.close()
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--memories", type=int, default=1_000_000)
+    options = parser.parse_args()
+    home, saved = Home(options.folder / "data"), {"path": str(options.folder.absolute() / "backup.duckdb")}
+    facts, vectors, questions, _ = filler.material(options.data)
+    for tenant, count in (("default", max(3, options.memories // A_USER)), ("other", OTHERS)):
+        filler.fill(
+            home, ((f"u{n}", filler.variations(facts, vectors, n, A_USER)) for n in range(count)), tenant
+        )
+    with (
+        serving(home, consolidate=lambda: None, embedder=SlowEmbedder()) as server,
+        Client(home=home) as operator,
+    ):
+        key = operator.post("/keys", {"principal": {"kind": "operator", "name": "bench"}})["key"]
+        reader, writer = Client(server.url, key), Client(server.url, key)
+        asked = zip(cycle(range(OTHERS)), cycle(questions))
+
+        def recall():
+            user, query = next(asked)
+            reader.post("/recall", {"user": f"u{user}", "query": query}, tenant="other")
+
+        probes = {
+            "recalls": recall,
+            "writes": lambda: writer.post("/pause", {"user": "nobody"}, tenant="other"),
+        }
+        for _ in range(OTHERS):
+            recall()
+        edited = operator.get("/memories", user="u2", limit=1)["memories"][0]["id"]
+        for name, work in {
+            "nothing": lambda: time.sleep(3),
+            "edit with a slow embedder": lambda: operator.request(
+                "PATCH", f"/memories/{edited}", {"text": SLOW}
+            ),
+            "maintenance": lambda: operator.post("/maintenance"),
+            "backup": lambda: operator.post("/backup", saved),
+            "erase": lambda: operator.post("/erase", {"user": "u1"}),
+            "restore": lambda: operator.post("/restore", saved),
+        }.items():
+            measure(name, work, probes)
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

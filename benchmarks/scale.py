@@ -1,8 +1,8 @@
 """Recall, and every command, route and tool, on a small store and on a large one, under `slowwave serve`.
 
-    python -m benchmarks.scale DATA FOLDER [--users 2000] [--only recall routes commands]
+    python -m benchmarks.scale DATA FOLDER [--users 2000] [--large 50000] [--only recall routes commands]
 
-Each user has 500 memories, and with more than 20 users one more has 50,000. The store is built in FOLDER
+Each user has 500 memories, and one more has `--large`. The store is built in FOLDER
 unless it is there. Its texts are LoCoMo's observations (Maharana et al.), and its vectors are synthetic.
 """
 
@@ -53,9 +53,10 @@ def recall(operator, harness, questions, users):
     some = [f"u{number}" for number in range(0, users, max(1, users // 100))]
     report("Recall, a user's first query", zip(some, questions, strict=False))
     report("Recall, warm", [(some[number % len(some)], query) for number, query in enumerate(questions)])
-    if users > 20:
-        report("Recall, 50,000 memories, first query", [("large", questions[0])])
-        report("Recall, 50,000 memories, warm", [("large", query) for query in questions[:200]])
+    report("Recall, the large user's first query", [("large", questions[0])])
+    report("Recall, the large user's next five", [("large", query) for query in questions[1:6]])
+    time.sleep(10)  # The server loads a partition that is in demand.
+    report("Recall, the large user, warm", [("large", query) for query in questions[6:206]])
 
 
 def fresh(client):
@@ -155,6 +156,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--users", type=int, default=2000)
+    parser.add_argument("--large", type=int, default=50_000)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
@@ -162,9 +164,7 @@ def main():
     os.environ["SLOWWAVE_HOME"] = str(home)
     facts, vectors, questions, _ = filler.material(options.data)
     if not home.record.exists():
-        sizes = {f"u{number}": 500 for number in range(options.users)} | (
-            {"large": 50_000} if options.users > 20 else {}
-        )
+        sizes = {f"u{number}": 500 for number in range(options.users)} | {"large": options.large}
         users = enumerate(sizes.items())
         filler.fill(home, ((user, filler.variations(facts, vectors, n, size)) for n, (user, size) in users))
     with served(home) as address, Client(home=home) as operator:

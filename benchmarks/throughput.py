@@ -1,8 +1,11 @@
 """The built-in extractor's pace and memory, through the command line and a background server.
 
-    python -m benchmarks.throughput DATA [--sessions 10000] [--turns 20000] [--only many one long]
+    python -m benchmarks.throughput DATA [--sessions 10000] [--turns 20000] [--repeats 200]
+        [--only many one long repeated alternating turns]
 
 `many` gives each user ten sessions, `one` gives one user all of them, and `long` is a single session.
+`repeated`, `alternating` and `turns` compare the CPU time of `--repeats` runs with that of ten times as many: one
+preference said in every session, two values in turn, and one chat of which each new exchange is reported.
 DATA holds locomo.json (Maharana et al.), msc.jsonl (Xu, Szlam and Weston) and prefeval.jsonl (Zhao et al.).
 No sentence is said twice: one that comes up again has some of its words swapped for others.
 """
@@ -27,7 +30,10 @@ import psutil
 
 from benchmarks.datasets import lines, locomo
 from slowwave.client import Client
+from slowwave.pipeline.job import consolidate
 from slowwave.runtime.home import Home
+from slowwave.server.process import serving
+from slowwave.text.memo import clear_memos
 from slowwave.text.sentences import own_sentences
 
 TURNS_A_SESSION = 12
@@ -40,6 +46,7 @@ class Sample(NamedTuple):
     cpu: float
     megabytes: float
     sessions: int
+    server_megabytes: float
 
 
 def fresh_turns(data):
@@ -94,7 +101,15 @@ def watch(home, path):
                         cpu[process.pid] = sum(process.cpu_times()[:2])
                         resident += process.memory_info().rss
                 done = status["sessions"]["done"] + status["sessions"]["empty"]
-                samples.append(Sample(time.monotonic() - start, sum(cpu.values()), resident / 2**20, done))
+                samples.append(
+                    Sample(
+                        time.monotonic() - start,
+                        sum(cpu.values()),
+                        resident / 2**20,
+                        done,
+                        server.memory_info().rss / 2**20,
+                    )
+                )
                 time.sleep(1)
         if job.returncode:
             sys.exit("slowwave consolidate failed.")
@@ -115,6 +130,10 @@ def measure(label, data, count, turns, users):
     )
     print(f"  {last.seconds:.0f} s, at most {max(sample.megabytes for sample in samples):,.0f} MB")
     if count > 1:
+        sizes = [
+            part[-1] for part in np.array_split([one.server_megabytes for one in samples], 10) if len(part)
+        ]
+        print("  by tenths of the time, the server's MB:", " ".join(f"{size:,.0f}" for size in sizes))
         print("  by tenths, a second:", _by_tenths(samples, "seconds", sentences))
         print("  by tenths, a second of CPU:", _by_tenths(samples, "cpu", sentences))
 
@@ -128,12 +147,51 @@ def _by_tenths(samples, clock, sentences):
     return " ".join(f"{tenth / seconds:,.0f}" for seconds in spent if seconds)
 
 
+def grown(name, count, data):
+    """Yields `count` reports, each of which is consolidated by a run of its own."""
+    texts = fresh_turns(data) if name == "turns" else None
+    for number in range(count):
+        at = (datetime(2024, 1, 1, tzinfo=UTC) + timedelta(hours=number)).isoformat()
+        said = {
+            "repeated": "I prefer tables to charts.",
+            "alternating": f"I moved to {('Oslo', 'Lisbon')[number % 2]}.",
+        }
+        messages = [
+            {"id": f"{number}.{role}", "role": role, "content": next(texts) if texts else said[name]}
+            for role in (("user", "assistant") if texts else ("user",))
+        ]
+        yield {"id": "chat" if texts else f"s{number}", "user": "ana", "ended_at": at, "messages": messages}
+
+
+def growth(name, count, data):
+    """The server and the worker share this process, so its CPU time is all of theirs."""
+    spent = []
+    for size in (3, count, 10 * count):  # The first loads the models.
+        reports = list(grown(name, size, data))
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            serving(Home(folder), consolidate=lambda: None),
+            Client(home=Home(folder)) as client,
+        ):
+            clear_memos()
+            start = time.process_time()
+            for report in reports:
+                client.post("/sessions", report)
+                consolidate(client)
+            spent.append(time.process_time() - start)
+            reply = client.post("/recall", {"user": "ana", "query": reports[-1]["messages"][0]["content"]})
+    print(f"{name}: {spent[1]:.1f} CPU s for {count:,} runs and {spent[2]:.1f} for {10 * count:,}", end="")
+    print(f", which is {spent[2] / spent[1]:.1f} times; a recall reply has {len(json.dumps(reply)):,} bytes")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sessions", type=int, default=10_000)
     parser.add_argument("--turns", type=int, default=20_000)
-    parser.add_argument("--only", nargs="+", choices=("many", "one", "long"), default=["many", "one", "long"])
+    parser.add_argument("--repeats", type=int, default=200)
+    names = ["many", "one", "long", "repeated", "alternating", "turns"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     shapes = {
@@ -142,7 +200,10 @@ def main():
         "long": (1, options.turns, 1),
     }
     for name in options.only:
-        measure(name, options.data, *shapes[name])
+        if name in shapes:
+            measure(name, options.data, *shapes[name])
+        else:
+            growth(name, options.repeats, options.data)
 
 
 if __name__ == "__main__":

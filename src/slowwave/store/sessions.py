@@ -44,12 +44,9 @@ class Sessions(Repository[SessionState]):
     ) -> list[SessionState]:
         """Return what a run may read, by user and then oldest first, less the `leased` sessions and partitions."""
         condition, values = _due(run, failed_before)
-        query = f"""SELECT id FROM sessions WHERE {condition}
-            AND partition NOT IN (SELECT unnest(?)) AND id NOT IN (SELECT unnest(?))
+        clause = f"""WHERE {condition} AND partition NOT IN ? AND id NOT IN ?
             ORDER BY tenant, "user", ended_at, session LIMIT ?"""
-        ids = self._column(query, *values, ["", *leased], ["", *leased], limit)
-        stored = self.many(ids)
-        return [stored[id] for id in ids if id in stored]
+        return self._find(clause, *values, list(leased), list(leased), limit)
 
     def any_due(self, run: Run, failed_before: datetime, partitions: Collection[str] | None = None) -> bool:
         within = [] if partitions is None else [where("partition IN ?", list(partitions))]
