@@ -5,6 +5,7 @@ import pytest
 from slowwave.extract.model import ModelExtractor
 from slowwave.pipeline.worker import Worker
 from slowwave.records.extraction import Budget
+from slowwave.records.work import Settings
 from tests.world import chat, cli, texts
 
 SAID = ["I live in Berlin.", "I live in Oslo."]
@@ -20,11 +21,12 @@ def finish(world, model, session):
     """Takes a session as far as the judge. Calling it does the rest."""
     world.ingest(session)
     run = world.client.post("/runs", {})["id"]
-    worker = Worker(world.client, ModelExtractor(model.settings(), Budget()), run, model.settings())
+    settings = Settings(model=model.settings(), budget=Budget())
+    worker = Worker(world.client, ModelExtractor(settings), run, settings)
     batch = worker.claim()
     worker.extract(batch)
     worker.submit(batch)
-    assert batch.questions and not world.memories()
+    assert batch.exchange.questions and not world.memories()
     return lambda: worker.reconcile(batch)
 
 

@@ -71,7 +71,7 @@ def test_text_cannot_close_or_forge_the_block(memory, text):
 def test_a_skill_shows_its_name_and_description_only(memory):
     skill = memory("Tag, then push.", id="a", skill=Skill(name="release", description="Cut a release."))
     context = build_block([], [], [skill], [], None, 200).context
-    assert "[a 2025-01-01] release: Cut a release." in context
+    assert "[a 2025-01-01, said] release: Cut a release." in context
     assert "push" not in context
 
 

@@ -21,6 +21,7 @@ SETTINGS: dict[str, Any] = {
     "autoload_known_extensions": False,
     "memory_limit": "512MB",
     "threads": 1,
+    "force_compression": "uncompressed",  # Fetching compressed rows through an index is 50 times slower.
     "checkpoint_threshold": "1TB",  # A checkpoint inside a commit would hold up the audit log, and so all reads.
 }
 _LOG_BYTES = 16 << 20

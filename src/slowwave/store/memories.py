@@ -21,6 +21,7 @@ SMALL = 2000
 """Up to this many memories, a partition is loaded whole for its first reader."""
 
 _COLUMNS = ", ".join(MemoryRow._fields)
+_BY_ID = f"SELECT id, {_COLUMNS} FROM memories WHERE id IN ?"
 _RANKS = {"newest": "epoch_us(recorded_at)", "support": "support"}
 
 Order = Literal["newest", "support"]
@@ -171,7 +172,10 @@ class Memories(Repository[Memory]):
         )
         rows = read(f"{query} LIMIT {most + 1}" if most else query, id)
         if not (whole := most is None or len(rows) <= most):
-            rows += read(f"{query} AND (core OR status = ?)", id, Status.HIDDEN)
+            always = read(
+                "SELECT id FROM memories WHERE partition = ? AND (core OR status = ?)", id, Status.HIDDEN
+            )
+            rows += read(_BY_ID, [each for (each,) in always])
         return Partition(id, {row[0]: MemoryRow._make(row[1:]) for row in rows}, whole)
 
     # By query
@@ -263,9 +267,7 @@ class Memories(Repository[Memory]):
 
     def fetch(self, ids: Sequence[str]) -> dict[str, MemoryRow]:
         """Read rows from the record, ready for `read`."""
-        found = (
-            self._connection.rows(f"SELECT id, {_COLUMNS} FROM memories WHERE id IN ?", ids) if ids else []
-        )
+        found = self._connection.rows(_BY_ID, ids) if ids else []
         return {row[0]: self._stored.setdefault(row[0], MemoryRow._make(row[1:])) for row in found}
 
     def read(self, id: str, row: MemoryRow | None = None) -> Memory | None:

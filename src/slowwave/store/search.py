@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from heapq import merge
 from itertools import islice
@@ -18,8 +19,9 @@ from slowwave.store.repository import WHOLE, Connection
 from slowwave.store.vector_index import IndexLost
 from slowwave.text.embedding import Vectors
 
-_SHORTLISTS = (100, 1000, 10_000)
+_SHORTLISTS = (100, 1000)
 """How many neighbours the disk is asked for, until enough of them are admitted."""
+_BY_KEYWORD = 100
 _MOST_TERMS = 60
 _MOST_UNINDEXED = 200
 _SCANNED = 1000
@@ -130,7 +132,7 @@ class MemorySearch:
         admits: Callable[[Memory], bool],
         enough: int,
     ) -> Shortlist | None:
-        """Return the nearest memories by vector and by keyword, or None if the index on disk is too far behind."""
+        """Return the nearest memories by vector and by keyword, or None if the disk cannot give enough of them."""
         waiting = "SELECT DISTINCT id FROM outbox WHERE partition = ? LIMIT ?"
         unindexed = [id for (id,) in self._connection.rows(waiting, partition, _MOST_UNINDEXED)]
         if WHOLE in unindexed or len(unindexed) == _MOST_UNINDEXED:
@@ -139,13 +141,17 @@ class MemorySearch:
         scopes = self._ids.scopes_covering(context)
         own = scopes - self._ids.scopes_covering(context.model_copy(update={"user": None}))
         scopes = scopes - own if partition == self._ids.tenant(context.tenant) else own
-        size, frequencies, by_keyword = self._keywords(partition, scopes, query)
-        for limit in _SHORTLISTS:
-            near = self._vectors.index.nearest(vector, scopes, limit)
-            rows = self._memories.fetch(list({*near, *by_keyword[:limit], *unindexed}))
-            admitted = filter(admits, filter(None, map(self._memories.read, near)))
-            if len(near) < limit or len(list(islice(admitted, enough))) == enough:
-                break
+        with ThreadPoolExecutor(1) as beside:
+            keywords = beside.submit(self._keywords, partition, scopes, query)
+            for limit in _SHORTLISTS:
+                near = self._vectors.index.nearest(vector, scopes, limit)
+                size, frequencies, by_keyword = keywords.result()
+                rows = self._memories.fetch(list({*near, *by_keyword, *unindexed}))
+                admitted = filter(admits, filter(None, map(self._memories.read, near)))
+                if len(near) < limit or len(list(islice(admitted, enough))) == enough:
+                    break
+            else:
+                return None
         texts = {id: row.text for id, row in rows.items() if row.partition == partition}
         vectors = self._vectors.stored(partition, texts.values(), texts)
         return Shortlist({id: (text, vectors[text]) for id, text in texts.items()}, size, frequencies)
@@ -158,7 +164,7 @@ class MemorySearch:
         held = " + ".join(
             ["0", *(f"if(contains(terms, ?), {1 << bit}, 0::BIGINT)" for bit in range(len(terms)))]
         )
-        sql = f"""SELECT {held} AS held, count(*), list(id) FILTER (held > 0 AND scope IN ?)[:{_SHORTLISTS[-1]}]
+        sql = f"""SELECT {held} AS held, count(*), min(id, {_BY_KEYWORD}) FILTER (held > 0 AND scope IN ?)
             FROM memories WHERE partition = ? GROUP BY held"""
         groups = self._connection.rows(sql, *(f" {term} " for term in terms), list(scopes), partition)
         size = sum(count for _, count, _ in groups)
@@ -166,4 +172,8 @@ class MemorySearch:
         groups.sort(
             key=lambda group: -sum(rarity(n, size) for bit, n in enumerate(counts) if group[0] >> bit & 1)
         )
-        return size, dict(zip(terms, counts, strict=True)), [id for _, _, ids in groups for id in ids or ()]
+        return (
+            size,
+            dict(zip(terms, counts, strict=True)),
+            [id for _, _, ids in groups for id in ids or ()][:_BY_KEYWORD],
+        )

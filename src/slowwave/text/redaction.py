@@ -1,7 +1,9 @@
 """Replaces credentials, card numbers and government ids with a marker."""
 
 import re
+from hashlib import blake2b
 
+from slowwave.text.memo import memo
 from slowwave.text.secrets.near_labels import secrets_near_labels
 from slowwave.text.secrets.shapes import secrets_by_shape
 
@@ -10,9 +12,17 @@ MARKER = re.compile(r"\[REDACTED:[a-z_]+\]")
 
 def redact(text: str) -> str:
     """Replace each secret with `[REDACTED:kind]`. Redacting twice changes nothing more."""
-    while (redacted := _redact_once(text)) != text:
+    while not (clean := _known_clean(blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest())):
+        if (redacted := _redact_once(text)) == text:
+            clean.append(True)
         text = redacted
     return text
+
+
+@memo(32_768)
+def _known_clean(digest: bytes) -> list[bool]:
+    """Return the note that a text holds no secret, empty until one is made. A growing chat is sent again and again."""
+    return []
 
 
 def _redact_once(text: str) -> str:
