@@ -45,7 +45,7 @@ def test_a_marker_is_found_in_each_layer_and_then_in_none(world, model):
     assert aside in recalled(world, "weather in Zorblat", NAME)
     world.index()
     world.home.log.write_text(f"A library complained of {HOME}\n")
-    Spool(world.home.spool / "local").add(read_session(session))
+    Spool(world.home.spool / "local", "").add(read_session(session))
     vectors = world.store._vectors.embed([HOME, aside])
     world.store._database.checkpoint()
     assert tables_with(world, PLACE) == {"transcripts", "memories", "evidence", "rejections", "replayed"}
