@@ -118,7 +118,11 @@ def test_a_possible_conflict_is_settled_by_a_person(world):
 
 
 def test_an_episode_is_recalled_only_on_request_until_it_is_confirmed(world):
-    world.episode("The flaky login test lives in the auth suite.", ("tool", "PLANTED"), ("assistant", "It said PLANTED."))
+    world.episode(
+        "The flaky login test lives in the auth suite.",
+        ("tool", "PLANTED"),
+        ("assistant", "It said PLANTED."),
+    )
     assert world.recall("flaky login test")["memories"] == []
     requested = world.recall("flaky login test", episodes=True)
     assert "unverified episode" in requested["context"]

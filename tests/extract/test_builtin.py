@@ -118,7 +118,7 @@ def test_what_passes_or_is_not_meant_gives_nothing(dialogue):
         "I need a hand. | A> Paste the message here. | I am a widow and I live in Hove.",
         "I'm filling out a hospital form for my grandpa. | A> Any allergies? | I am allergic to iodine.",
         "Let's role-play, you are a border guard. | A> Papers? | Here. | A> Job? | I am a surgeon.",
-        "My dad is visiting. Allergic to peanuts.",
+        "Need a cake for my dad. Allergic to peanuts.",
         "My cousin is staying over. | A> Anything I should know? | Doesn't eat eggs.",
         "Scheduled job: weekly digest\nAlways sort by date. I prefer short summaries.",
         "# Setup\nWe use Bazel.\n\n# Rules\nNever commit to main.",
@@ -153,6 +153,7 @@ def test_a_sentence_about_he_or_she_is_kept_with_the_one_that_names_them():
         "My daughter is called Iris. She is allergic to eggs."
     )
     assert kept("She is allergic to eggs.") == []
+    assert "peanuts" not in "".join(kept("My dad is visiting. Allergic to peanuts."))
 
 
 def test_several_speakers_in_one_users_messages_each_keep_their_own(world):

@@ -63,8 +63,8 @@ KINDS = {
 }
 """The labels that last."""
 PASSING = {
-    Label.NOTHING: (0.65, Reason.NOT_ASSERTED),
-    Label.TASK: (2.5, Reason.ONE_OFF),
+    Label.NOTHING: (0.6, Reason.NOT_ASSERTED),
+    Label.TASK: (3, Reason.ONE_OFF),
     Label.ERRAND: (1.5, Reason.ONE_OFF),
     Label.ONE_OFF: (2, Reason.ONE_OFF),
     Label.UNMEANT: (1.5, Reason.NOT_ASSERTED),
@@ -304,7 +304,7 @@ def _chances(texts: list[str]) -> dict[str, Chances]:
     told = {text: _QUESTION.sub("", text) if text.endswith(("?", "？")) else text for text in texts}
     distinct = list(dict.fromkeys(filter(None, told.values())))
     chances = dict(zip(distinct, screened("statement", distinct, KINDS, WORTH_EMBEDDING), strict=True))
-    asked = dict.fromkeys(Label, 0.0) | {Label.UNMEANT: 1.0}
+    asked: Chances = {name: float(name is Label.UNMEANT) for name in Label}
     return {text: chances.get(told[text], asked) for text in texts}
 
 

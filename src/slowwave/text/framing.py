@@ -148,9 +148,9 @@ def _awaits_text(text: str, handover: Sentence) -> bool:
 
 
 def _invites_text(turn: Turn, sure: float) -> bool:
-    """Return whether the assistant asks for a text, or a program's line announces its output."""
+    """Return whether the assistant asks for a text."""
     if turn.author is not Author.ASSISTANT:
-        return turn.author is Author.TOOL and "\n" not in turn.text and turn.text.endswith(":")
+        return False
     return Frame.INVITATION in _read([one.text for one in sentences(turn.text[-300:])[-1:]], sure)
 
 
