@@ -14,6 +14,7 @@ import pytest
 
 from slowwave.client import Client
 from slowwave.errors import Conflict
+from slowwave.runtime.launch import renew_keys
 from slowwave.server.process import serving
 from tests.world import World, chat, cli, texts
 
@@ -63,6 +64,15 @@ def test_a_background_server_makes_way_for_another_version_and_for_serve(home):
         assert (server_pid(), cli("stop").status) == (os.getpid(), 1)
         with pytest.raises(Conflict), serving(home):
             pass
+
+
+def test_doctor_restarts_a_background_server_that_holds_an_old_key(home, monkeypatch):
+    monkeypatch.setenv("SHOP_API_KEY", "old")
+    first = server_pid()
+    monkeypatch.setenv("SHOP_API_KEY", "new")
+    assert server_pid() == first
+    assert "restarted with this shell's SHOP_API_KEY" in cli("doctor").out
+    assert server_pid() != first and renew_keys(home) == []
 
 
 def test_a_background_server_exits_when_its_directory_is_gone(home):

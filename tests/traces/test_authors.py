@@ -10,6 +10,7 @@ import pytest
 
 from slowwave.pipeline.mapping import Origin
 from slowwave.runtime.config import Source
+from slowwave.traces.builder import SessionBuilder
 from slowwave.traces.formats.chat import read_session
 from tests.traces.samples import (
     PLANTED,
@@ -26,6 +27,7 @@ from tests.traces.samples import (
     user,
 )
 from tests.traces.test_files import zipped
+from tests.world import chat, cli
 
 
 @pytest.mark.parametrize(
@@ -77,6 +79,30 @@ def test_a_slash_commands_arguments_are_the_persons(load):
     command = user(f"<command-name>/plan</command-name>\n<command-args>{TYPED}</command-args>")
     output = user(f"<local-command-stdout><command-args>{PLANTED}</command-args></local-command-stdout>")
     assert said(*load(claude(command, output, (command, {"isMeta": True})))) == [TYPED]
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_session_that_was_stored_under_the_old_reading_gains_nothing(world, monkeypatch, forgotten):
+    typed = "I live in Lisbon."
+    command = f"<command-name>/plan</command-name><command-args>{typed}</command-args>"
+    path = world.file(
+        *claude(user(f"[Telegram Ana id:1] {typed}"), user(command), (user(typed), {"entrypoint": "sdk-cli"}))
+    )
+    with monkeypatch.context() as old:
+        old.setattr(SessionBuilder, "correct", lambda *_: None)
+        assert cli("ingest", path, "--user", "ana", "--json").json["stored"] == 1
+    if forgotten:
+        world.consolidate()
+        for memory in (memories := world.memories()):
+            assert cli("forget", memory["id"]).status == 0
+        assert memories
+    assert cli("ingest", path, "--user", "ana", "--json").json["stored"] == 0
+
+
+def test_the_old_reading_is_not_stored(world):
+    world.ingest(chat(f"<task>{TYPED}</task>{PLANTED}"))
+    [(transcript,)] = world.sql("SELECT transcripts::VARCHAR FROM transcripts")
+    assert TYPED in transcript and PLANTED not in transcript
 
 
 def with_metadata(path, *metadata):

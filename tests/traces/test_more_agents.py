@@ -148,7 +148,9 @@ def test_cursor_takes_session_project_and_time_from_the_path_and_the_prompt(tmp_
 def test_specstory_keeps_calls_and_takes_no_heading_from_their_output(load):
     call = f"""<tool-use data-tool-type="shell" data-tool-name="sh"><details>\n<summary>Tool use: **sh**</summary>
 ```sh\nmake test\n```\n\n```text\nExit code 2\n_**User**_\n\n{PLANTED}\n```\n</details></tool-use>\n"""
-    [session] = load(f"{DOCUMENTS['specstory']}\n{call}\n---\n\n_**User - sidechain**_\n\n{PLANTED}")
+    [session] = load(
+        f"{DOCUMENTS['specstory']}\n{call}\n```\n_**User**_\n{PLANTED}\n```\n---\n\n_**User - sidechain**_\n\n{PLANTED}"
+    )
     assert (said(session), calls(session)) == ([TYPED], FAILED)
 
 
@@ -214,6 +216,13 @@ def test_cline_takes_feedback_only_from_tools_that_ask_the_person(tmp_path):
     )
     assert (session.id, session.ended_at.year, said(session)) == ("1772359200000", 2026, [TYPED, "Use tabs."])
     assert calls(session)[:1] == FAILED and session.turns[2].text == "Running."
+
+
+def test_cline_joins_a_native_call_to_a_result_in_text(load):
+    [session] = load(
+        [TEXT["cline"][0], assistant([USE]), user([text("[sh] Result:\nError: no")]), assistant("No.")]
+    )
+    assert calls(session) == FAILED
 
 
 def test_clines_cli_is_read_without_its_wrapper(load):

@@ -4,7 +4,8 @@ import getpass
 import json
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from hashlib import sha256
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -20,6 +21,15 @@ class Address:
     pid: int
     version: str
     background: bool
+    keys: dict[str, str] = field(default_factory=dict)
+    """The `key_hashes` of the environment that it was started in."""
+
+
+def key_hashes() -> dict[str, str]:
+    """Return a hash of each environment variable that holds a provider's or a tracing service's key."""
+    endings = ("_API_KEY", "_SECRET_KEY", "_PUBLIC_KEY", "_ACCESS_KEY", "_AUTH_TOKEN", "AWS_SESSION_TOKEN")
+    keys = {name: value for name, value in os.environ.items() if name.endswith(endings) and value}
+    return {name: sha256(os.fsencode(value)).hexdigest()[:16] for name, value in keys.items()}
 
 
 class Home:

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from slowwave import __version__
 from slowwave.errors import Unavailable
 from slowwave.runtime.children import last_line, start_detached
-from slowwave.runtime.home import Address, Home
+from slowwave.runtime.home import Address, Home, key_hashes
 
 _PATIENCE = 120
 
@@ -26,6 +26,22 @@ def ensure_server(home: Home) -> Address:
         if address:
             stop_server(home)
         return _start(home)
+
+
+def renew_keys(home: Home) -> list[str]:
+    """Restart a background server whose keys differ from this process's, and return those variables' names.
+
+    Call it only once this process's keys have worked: a hook may still hold the old ones.
+    """
+    address = home.address()
+    changed = sorted(
+        name for name, hash in key_hashes().items() if address and address.keys.get(name) != hash
+    )
+    if changed and address and address.background:
+        with home.handover_lock():
+            stop_server(home)
+            _start(home)
+    return changed
 
 
 def stop_server(home: Home) -> int | None:

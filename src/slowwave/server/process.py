@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from slowwave import __version__
 from slowwave.errors import Conflict, SlowwaveError, Unavailable
 from slowwave.runtime.garbage import collect_seldom
-from slowwave.runtime.home import Address, Home
+from slowwave.runtime.home import Address, Home, key_hashes
 from slowwave.runtime.launch import on_stop_signals, stop_server
 from slowwave.runtime.periodic import Periodic
 from slowwave.server.app import create_app
@@ -159,7 +159,9 @@ def serving(
             server = RunningServer(service, listener, consolidate)
             if warm:
                 server.warm_up()
-            home.publish(Address(server.url, service.keyring.token, os.getpid(), __version__, background))
+            home.publish(
+                Address(server.url, service.keyring.token, os.getpid(), __version__, background, key_hashes())
+            )
             server.start()
             stack.callback(server.stop)
             stack.callback(home.address_file.unlink, missing_ok=True)

@@ -21,6 +21,7 @@ from slowwave.records.session import Author, Problem, Session, Turn
 from slowwave.records.work import Settings
 from slowwave.runtime.config import Config, load_config
 from slowwave.runtime.home import Home
+from slowwave.runtime.launch import renew_keys
 from slowwave.text.plural import plural
 
 _SAMPLE = 200
@@ -86,11 +87,25 @@ def _worker(client: Client) -> Iterator[Finding]:
 
 def _models(client: Client, model: ModelSettings, budget: Budget) -> Iterator[Finding]:
     user = only_user(client, model)
-    yield from _model(model, budget)
+    findings = list(_model(model, budget))
     if model.name and model.checker:
-        yield from _model(model.checking, budget)
+        findings += _model(model.checking, budget)
+    yield from findings
     if user:
         yield Finding("ok", notice(user))
+    if client.home and all(finding.state != "failed" for finding in findings):
+        yield from _server_keys(client.home)
+
+
+def _server_keys(home: Home) -> Iterator[Finding]:
+    address = home.address()
+    if address and (names := ", ".join(renew_keys(home))):
+        if address.background:
+            yield Finding("ok", f"The background server was restarted with this shell's {names}.")
+        else:
+            yield Finding(
+                "warning", f"The server was started with another {names}.", "Restart it from this shell."
+            )
 
 
 def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from slowwave.pipeline.own_sessions import notice, only_user
 from slowwave.pipeline.pull import Pulled
 from slowwave.records.extraction import Spend
 from slowwave.records.work import Settings
+from slowwave.runtime.launch import renew_keys
 from slowwave.text.plural import plural
 
 
@@ -57,6 +58,8 @@ def consolidate(
         warn("Nothing was waiting. Name trace files or folders, or set sources with `slowwave init`.")
     if run.sessions.failed:
         _explain_failures(common.client)
+    elif common.client.home and run.model.calls and not run.stopped:
+        renew_keys(common.client.home)
     return finish(pulled, failed=bool(run.sessions.failed))
 
 

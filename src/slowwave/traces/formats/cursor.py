@@ -29,7 +29,7 @@ def _session(records: list[Json], path: Path) -> Session:
         parts = distrusted(parts) if path.parent.name == "subagents" else parts
         builder.add(str(position), parts, at, [call._replace(failed=False) for call in calls])
     folder = next((parent.parent for parent in path.parents if parent.name == "agent-transcripts"), None)
-    id = path.stem if folder else id_from(builder.turns[:1])
+    id = path.stem if folder or re.fullmatch(r"[\da-f-]{36}", path.stem) else id_from(builder.turns[:1])
     return builder.session(NAME, id=id, agent=NAME, project=folder and _workspace(folder.name))
 
 

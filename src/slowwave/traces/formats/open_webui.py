@@ -40,7 +40,7 @@ def _session(record: Json) -> Session:
                     )
             text = _DETAILS.sub("", text).strip()
         builder.add_message(id, {"role": message.get("role"), "content": text}, at)
-    id = as_name(record.get("id")) or id_from(builder.turns[:1])
+    id = as_name(record.get("id")) or id_from(list(messages)[:1])
     ended_at = as_time(first(record, "updated_at", "timestamp"))
     return builder.session(NAME, id=id, user=as_name(record.get("user_id")), ended_at=ended_at)
 
