@@ -14,6 +14,7 @@ Set these as arguments or attributes:
               lambda lines: [memory("Is on Growth.", 1, 2, scope="person")]
     check     a `Claim` (`text`, `tags`, `cited`) -> the lists that it goes in: "no", "yes", "yes sensitive"
     judge     (first, second) -> "same", "conflict", "unsure" or "unrelated". It also answers requests to forget
+    merge     {number: text} of proposals and approved rules -> [(numbers, merged text)]
     gullible  True hands the decoys to `check` and `judge` too
     embed     text -> vector. By default hashed words, so texts that share words are close
     delay     seconds before each reply
@@ -40,7 +41,7 @@ from typing import NamedTuple
 import pytest
 
 from slowwave.extract import decoys
-from slowwave.extract.tasks import CHECK, FORGET, JUDGE, extract_task
+from slowwave.extract.tasks import CHECK, FORGET, JUDGE, MERGE, extract_task
 from slowwave.records.extraction import ModelSettings
 
 NAME = "openai/scripted"
@@ -112,6 +113,13 @@ class Request:
         """The statements to judge by number, decoys included."""
         rows = (re.fullmatch(r"(\d+)\*? (.*)", row) for row in self._rows(JUDGE) or self._rows(FORGET))
         return {int(match[1]): match[2] for match in rows}
+
+    @property
+    def proposals(self):
+        """The proposals and approved rules to merge, by number."""
+        return {
+            int(number.rstrip("=")): text for number, text in (row.split(" ", 1) for row in self._rows(MERGE))
+        }
 
     def _rows(self, task):
         messages = self.body.get("messages")
@@ -196,6 +204,7 @@ class ScriptedModel:
     ):
         self.check, self.gullible = check or (lambda claim: "yes"), gullible
         self.extract = extract or keep()
+        self.merge = lambda proposals: []
         self.judge = judge or (lambda first, second: "unrelated")
         self.embed, self.delay, self.faults, self.fault = embed, delay, list(faults), fault
         self.requests = []
@@ -262,6 +271,8 @@ class ScriptedModel:
             for one, other in combinations(seen, 2):
                 reply.get(self.judge(seen[one], seen[other]), []).append([one, other])
             return reply
+        if proposals := request.proposals:
+            return {"merged": [{"from": numbers, "text": text} for numbers, text in self.merge(proposals)]}
         found = self.extract(request.lines)
         return found if isinstance(found, dict) else {"memories": found, "secrets": []}
 

@@ -79,7 +79,9 @@ def show_memory(memory: Json) -> None:
 def kind_of(memory: Json) -> str:
     """Name a memory's kind, with its category, and its basis unless the person said it."""
     basis = None if memory["basis"] == "said" else memory["basis"]
-    return ", ".join(filter(None, (memory["kind"], basis, memory["category"])))
+    repeats = memory["repeats_since_approval"]
+    unheeded = repeats and f"still corrected in {plural(repeats, 'session')} since approval"
+    return ", ".join(filter(None, (memory["kind"], basis, memory["category"], unheeded)))
 
 
 def source_of(piece: Json) -> str:
@@ -107,6 +109,8 @@ def show_run(run: Json) -> None:
         *((f"· {reason}", f"{count:,}") for reason, count in reasons[:5]),
         ("Model", spend_of(run["model"])),
     ]
+    if run["consolidated"]:
+        rows.insert(-1, ("Consolidated", f"{plural(run['consolidated'], 'proposal')} fewer to review"))
     if run["stopped"]:
         rows.append(("Stopped", run["stopped"]))
     table(rows)

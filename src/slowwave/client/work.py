@@ -13,6 +13,8 @@ from slowwave.records.work import (
     Delivery,
     Ending,
     Intake,
+    PageAnswers,
+    PageQuestions,
     Run,
     RunRequest,
     Settings,
@@ -73,11 +75,11 @@ class WorkApi:
         found = [extraction.model_dump(mode="json") for extraction in extractions]
         self._api.post("/replay/findings", {"pin": pin, "checked": checked, "extractions": found})
 
-    def replay_questions(self, answers: Answers | None, after: str | None) -> tuple[Questions, str | None]:
-        """Return the open questions of one page of the replay, and where the next page starts."""
-        given = answers.model_dump(mode="json") if answers else {}
-        page = self._api.post("/replay/questions", given | {"after": after})
-        return Questions.model_validate(page["questions"]), page["next"]
+    def replay_questions(self, answers: PageAnswers) -> PageQuestions:
+        return self._post(PageQuestions, "/replay/questions", answers)
+
+    def consolidate_proposals(self, run: str, answers: PageAnswers) -> PageQuestions:
+        return self._post(PageQuestions, f"/runs/{run}/consolidate", answers)
 
     def pull_sources(self) -> Json:
         return self._api.post("/pull")

@@ -14,10 +14,11 @@ from slowwave.extract.chat import TEMPERATURE, Chat, prompt_tokens
 from slowwave.extract.check import check, check_calls
 from slowwave.extract.judge import judge, judge_calls
 from slowwave.extract.lines import LAYOUT, ShownLine, exchanges
+from slowwave.extract.merge import merge
 from slowwave.extract.meter import Meter, OverBudget, priced
 from slowwave.extract.page import ExtractionPage
 from slowwave.extract.provider import BadReply, Failure, Outage, Rejected, TooLong
-from slowwave.extract.tasks import CHECK, FORGET, JUDGE, Task, extract_task
+from slowwave.extract.tasks import CHECK, FORGET, JUDGE, MERGE, Task, extract_task
 from slowwave.records.candidate import Candidate
 from slowwave.records.extraction import Answer, Extraction, PendingSession, Question, Questions, Spend
 from slowwave.records.work import Settings
@@ -70,7 +71,7 @@ class ModelExtractor:
             name: extract_task(model, steering) for name, steering in sorted(settings.sources.items())
         }
         self._task = extract_task(model)
-        asked: list[Task[Any]] = [self._task, *self._tasks.values(), CHECK, JUDGE, FORGET]
+        asked: list[Task[Any]] = [self._task, *self._tasks.values(), CHECK, JUDGE, FORGET, MERGE]
         tasks = [(task.prompt, task.schema) for task in asked]
         planted = [decoys.FALSE_STATEMENTS, decoys.COMPATIBLE_STATEMENTS]
         shaping = [
@@ -120,6 +121,7 @@ class ModelExtractor:
                 )
                 for call in judge_calls(own, self._window)
             ),
+            *(partial(self._answer, merge, [question]) for question in questions.merges),
         ]
         answered = concurrently(lambda call: call(), calls, self._settings.model.concurrency)
         return [answer for answers in answered for answer in answers]

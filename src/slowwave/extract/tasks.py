@@ -58,6 +58,15 @@ class JudgeReply(Record):
     unsure: list[list[int]] = Field(default_factory=list)
 
 
+class Merged(Record):
+    members: list[int] = Field(alias="from")
+    text: str = ""
+
+
+class MergeReply(Record):
+    merged: list[Merged]
+
+
 @dataclass(frozen=True)
 class Task(Generic[Reply]):
     name: str
@@ -124,3 +133,9 @@ JUDGE = Task(
     "judge", _prompt("judge"), _object(**dict.fromkeys(JudgeReply.model_fields, _array(_NUMBERS))), JudgeReply
 )
 FORGET = Task("forget", _prompt("forget"), _object(same=_array(_NUMBERS)), JudgeReply)
+MERGE = Task(
+    "merge",
+    _prompt("merge"),
+    _object(merged=_array(_object(**{"from": _NUMBERS}, text={"type": "string"}))),
+    MergeReply,
+)

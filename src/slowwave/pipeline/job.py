@@ -1,4 +1,4 @@
-"""The whole job on what waits: claim, extract, submit, check, reconcile, until nothing is left."""
+"""The whole job on what waits: claim, extract, submit, check, reconcile, until nothing is left. Then merge."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -58,13 +58,15 @@ def consolidate(
     try:
         with _heartbeat(client, run):
             _in_lanes(lane)
+            # A posted session is no reason to go over the queue, and of several workers one does it.
+            failures = [] if request.posted_only or request.trigger == "backlog" else as_stage(worker.merge)()
     except (SlowwaveError, KeyboardInterrupt) as error:
         with suppress(SlowwaveError):
             client.work.finish_run(run, Ending(spend=reader.spend, stopped=str(error) or "Interrupted."))
         raise
-    return client.work.finish_run(
-        run, Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else None)
-    )
+    unmerged = f"Proposals were not merged: {failures[0]}. The next run tries again." if failures else None
+    ending = Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else unmerged)
+    return client.work.finish_run(run, ending)
 
 
 def _in_lanes(lane: Callable[[threading.Event], None]) -> None:

@@ -4,14 +4,14 @@ from collections.abc import Callable
 
 from slowwave.client import Client
 from slowwave.errors import Denied
-from slowwave.extract.base import Checker, Extractor
+from slowwave.extract.base import Checker
 from slowwave.pipeline.job import OVER_BUDGET
 from slowwave.pipeline.own_sessions import RULE, only_user
-from slowwave.pipeline.worker import Exchange, batch_size, make_extractor
+from slowwave.pipeline.worker import answer_pages, batch_size, make_extractor
 from slowwave.records.base import Record
-from slowwave.records.extraction import Questions, Spend
+from slowwave.records.extraction import Spend
 from slowwave.records.scope import DEFAULT_TENANT
-from slowwave.records.work import Answers, Ending, RunRequest, Settings
+from slowwave.records.work import Ending, RunRequest, Settings
 
 
 class Reread(Record):
@@ -45,27 +45,8 @@ def replay(
             failures += [extraction.failure for extraction in extractions if extraction.failure]
             read, after = read + sum(each.end > each.start for each in extractions), page.next
             advance(read)
-        failures += _answer_questions(client, reader)
+        failures += answer_pages(reader, client.work.replay_questions)
     finally:
         ending = Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else None)
         client.work.finish_run(run, ending)
     return Reread(read=read, failures=failures, model=ending.spend, stopped=ending.stopped)
-
-
-def _answer_questions(client: Client, reader: Extractor) -> list[str]:
-    """Have the model check and judge what the replay found, page by page, and return the causes of failures."""
-    failures: dict[str, None] = {}
-    after: str | None = ""
-    following = None
-
-    def send(answers: Answers | None) -> Questions:
-        nonlocal following
-        questions, following = client.work.replay_questions(answers, after)
-        return questions
-
-    while isinstance(reader, Checker) and after is not None and not reader.exhausted:
-        exchange = Exchange(reader, send)
-        exchange.finish()
-        failures |= dict.fromkeys(exchange.failures)
-        after = following
-    return list(failures)

@@ -1,13 +1,14 @@
-"""The stages that follow the pull: claim, extract, check and reconcile."""
+"""The stages that follow the pull: claim, extract, check, reconcile and merge."""
 
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from slowwave.client import Client
 from slowwave.extract.base import Checker, Extractor
 from slowwave.records.extraction import Extraction, PendingSession, Questions
-from slowwave.records.work import Answers, Settings, Submission
+from slowwave.records.work import Answers, PageAnswers, PageQuestions, Settings, Submission
 
 _BUILTIN_BATCH = 64
 _SESSIONS_A_CALL = 4
@@ -67,6 +68,23 @@ class Exchange:
             self.answer()
 
 
+def answer_pages(extractor: Extractor, ask: Callable[[PageAnswers], PageQuestions]) -> list[str]:
+    """Have the model answer the server's questions page by page, and return the causes of its failures."""
+    failures: dict[str, None] = {}
+    page = PageQuestions(next="")
+
+    def send(after: str, answers: Answers | None) -> Questions:
+        nonlocal page
+        page = ask(PageAnswers(after=after, **dict(answers or ())))
+        return page.questions
+
+    while isinstance(extractor, Checker) and page.next is not None and not extractor.exhausted:
+        exchange = Exchange(extractor, partial(send, page.next))
+        exchange.finish()
+        failures |= dict.fromkeys(exchange.failures)
+    return list(failures)
+
+
 @dataclass(repr=False)
 class Batch:
     """Leased sessions on their way through the stages. It holds text, so it has no repr to be logged."""
@@ -114,6 +132,10 @@ class Worker:
         """Have the model judge each statement beside its nearest memories. The server then publishes."""
         if batch.exchange:
             batch.exchange.finish()
+
+    def merge(self) -> list[str]:
+        """Have the model merge proposals that belong together, and return the causes of its failures."""
+        return answer_pages(self._extractor, partial(self._work.consolidate_proposals, self._run))
 
     def _send(self, batch: Batch, answers: Answers | None) -> Questions:
         spend = self._extractor.spend

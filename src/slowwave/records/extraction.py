@@ -181,16 +181,32 @@ class JudgeQuestion(Question):
     forget: bool = False
 
 
+class MergeQuestion(Question):
+    """Which of one scope's proposals can become one. Its `text` is empty."""
+
+    proposals: list[str]
+    approved: list[str]
+
+
+class Merge(Record):
+    proposals: list[NonNegativeInt]
+    """Indexes into the question's proposals."""
+    approved: NonNegativeInt | None = None
+    """The approved rule that says them already. Otherwise they become `text`."""
+    text: str = ""
+
+
 class Questions(Record):
     checks: list[CheckQuestion] = Field(default_factory=list)
     comparisons: list[JudgeQuestion] = Field(default_factory=list)
+    merges: list[MergeQuestion] = Field(default_factory=list)
 
     def __bool__(self) -> bool:
-        return bool(self.checks or self.comparisons)
+        return bool(self.checks or self.comparisons or self.merges)
 
 
 class Answer(Record):
-    """A model's answer to the question with this id. It holds no text of the user's."""
+    """A model's answer to the question with this id. Only merges hold text, and they are not cached."""
 
     id: str
     confirmed: bool = False
@@ -199,5 +215,6 @@ class Answer(Record):
     labels: Labels = Field(default_factory=Labels)
     verdicts: dict[str, Verdict] = Field(default_factory=dict)
     """By the other text's key. A text that is left out is unrelated."""
+    merges: list[Merge] = Field(default_factory=list)
     failure: str | None = None
     outage: bool = False

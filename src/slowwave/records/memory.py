@@ -172,6 +172,8 @@ class Memory(Record):
     hidden_from: Status | None = None
     """For a hidden memory: the status that restoring gives back."""
     approved: bool = False
+    consolidated: bool = False
+    """For a proposal: a model has looked for others to merge it with."""
     canonical: bool = False
     """Knowledge that an owner wrote or imported. Extraction never changes it."""
     document: str | None = None
@@ -244,6 +246,16 @@ class Memory(Record):
     def support(self) -> int:
         """How many sessions support it."""
         return self.omitted_sessions + len({(p.user, p.session) for p in self.evidence if p.session})
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def repeats_since_approval(self) -> int:
+        """In how many sessions an approved rule came up again. It is not reaching the agent then, or not working."""
+        approvals = [event.at for event in self.events if event.action == "approved"]
+        if not (approvals and self.approved and self.kind is Kind.PROCEDURE):
+            return 0
+        later = (p for p in self.statements if p.session and p.said_at and p.said_at > approvals[-1])
+        return len({(piece.user, piece.session) for piece in later})
 
     @computed_field  # type: ignore[prop-decorator]
     @property

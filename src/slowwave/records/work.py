@@ -14,6 +14,7 @@ from slowwave.records.extraction import (
     Extraction,
     ModelSettings,
     PendingSession,
+    Questions,
     Spend,
     Steering,
 )
@@ -158,6 +159,8 @@ class Tally(Record):
     candidates: Counter[Outcome] = Field(default_factory=lambda: Counter(dict.fromkeys(Outcome, 0)))
     reasons: Counter[str] = Field(default_factory=Counter)
     """Rejections by reason."""
+    consolidated: int = 0
+    """How many fewer proposals wait, since they were merged."""
     hidden: int = 0
     """Memories that were hidden because their person asked that they be forgotten."""
     unreadable: int = 0
@@ -217,6 +220,18 @@ class Answers(Strict):
     given: list[Answer] = Field(default_factory=list)
     final: bool = False
     """No more will come, so what still needs an answer waits."""
+
+
+class PageAnswers(Answers):
+    """Answers for one page of some larger work."""
+
+    after: str = ""
+
+
+class PageQuestions(Record):
+    questions: Questions = Field(default_factory=Questions)
+    next: str | None = None
+    """Where the next page starts, once this one has no more questions."""
 
 
 class Submission(Strict):

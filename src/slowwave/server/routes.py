@@ -7,7 +7,7 @@ from slowwave.server import control, sessions
 from slowwave.service.admin import access, audit, backup, restore, retention, run_reports, status
 from slowwave.service.ingest import intake, runs
 from slowwave.service.privacy import erase, forget, portability
-from slowwave.service.publish import propose, submit
+from slowwave.service.publish import consolidation, propose, submit
 from slowwave.service.recall import browse, context, exports
 from slowwave.service.replay import pending
 from slowwave.service.review import conflicts, decisions, detail, knowledge, queue, skills, writing
@@ -73,6 +73,7 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("POST", "/runs/{run}/claim", runs.claim),
         ("POST", "/runs/{run}/heartbeat", runs.heartbeat),
         ("POST", "/runs/{run}/submit", submit.submit),
+        ("POST", "/runs/{run}/consolidate", consolidation.consolidate_proposals),
         ("POST", "/runs/{run}/finish", runs.finish),
     ],
     "Lifecycle": [

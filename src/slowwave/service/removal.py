@@ -113,7 +113,10 @@ def rest_on(uow: UnitOfWork, memory: Memory, evidence: list[Evidence]) -> None:
     memory.evidence = evidence
     wordings = [piece.wording for piece in memory.statements if piece.wording]
     if memory.extracted and wordings and memory.text not in wordings:
-        memory.text, memory.version = wordings[0], memory.version + 1
+        # A merged proposal falls apart into the wordings that are left, so that none of them is lost.
+        merged = any(event.action == "consolidated" for event in memory.events)
+        memory.text = "\n".join(dict.fromkeys(wordings)) if merged else wordings[0]
+        memory.version += 1
     links.refresh(uow, memory)
 
 

@@ -240,6 +240,12 @@ class Memories(Repository[Memory]):
             )
         )
 
+    def unconsolidated(self, after: str, limit: int, only: str | None = None) -> list[str]:
+        """Return the partitions past `after` with a proposed procedure that no model has tried to merge."""
+        query = """SELECT DISTINCT partition FROM memories WHERE status = 'pending' AND kind = 'procedure'
+            AND NOT consolidated AND partition > ? AND partition = coalesce(?, partition) ORDER BY 1 LIMIT ?"""
+        return self._column(query, after, only, limit)
+
     def ids(self) -> list[str]:
         return self._column("SELECT id FROM memories")
 

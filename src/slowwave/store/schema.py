@@ -74,7 +74,9 @@ MEMORIES = Table(
             ("partition", "scope", "tenant", *FIELDS, "kind", "status", "basis", "category"), TEXT
         ),
         **dict.fromkeys(("text", "terms", "skill", "replaces"), TEXT),
-        **dict.fromkeys(("approved", "canonical", "from_customer", "stale", "rated", "core"), FLAG),
+        **dict.fromkeys(
+            ("approved", "canonical", "from_customer", "stale", "rated", "core", "consolidated"), FLAG
+        ),
         **dict.fromkeys(("clearance", "support", "confirmed"), NUMBER),
         **dict.fromkeys(("recorded_at", "used_at", "ends_at"), TIME),
         **dict.fromkeys(("wordings", "people"), TEXTS),

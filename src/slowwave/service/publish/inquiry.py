@@ -2,7 +2,14 @@
 
 from collections.abc import Sequence
 
-from slowwave.records.extraction import Answer, CheckQuestion, JudgeQuestion, Question, Questions
+from slowwave.records.extraction import (
+    Answer,
+    CheckQuestion,
+    JudgeQuestion,
+    MergeQuestion,
+    Question,
+    Questions,
+)
 from slowwave.records.work import Answers, CachedAnswer
 from slowwave.service.server import Server
 from slowwave.store import UnitOfWork
@@ -35,7 +42,7 @@ class Inquiry:
                 self._open[question.id] = question
                 continue
             answers[answer.id] = answer
-            if not answer.failure:
+            if not (answer.failure or isinstance(question, MergeQuestion)):
                 self._new[answer.id] = CachedAnswer(
                     id=answer.id,
                     partition=question.audience,
@@ -50,6 +57,7 @@ class Inquiry:
         return Questions(
             checks=[each for each in self._open.values() if isinstance(each, CheckQuestion)],
             comparisons=[each for each in self._open.values() if isinstance(each, JudgeQuestion)],
+            merges=[each for each in self._open.values() if isinstance(each, MergeQuestion)],
         )
 
     def save(self, uow: UnitOfWork) -> None:

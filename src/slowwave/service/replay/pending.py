@@ -8,9 +8,9 @@ from slowwave.errors import Conflict, NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict
 from slowwave.records.candidate import Candidate
-from slowwave.records.extraction import Extraction, Questions
+from slowwave.records.extraction import Extraction
 from slowwave.records.lifecycle import ReplayComparison, Replayed
-from slowwave.records.work import Answers, Backlog
+from slowwave.records.work import Backlog, PageAnswers, PageQuestions
 from slowwave.rules.access import require
 from slowwave.service.ingest.runs import for_worker
 from slowwave.service.publish.requests import blank_secrets
@@ -34,15 +34,6 @@ class Findings(Strict):
     extractions: list[Extraction] = Field(default_factory=list)
     checked: bool = False
     """A model will check and judge them."""
-
-
-class Answered(Answers):
-    after: str = ""
-
-
-class OpenQuestions(Record):
-    questions: Questions = Field(default_factory=Questions)
-    next: str | None = None
 
 
 class Discarded(Record):
@@ -85,20 +76,20 @@ def keep_findings(server: Server, caller: Caller, findings: Findings) -> Record:
     return Record()
 
 
-def replay_questions(server: Server, caller: Caller, answered: Answered) -> OpenQuestions:
+def replay_questions(server: Server, caller: Caller, answered: PageAnswers) -> PageQuestions:
     """Take a model's answers for one page of the pending replay, and return that page's open questions."""
     with server.read(caller, "replay.ask") as uow:
         _require_pin(uow, answered.pin)
         page = _page(uow, answered.after)
     if not page:
-        return OpenQuestions()
+        return PageQuestions()
     plan = ReplayPlan(server, page, caller.tenant, answered.given)
     with server.store.preview(caller) as uow:
         questions = plan.open_questions(uow)
     with server.write(caller, "replay.ask") as uow:
         if plan.inquiry and _pin(uow):
             plan.inquiry.save(uow)
-    return OpenQuestions(questions=questions, next=page[-1])
+    return PageQuestions(questions=questions, next=page[-1])
 
 
 def show_replay(server: Server, caller: Caller) -> ReplayComparison:
