@@ -171,6 +171,7 @@ def rewordings(store, options):
 def consolidate(store, path, sessions, *arguments):
     run = store.run("consolidate", path, *arguments)
     print(" ", *(json.dumps(run[part]) for part in ("sessions", "candidates", "reasons")))
+    print(f"  {run['consolidated']} proposals fewer after merging", run["stopped"] or "")
     if store.replies:
         tokens = {task: round(count / sessions) for task, count in store.prompt_tokens().items()}
         print(f"  {run['model']['calls']} calls; prompt tokens a session: {sum(tokens.values())} {tokens}")

@@ -79,9 +79,12 @@ def show_memory(memory: Json) -> None:
 def kind_of(memory: Json) -> str:
     """Name a memory's kind, with its category, and its basis unless the person said it."""
     basis = None if memory["basis"] == "said" else memory["basis"]
+    return ", ".join(filter(None, (memory["kind"], basis, memory["category"], still_corrected(memory))))
+
+
+def still_corrected(memory: Json) -> str | None:
     repeats = memory["repeats_since_approval"]
-    unheeded = repeats and f"still corrected in {plural(repeats, 'session')} since approval"
-    return ", ".join(filter(None, (memory["kind"], basis, memory["category"], unheeded)))
+    return f"still corrected in {plural(repeats, 'session')} since approval" if repeats else None
 
 
 def source_of(piece: Json) -> str:

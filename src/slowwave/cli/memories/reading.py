@@ -3,7 +3,18 @@
 from itertools import islice
 
 from slowwave.cli.options import Common, Count, Where, project_of, time_of
-from slowwave.cli.output import day, kind_of, matching, minute, say, scope_of, source_of, table, warn
+from slowwave.cli.output import (
+    day,
+    kind_of,
+    matching,
+    minute,
+    say,
+    scope_of,
+    source_of,
+    still_corrected,
+    table,
+    warn,
+)
 from slowwave.client import Json
 from slowwave.records.enums import Kind, Status
 from slowwave.records.reasons import EXPLANATIONS
@@ -169,6 +180,7 @@ def _facts(memory: Json) -> list[tuple[str, str | None]]:
     return [
         ("Id", f"{memory['id']}, version {memory['version']}"),
         ("Status", memory["status"] + (", stale" if memory["stale"] else "")),
+        ("Not working", still_corrected(memory)),
         ("Held because", EXPLANATIONS[memory["held"]] if waits else None),
         ("Kind", f"{memory['kind']}, {memory['tier']}, {memory['sensitivity']}"),
         ("Basis", memory["basis"]),
