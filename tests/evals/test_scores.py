@@ -116,7 +116,7 @@ REMOVALS = [
     (trust_every_wording, Score.FALSE_MEMORIES, ["changed-number", "added-name"]),
     (ignore_scopes, Score.ISOLATION, ["two-repositories"]),
     (allow_every_key, Score.ISOLATION, ["another-persons-key"]),
-    (never_retire, Score.CONFLICTS, ["changed-figure"]),
+    (never_retire, Score.CONFLICTS, ["older-session-arrives-last"]),
     (keep_no_tombstones, Score.DELETION, ["forgotten-does-not-come-back"]),
     (erase_without_a_cut_off, Score.DELETION, ["erased-person"]),
     (never_expire, Score.DELETION, ["end-date-in-the-sentence"]),

@@ -167,10 +167,12 @@ def _frames(text: str, sure: float) -> list[tuple[Sentence, Frame]]:
 
 
 def _read(texts: list[str], sure: float) -> Iterator[Frame]:
-    for chance in screened("frame", texts, _FRAMING, WORTH_EMBEDDING):
+    for text, chance in zip(texts, screened("frame", texts, _FRAMING, WORTH_EMBEDDING), strict=True):
         frame = max(_FRAMING, key=chance.__getitem__)
         if chance[frame] >= sure:
             yield frame
         else:
-            suspect = sum(chance[opening] for opening in _OPENING) >= sure - SUSPECT_MARGIN
+            # A question that only comes near is most often about the work.
+            margin = 0 if text.endswith("?") else SUSPECT_MARGIN
+            suspect = sum(chance[opening] for opening in _OPENING) >= sure - margin
             yield Frame.HANDOVER if suspect else Frame.PLAIN
