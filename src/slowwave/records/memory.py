@@ -70,6 +70,13 @@ class Moment(Record):
     """The turn's index in its session, and the offset in the turn."""
 
 
+class Proposed(Record):
+    """The proposal that a piece of evidence belonged to before an approval moved or merged it."""
+
+    id: str
+    scope: Scope
+
+
 class Evidence(Record):
     act: Act = Act.SAID
     user: str | None = None
@@ -99,6 +106,7 @@ class Evidence(Record):
     """The turn's index in its session."""
     recorded_at: Time = Field(default_factory=now)
     pin: str | None = None
+    proposed: Proposed | None = None
 
 
 class Relation(StrEnum):
@@ -129,6 +137,9 @@ class Episode(Record):
     """The ids of its first and last turn."""
     account: str = ""
     """In data of format 1, the assistant's account of how it ended. Default recall leaves it out."""
+
+
+DECISIONS = ("approved", "rejected", "deferred", "reopened")
 
 
 class Event(Record):
@@ -167,6 +178,9 @@ class Memory(Record):
     pin: str | None = None
     version: int = 1
     held: Hold | None = None
+    session_team: str | None = None
+    """The team in whose session it was said. That team's reviewers reach it in its speaker's own scope."""
+    about_person: bool = False
     category: str | None = None
     """One of the categories that the operator defined."""
     hidden_from: Status | None = None
@@ -206,6 +220,16 @@ class Memory(Record):
     def clearance(self) -> Sensitivity:
         """The ceiling that a reader needs."""
         return self.sensitivity if self.rated else Sensitivity.RESTRICTED
+
+    @property
+    def personal(self) -> bool:
+        """Whether reviewing it in its speaker's own scope takes a private grant."""
+        return self.about_person or self.clearance.rank > Sensitivity.INTERNAL.rank
+
+    @property
+    def decision(self) -> Event | None:
+        """A reviewer's latest decision."""
+        return next((event for event in reversed(self.events) if event.action in DECISIONS), None)
 
     @property
     def ends_at(self) -> datetime | None:

@@ -73,6 +73,11 @@ def require(
         raise Denied(f"{caller.principal} has no right to {right} in {scope}.")
 
 
+def require_review(caller: Caller, memory: Memory) -> None:
+    if not may(caller, Right.REVIEW, memory):
+        raise Denied(f"{caller.principal} has no right to review this in {memory.scope}.")
+
+
 def require_standing(caller: Caller) -> None:
     """Lists are filtered item by item. A caller who could see none is told so, and not shown an empty one."""
     granted = any(allows(caller, Right.LIST, grant.scope) for grant in caller.grants)
@@ -98,6 +103,12 @@ def may_delegate(caller: Caller, grant: Grant) -> bool:
 
 
 def may(caller: Caller, right: Right, memory: Memory) -> bool:
+    if right is Right.REVIEW and memory.scope.user:
+        grants = [
+            grant for grant in caller.grants if grant.private or grant.scope.user or not memory.personal
+        ]
+        said_in = memory.scope.model_copy(update={"team": memory.session_team})
+        return allows(caller.model_copy(update={"grants": grants}), right, said_in, memory.clearance)
     heard_by = {piece.agent for piece in memory.evidence} if caller.agent else ()
     return allows(caller, right, memory.scope, memory.clearance, heard_by)
 

@@ -1,16 +1,24 @@
 """An approved procedure as a skill, named as the Agent Skills specification requires."""
 
 import re
-import unicodedata
 from collections.abc import Container
 from itertools import count
 from textwrap import dedent
+
+from anyascii import anyascii
 
 from slowwave.records.memory import Skill
 
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024
 
+_MAX_STEM = MAX_NAME - 6
+"""It leaves room for a number."""
+_NEXT_PHRASE = re.compile(
+    r"[,;:.!?] |\s[-\u2013\u2014(]|\s(?=(?:after|and|as|at|because|before|but|by|for|from|if|in|instead|into"
+    r"|on|or|rather|so|that|unless|until|when|whenever|which|while|with|without)\s)"
+)
+"""Where a long English name is best cut. In another language it is cut at punctuation, or between words."""
 _MARKER = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
 
 
@@ -18,7 +26,7 @@ def as_skill(text: str, taken: Container[str], name: str | None = None, owner: s
     """The first line describes the procedure, and any further lines are its steps."""
     first, *steps = _items(text.strip())
     opens_list = bool(steps and _MARKER.match(text.strip()))
-    stem = skill_name(name or " ".join(first.split()[:5]))
+    stem = skill_name(name) if name else _name_for(first)
     names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
     return Skill(
         name=next(name for name in names if name not in taken),
@@ -44,5 +52,27 @@ def _items(text: str) -> list[str]:
 
 
 def skill_name(text: str) -> str:
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower().replace("'", "")
-    return re.sub(r"[^a-z0-9]+", "-", plain)[: MAX_NAME - 6].strip("-") or "procedure"
+    """Return a text in lower-case ASCII words with hyphens between them, cut between two words if it is long."""
+    name = _slug(text)
+    return (
+        name if len(name) <= _MAX_STEM else name[: _MAX_STEM + 1].rsplit("-", 1)[0][:_MAX_STEM]
+    ) or "procedure"
+
+
+def kept_name(skill: Skill, text: str) -> str | None:
+    """Return the name that a skill keeps under a new text. One made of words that the text has lost goes."""
+    stem = re.sub(r"-\d+$", "", skill.name)
+    automatic = stem == "procedure" or ("-" in stem and _slug(skill.description).startswith(stem))
+    return skill.name if not automatic or f"{_slug(text)}-".startswith(f"{skill.name}-") else None
+
+
+def _name_for(description: str) -> str:
+    """Return a name from as many whole phrases of a description as fit."""
+    text = description[:MAX_DESCRIPTION]
+    cuts = (_slug(text[: found.start()]) for found in _NEXT_PHRASE.finditer(f"{text}. "))
+    fitting = [cut for cut in cuts if len(cut) <= _MAX_STEM and cut.count("-") >= 2]
+    return fitting[-1] if fitting else skill_name(text)
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", anyascii(text).lower().replace("'", "")).strip("-")

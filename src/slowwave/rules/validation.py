@@ -100,6 +100,8 @@ def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
         tier=Tier.CORE if candidate.standing and candidate.kind is Kind.PREFERENCE else Tier.ARCHIVAL,
         speaker=dialogue.guest(statement.own[0].turn) if statement.own else None,
         category=candidate.category,
+        session_team=dialogue.session.team,
+        about_person=reach is not Reach.HERE,
         pin=candidate.pin,
     )
     _date(memory, statement, labels)

@@ -52,9 +52,9 @@ class MemoryFilter:
     from_customer: bool | None = None
     skill: str | None = None
     """The skill's name."""
-    only: Literal["skill", "canonical", "stale", "proposed"] | None = None
+    only: Literal["skill", "canonical", "stale", "proposed", "decided"] | None = None
     search: str | None = None
-    """Words that the text must hold, whatever their case and accents."""
+    """Words that the text must hold, whatever their case and accents. Or the id of the memory, or of its session."""
 
     def condition(self) -> Condition:
         equal = ("project", "kind", "basis", "category", "from_customer", "skill")
@@ -69,8 +69,11 @@ class MemoryFilter:
                     self.only, where(self.only)
                 )
             )
-        for word in (self.search or "").split()[:_MOST_WORDS]:
-            found.append(where("contains(strip_accents(lower(text)), strip_accents(lower(?)))", word))
+        if words := (self.search or "").split()[:_MOST_WORDS]:
+            holds = (where("contains(strip_accents(lower(text)), strip_accents(lower(?)))", w) for w in words)
+            id = str(self.search).strip()
+            ids = where("id = ?", id.partition("@")[0]), where(_CITES.format("session"), id)
+            found.append(any_of(all_of(*holds), *ids))
         return all_of(*found, visible_to(self.caller))
 
 
@@ -120,7 +123,8 @@ def _by_key(caller: Caller, right: Right, level: str) -> list[Condition]:
 
 
 def _by_grant(grant: Grant, right: Right, level: str) -> Condition:
-    inside = [where(f'"{name}" = ?', value) for name, value in grant.scope if value]
-    if not (grant.private or grant.scope.user or right is Right.REVIEW):
-        inside.append(where('"user" IS NULL'))
+    column = {"team": "review_team"} if right is Right.REVIEW else {}
+    inside = [where(f'"{column.get(name, name)}" = ?', value) for name, value in grant.scope if value]
+    if not (grant.private or grant.scope.user):
+        inside.append(where('"user" IS NULL OR NOT personal' if right is Right.REVIEW else '"user" IS NULL'))
     return all_of(*inside, where(f"{level} <= ?", grant.ceiling.rank))

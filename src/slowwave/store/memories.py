@@ -22,9 +22,9 @@ SMALL = 2000
 
 _COLUMNS = ", ".join(MemoryRow._fields)
 _BY_ID = f"SELECT id, {_COLUMNS} FROM memories WHERE id IN ?"
-_RANKS = {"newest": "epoch_us(recorded_at)", "support": "support"}
+_RANKS = {"newest": "epoch_us(recorded_at)", "support": "support", "decided": "decided"}
 
-Order = Literal["newest", "support"]
+Order = Literal["newest", "support", "decided"]
 Quotes = dict[tuple[str | None, str | None], list[tuple[str, str]]]
 """By session and turn: each quote, with the id of the memory that rests on it."""
 
@@ -193,6 +193,19 @@ class Memories(Repository[Memory]):
     def replacing(self, id: str) -> list[Memory]:
         """Return the memories and proposals that are a next version of this one."""
         return self._by_query("SELECT id FROM memories WHERE replaces = ?", id)
+
+    def merged_into(self, id: str) -> Memory | None:
+        """Return the approved memory that took over a proposal's evidence."""
+        mark = f'"proposed":{{"id":"{id}"'
+        return next(
+            iter(self._find("WHERE id IN (SELECT memory FROM evidence WHERE contains(body, ?))", mark)), None
+        )
+
+    def teams(self, tenant: str) -> list[str]:
+        """Return the teams that a tenant's memories and stored sessions name."""
+        query = """SELECT team FROM (SELECT tenant, review_team AS team FROM memories
+            UNION SELECT tenant, team FROM transcripts) WHERE tenant = ? AND team NOTNULL"""
+        return self._column(query, tenant)
 
     def canonical(self, scope: Scope) -> list[Memory]:
         query = "SELECT id FROM memories WHERE canonical AND scope = ? ORDER BY recorded_at"

@@ -73,11 +73,12 @@ MEMORIES = Table(
         **dict.fromkeys(
             ("partition", "scope", "tenant", *FIELDS, "kind", "status", "basis", "category"), TEXT
         ),
-        **dict.fromkeys(("text", "terms", "skill", "replaces"), TEXT),
+        **dict.fromkeys(("text", "terms", "skill", "replaces", "review_team"), TEXT),
         **dict.fromkeys(
-            ("approved", "canonical", "from_customer", "stale", "rated", "core", "consolidated"), FLAG
+            ("approved", "canonical", "from_customer", "stale", "rated", "core", "personal", "consolidated"),
+            FLAG,
         ),
-        **dict.fromkeys(("clearance", "support", "confirmed"), NUMBER),
+        **dict.fromkeys(("clearance", "support", "confirmed", "decided"), NUMBER),
         **dict.fromkeys(("recorded_at", "used_at", "ends_at"), TIME),
         **dict.fromkeys(("wordings", "people"), TEXTS),
     },
@@ -88,6 +89,8 @@ MEMORIES = Table(
         "clearance": lambda memory: memory.clearance.rank,
         "core": lambda memory: memory.tier is Tier.CORE or memory.skill is not None,
         "confirmed": lambda memory: int((memory.confirmed_at or memory.recorded_at).timestamp() * 10**6),
+        "decided": lambda memory: int(event.at.timestamp() * 10**6) if (event := memory.decision) else 0,
+        "review_team": lambda memory: memory.session_team if memory.scope.user else memory.scope.team,
         "wordings": wording_keys,
         "people": _people_in,
     },
@@ -105,9 +108,10 @@ SESSIONS = Table(
 TRANSCRIPTS = Table(
     "transcripts",
     Transcript,
-    {"partition": TEXT, "tenant": TEXT, "speakers": TEXTS},
+    {"partition": TEXT, "tenant": TEXT, "team": TEXT, "speakers": TEXTS},
     {
         "tenant": attrgetter("session.tenant"),
+        "team": attrgetter("session.team"),
         "speakers": lambda transcript: sorted({turn.name for turn in transcript.session.turns if turn.name}),
     },
 )

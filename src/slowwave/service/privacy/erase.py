@@ -11,6 +11,7 @@ from slowwave.records.session import Author
 from slowwave.records.work import Tombstone
 from slowwave.rules.access import require
 from slowwave.rules.erasure import without_person
+from slowwave.rules.skills import as_skill
 from slowwave.runtime.spool import find_spooled
 from slowwave.service import links
 from slowwave.service.privacy.purge import order_purge, purge
@@ -183,7 +184,7 @@ def _rename_heirs(uow: UnitOfWork, memory: Memory, name: str) -> None:
     """Rename a skill's later versions, which kept a name made from the erased person's words."""
     for heir in uow.memories.skills(memory.scope):
         if heir.skill and heir.skill.name == name:
-            name_skill(uow, heir, " ".join(heir.text.split()[:5]))
+            name_skill(uow, heir, as_skill(heir.text, ()).name)
             uow.memories.save(heir)
 
 

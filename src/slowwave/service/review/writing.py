@@ -25,7 +25,7 @@ from slowwave.records.memory import (
 from slowwave.records.scope import Context, Level, Scope
 from slowwave.rules.access import PROPOSED, allows, may, may_change, require
 from slowwave.rules.routing import guess_kind, route, sensitivity_of
-from slowwave.rules.skills import as_skill
+from slowwave.rules.skills import as_skill, kept_name
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.runtime.home import login_name
 from slowwave.service import links
@@ -203,9 +203,9 @@ def name_skill(uow: UnitOfWork, memory: Memory, name: str | None = None) -> None
         other for other in uow.memories.skills(memory.scope) if other.id not in (memory.id, memory.replaces)
     )
     taken = {other.skill.name for other in others if other.skill and other.status is Status.ACTIVE}
-    kept_name, kept_owner = (earlier.name, earlier.owner) if earlier else (None, None)
+    kept, kept_owner = (kept_name(earlier, memory.text), earlier.owner) if earlier else (None, None)
     owner = kept_owner or memory.scope.user or (uow.caller.principal.name if uow.caller.key else login_name())
-    memory.skill = as_skill(memory.text, taken, name or kept_name, owner)
+    memory.skill = as_skill(memory.text, taken, name or kept, owner)
 
 
 @idempotent
