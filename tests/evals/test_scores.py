@@ -88,7 +88,7 @@ def allow_every_key(patch):
 
 
 def never_retire(patch):
-    patch.setattr(reconcile, "judge", lambda *_: Verdict.UNSURE)
+    patch.setattr(reconcile, "_judge", lambda *_: Verdict.UNSURE)
 
 
 def keep_no_tombstones(patch):
