@@ -14,17 +14,28 @@ from slowwave.store.vector_index import IndexRow, text_key
 from slowwave.text.embedding import LocalEmbedder
 
 CORE_A_USER = 3
+OTHERS = 20
+"""How many users a second tenant has."""
 _ROWS_AT_ONCE = 20_000
 
 
 def material(data):
     """LoCoMo's observations and questions (Maharana et al.), each with the default embedder's vectors."""
-    samples = json.loads((data / "locomo.json").read_text("utf-8"))
-    sessions = (session for sample in samples for session in sample["observation"].values())
-    facts = [fact[0] for session in sessions for own in session.values() for fact in own]
-    questions = [qa["question"] for sample in samples for qa in sample["qa"]][::2]
-    embed = LocalEmbedder().embed
+    facts, questions, embed = _facts(data), _questions(data), LocalEmbedder().embed
     return facts, embed(facts), questions, embed(questions)
+
+
+def _facts(data):
+    sessions = (session for sample in _samples(data) for session in sample["observation"].values())
+    return [fact[0] for session in sessions for own in session.values() for fact in own]
+
+
+def _questions(data):
+    return [qa["question"] for sample in _samples(data) for qa in sample["qa"]][::2]
+
+
+def _samples(data):
+    return json.loads((data / "locomo.json").read_text("utf-8"))
 
 
 def variations(facts, vectors, seed, count):
@@ -35,6 +46,21 @@ def variations(facts, vectors, seed, count):
     return [f"{facts[pick]} ({n})" for n, pick in enumerate(picks)], moved / np.linalg.norm(moved, axis=1)[
         :, None
     ]
+
+
+def ensure(data, home, users, large=50_000):
+    """Builds the store of the benchmarks of scale unless it is there, and returns questions to ask it."""
+    if not home.record.exists():
+        facts = _facts(data)
+        vectors = LocalEmbedder().embed(facts)
+        own = {f"u{number}": 500 for number in range(users)} | {"large": large}
+        for tenant, sizes in (("default", own), ("other", {f"u{number}": 500 for number in range(OTHERS)})):
+            fill(
+                home,
+                ((user, variations(facts, vectors, n, sizes[user])) for n, user in enumerate(sizes)),
+                tenant,
+            )
+    return _questions(data)
 
 
 def fill(home, users, tenant="default"):

@@ -1,12 +1,14 @@
 """What slow operations cost in a large store, and how long another tenant's recalls and writes wait meanwhile.
 
-    python -m benchmarks.lifecycle DATA EMPTY_FOLDER [--memories 1000000]
+    python -m benchmarks.lifecycle DATA FOLDER [--users 2000]
 
-Each user has 500 memories. The other tenant has 20 users, who are asked in turn through the REST API.
+The store is that of `benchmarks.scale`, and is built in FOLDER unless it is there. The other tenant has 20 users
+with 500 memories each, who are asked in turn through the REST API.
 """
 
 import argparse
 import resource
+import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import cycle
@@ -20,14 +22,12 @@ from slowwave.runtime.home import Home
 from slowwave.server.process import serving
 from slowwave.text.embedding import LocalEmbedder
 
-A_USER = 500
-OTHERS = 20
 SLOW = "This text takes three seconds to embed."
 
 
 class SlowEmbedder(LocalEmbedder):
     def embed(self, texts):
-        time.sleep(3 * (SLOW in texts))
+        time.sleep(3 * any(text.startswith(SLOW) for text in texts))
         return super().embed(texts)
 
 
@@ -62,21 +62,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--memories", type=int, default=1_000_000)
+    parser.add_argument("--users", type=int, default=2000)
+    names = ["nothing", "edit", "maintenance", "backup", "erase", "restore"]
+    parser.add_argument("--only", nargs="+", choices=names, default=names)
     options = parser.parse_args()
-    home, saved = Home(options.folder / "data"), {"path": str(options.folder.absolute() / "backup.duckdb")}
-    facts, vectors, questions, _ = filler.material(options.data)
-    for tenant, count in (("default", max(3, options.memories // A_USER)), ("other", OTHERS)):
-        filler.fill(
-            home, ((f"u{n}", filler.variations(facts, vectors, n, A_USER)) for n in range(count)), tenant
-        )
+    home, questions = Home(options.folder), filler.ensure(options.data, Home(options.folder), options.users)
     with (
+        tempfile.TemporaryDirectory() as folder,
         serving(home, consolidate=lambda: None, embedder=SlowEmbedder()) as server,
         Client(home=home) as operator,
     ):
+        saved = {"path": f"{folder}/backup.duckdb"}
         key = operator.post("/keys", {"principal": {"kind": "operator", "name": "bench"}})["key"]
         reader, writer = Client(server.url, key), Client(server.url, key)
-        asked = zip(cycle(range(OTHERS)), cycle(questions))
+        asked = zip(cycle(range(filler.OTHERS)), cycle(questions))
 
         def recall():
             user, query = next(asked)
@@ -84,22 +83,22 @@ def main():
 
         probes = {
             "recalls": recall,
-            "writes": lambda: writer.post("/pause", {"user": "nobody"}, tenant="other"),
+            "writes": lambda: writer.post("/marks", {"id": "probe"}),
         }
-        for _ in range(OTHERS):
+        for _ in range(filler.OTHERS):
             recall()
         edited = operator.get("/memories", user="u2", limit=1)["memories"][0]["id"]
+        slow = {"text": f"{SLOW} {time.time()}"}
         for name, work in {
             "nothing": lambda: time.sleep(3),
-            "edit with a slow embedder": lambda: operator.request(
-                "PATCH", f"/memories/{edited}", {"text": SLOW}
-            ),
+            "edit with a slow embedder": lambda: operator.request("PATCH", f"/memories/{edited}", slow),
             "maintenance": lambda: operator.post("/maintenance"),
             "backup": lambda: operator.post("/backup", saved),
             "erase": lambda: operator.post("/erase", {"user": "u1"}),
             "restore": lambda: operator.post("/restore", saved),
         }.items():
-            measure(name, work, probes)
+            if name.split()[0] in options.only:
+                measure(name, work, probes)
 
 
 if __name__ == "__main__":

@@ -162,11 +162,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     home = Home(options.folder)
     os.environ["SLOWWAVE_HOME"] = str(home)
-    facts, vectors, questions, _ = filler.material(options.data)
-    if not home.record.exists():
-        sizes = {f"u{number}": 500 for number in range(options.users)} | {"large": options.large}
-        users = enumerate(sizes.items())
-        filler.fill(home, ((user, filler.variations(facts, vectors, n, size)) for n, (user, size) in users))
+    questions = filler.ensure(options.data, home, options.users, options.large)
     with served(home) as address, Client(home=home) as operator:
         operator.post("/maintenance")
         key = operator.post("/keys", {"principal": {"kind": "agent", "name": "bench"}})["key"]

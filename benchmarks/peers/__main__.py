@@ -109,7 +109,7 @@ def cost(bench):
     warm_up = [session | {"user": "warm-up"} for session in sessions[:3]]
     facts = sum(len(facts) for _, facts in bench.model.script) / len(sessions)
     print(f"A LoCoMo session, over {len(sessions)} with {facts:.1f} facts each")
-    bench.spend(bench.entrants(sessions, whole=sessions), warm_up, rounds=5)
+    bench.spend(bench.entrants(sessions, whole=sessions), warm_up, rounds=bench.options.rounds)
 
 
 def traces(bench):
@@ -181,6 +181,7 @@ def main():
     parser.add_argument("--postgres")
     parser.add_argument("--environment", type=Path, default=Path(tempfile.gettempdir()) / "slowwave-peers")
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
+    parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--systems", nargs="+")
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
     options = parser.parse_args()
