@@ -189,7 +189,7 @@ class Memory(Record):
     consolidated: bool = False
     """For a proposal: a model has looked for others to merge it with."""
     canonical: bool = False
-    """Knowledge that an owner wrote or imported. Extraction never changes it."""
+    """Knowledge that an editor wrote or imported. Extraction never changes it."""
     document: str | None = None
     """The name under which a canonical passage was imported."""
     from_customer: bool = False

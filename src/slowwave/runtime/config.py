@@ -111,7 +111,7 @@ class Limits(Strict):
     requests_per_minute: PositiveInt = 30_000
     """For each key."""
     cached_memories: PositiveInt = 120_000
-    """How many memories and history passages the server keeps ready for search. One takes about 10 kB."""
+    """How many memories and history passages the server keeps ready for search. One takes about 6 kB."""
 
 
 class Review(Strict):

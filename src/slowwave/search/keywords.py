@@ -45,7 +45,7 @@ class Postings:
         return uses[first]
 
     def scores(self, term: str) -> Scores:
-        """For each row, the term's saturated frequency: 1 for one use in a row of average length."""
+        """Return for each row the term's saturated frequency: 1 for one use in a row of average length."""
         scores = np.zeros(len(self), np.float32)
         if term in self._rows:
             rows = self.holding(term)
@@ -56,5 +56,5 @@ class Postings:
 
 
 def rarity(holding: int, among: int) -> float:
-    """The inverse document frequency of a term."""
+    """Return the inverse document frequency of a term."""
     return math.log((max(among, _FEWEST_ROWS) + 1) / (holding + 0.5))

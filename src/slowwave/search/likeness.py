@@ -28,12 +28,12 @@ class Likeness:
         self._rows = {stem: np.array(found) for stem, found in rows.items()}
 
     def nearest(self, text: str, floor: float, limit: int) -> list[int]:
-        """The rows that are at least this like a text, best first."""
+        """Return the rows that are at least this like a text, best first."""
         scores = self._dice(stems_of(text))
         return [int(row) for row in np.argsort(-scores, kind="stable")[:limit] if scores[row] >= floor]
 
     def groups(self) -> list[list[int]]:
-        """Each row leads a group of the later rows that are like it, unless it is in one already."""
+        """Group the rows. Each that is in no group yet leads one, of the later rows that are like it."""
         free, groups = np.ones(len(self._stems), np.bool_), []
         for row, stems in enumerate(self._stems):
             if free[row]:

@@ -14,7 +14,7 @@ _DAYS_BEFORE = 2
 
 
 def nearness(query: str, days: Days) -> Scores:
-    """For each day, 1 inside a period that the query names, and falling to 0 outside."""
+    """Return for each day 1 inside a period that the query names, and falling to 0 outside."""
     near = np.zeros(len(days), np.float32)
     for named in (one for one in mentions(query) if one.year or one.month):
         first, end = _period(named, days)

@@ -56,7 +56,7 @@ class Query:
 
 
 def terms(text: str) -> list[str]:
-    """Stems without stop words. An identifier counts whole and by its parts."""
+    """Return the stems, without stop words. An identifier counts whole and by its parts."""
     chunks = text.split()
     return [term for c in chunks for term in (_cached(c) if len(c) <= _LONGEST_CACHED else _chunk_terms(c))]
 
@@ -81,7 +81,7 @@ def _terms_of(token: str) -> list[str]:
 
 
 def _longest(token: str) -> list[str]:
-    """The terms that stand for the whole of a token."""
+    """Return the terms that stand for the whole of a token."""
     if sizes := _gram_sizes(token):
         return _grams(token, sizes[-1]) or [token]
     return _terms_of(token)[:1]

@@ -16,7 +16,7 @@ _WORDS_PER_STOP_WORD = 5
 
 
 def count_tokens(text: str) -> int:
-    """An estimate, which prose dense with rare terms can exceed. Outside ASCII, each byte counts as one."""
+    """Return an estimate, which prose dense with rare terms can exceed. Outside ASCII, each byte counts as one."""
     words = text.lower().split()
     english = sum(map(STOP_WORDS.__contains__, words)) * _WORDS_PER_STOP_WORD >= len(words)
     pieces = len((_ENGLISH if english else _OTHER).findall(text))

@@ -18,7 +18,7 @@ _MOST_AKIN = 40
 
 
 def vocabulary(texts: Iterable[str], but: Collection[str]) -> dict[str, str]:
-    """The commonest terms, each with the word that most often gives it."""
+    """Return the commonest terms, each with the word that most often gives it."""
     words: dict[str, str] = {}
     for word, _ in Counter(word for text in texts for word in _WORD.findall(text.lower())).most_common():
         for term in terms(word):
@@ -28,7 +28,7 @@ def vocabulary(texts: Iterable[str], but: Collection[str]) -> dict[str, str]:
 
 
 def akin(words: Vectors, query: Vectors) -> dict[int, float]:
-    """The rows of the words that stand out as near to the query, and by how much."""
+    """Return the rows of the words that stand out as near to the query, and by how much."""
     excess = standardised(words @ query) - _DEVIATIONS
     return {int(row): float(excess[row]) for row in np.argsort(-excess)[:_MOST_AKIN] if excess[row] > 0}
 

@@ -1,1 +1,1 @@
-"""Governed operations. They run in the owner, check access and write the audit log."""
+"""The server's operations. Each checks access, and runs in a unit of work that ends with its audit entry."""

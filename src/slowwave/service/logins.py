@@ -12,7 +12,7 @@ from slowwave.service.keyring import Keyring, key_hash
 LINK_SECONDS = 600
 LOGIN_SECONDS = 12 * 3600
 ATTENDED_SECONDS = 1800
-"""A background owner stays this long after a sign of life from a page."""
+"""A background server stays this long after a sign of life from a page."""
 _MOST_A_KEY = 20
 
 
@@ -38,14 +38,14 @@ class Logins:
         self._logins: dict[str, Login] = {}
 
     def invite(self, caller: Caller) -> str:
-        """The secret of a link that signs in once, as this caller."""
+        """Return the secret of a link that signs in once, as this caller."""
         if caller.principal.kind in (PrincipalKind.AGENT, PrincipalKind.WORKER):
             raise Denied("The review pages are for people. Use a user's, a reviewer's or an operator's key.")
         key = caller.key and next(key.hash for key in self._keyring.keys.values() if key.id == caller.key)
         return self._add(self._links, Login(key, caller.tenant, time.time() + LINK_SECONDS))
 
     def enter(self, link: str) -> str:
-        """Uses a link up, and returns the secret of the visit."""
+        """Use a link up, and return the secret of the login."""
         with self._lock:
             login = self._links.pop(key_hash(link), None)
         if login is None or login.ends < time.time():
@@ -62,7 +62,7 @@ class Logins:
         return login
 
     def caller(self, login: Login, tenant: str) -> Caller:
-        """Worked out for each request, so that a revoked key or grant ends at once."""
+        """Return who is signed in. It is worked out for each request, so that a revoked key or grant ends at once."""
         return (
             self._keyring.caller(self._keyring.keys.get(login.key), tenant) if login.key else operator(tenant)
         )
@@ -72,7 +72,7 @@ class Logins:
             self._logins.pop(key_hash(secret), None)
 
     def clear_messages(self) -> None:
-        """Notices and drafts quote memories, so they go when a person is erased."""
+        """Drop all notices and drafts, which may quote an erased person."""
         with self._lock:
             for login in self._logins.values():
                 login.notices, login.draft = [], {}

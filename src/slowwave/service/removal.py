@@ -23,7 +23,7 @@ def drop_session(uow: UnitOfWork, progress: SessionState) -> list[str]:
     """Delete a session for good, and return the memories that rested on it alone."""
     delete_sessions(uow, [progress])
     uow.note(progress.tenant, progress.id)
-    uow.rejections.erase(progress.tenant, progress.partition, progress.session)
+    uow.rejections.erase_session(progress.partition, progress.session)
     return drop_evidence(uow, progress)
 
 
@@ -105,7 +105,7 @@ def replace_turns(uow: UnitOfWork, transcript: Transcript, turns: list[Turn]) ->
     if progress := uow.sessions.get(transcript.id):
         progress.scrubbed, progress.revision = True, token_hex(4)
         uow.sessions.save(progress)
-    uow.rejections.erase(transcript.session.scope.tenant, transcript.partition, transcript.session.id)
+    uow.rejections.erase_session(transcript.partition, transcript.session.id)
 
 
 def rest_on(uow: UnitOfWork, memory: Memory, evidence: list[Evidence]) -> None:

@@ -83,15 +83,14 @@ class Memories(Repository[Memory]):
         self._stage(memory.id, None)
         self._connection.note(memory.scope.tenant, memory.id)
 
-    def erase(self, partitions: Collection[str]) -> int:
-        """Delete all the memories of these partitions, and return how many there were."""
-        deleted = self._delete("WHERE partition IN ?", list(partitions))
+    def erase(self, partitions: Collection[str]) -> Collection[str]:
+        deleted = super().erase(partitions)
         for table in ("evidence", "links"):
             self._connection.transaction.rows(f"DELETE FROM {table} WHERE partition IN ?", list(partitions))
         self._objects |= dict.fromkeys(deleted)
         self._erased.update(partitions)
         self._connection.unindexed.update((partition, WHOLE) for partition in partitions)
-        return len(deleted)
+        return deleted
 
     def update_cache(self) -> dict[Source, tuple[str, Callable[[Partition], Partition | None]]]:
         """Return how the commit changes each cached partition."""
@@ -271,12 +270,6 @@ class Memories(Repository[Memory]):
     def unrated(self, limit: int) -> list[Memory]:
         """Return some of the memories that an upgrade left to be rated."""
         return self.complete(self._by_query("SELECT id FROM memories WHERE NOT rated LIMIT ?", limit))
-
-    def tenants(self) -> list[str]:
-        return self._column("SELECT DISTINCT tenant FROM memories")
-
-    def partitions(self, tenant: str) -> list[str]:
-        return self._column("SELECT DISTINCT partition FROM memories WHERE tenant = ?", tenant)
 
     def people(self) -> set[tuple[str, str | None]]:
         """Return each tenant and user that a memory names."""

@@ -1,6 +1,6 @@
 """The repositories of rejections, cached answers, tombstones, keys and grants."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import datetime
 
 from slowwave.records.access import Grant, Principal, StoredKey
@@ -14,22 +14,14 @@ class Rejections(Repository[Rejection]):
         clause = 'WHERE tenant = ? AND partition = coalesce(?, partition) ORDER BY "at" DESC LIMIT ?'
         return self._find(clause, tenant, partition, limit)
 
-    def tenants(self) -> list[str]:
-        return self._column("SELECT DISTINCT tenant FROM rejections")
-
-    def erase(self, tenant: str, partition: str | None = None, session: str | None = None) -> int:
-        """Delete the rejections of a tenant, a partition in it, or one session, and count them."""
-        clause = "WHERE tenant = ? AND partition = coalesce(?, partition) AND session = coalesce(?, session)"
-        return len(self._delete(clause, tenant, partition, session))
+    def erase_session(self, partition: str, session: str) -> None:
+        self._delete("WHERE partition = ? AND session = ?", partition, session)
 
     def expire(self, before: datetime) -> int:
         return len(self._delete('WHERE "at" < ?', before))
 
 
 class CachedAnswers(Repository[CachedAnswer]):
-    def erase(self, partitions: Collection[str]) -> int:
-        return len(self._delete("WHERE partition IN ?", list(partitions)))
-
     def discard_replay(self, tenant: str) -> None:
         self._delete("WHERE tenant = ? AND replay", tenant)
 
@@ -50,7 +42,7 @@ class Tombstones(Repository[Tombstone]):
     def of(self, partition: str) -> Mapping[str, Tombstone]:
         """Return a partition's tombstones by id."""
         return self._cached(
-            partition, "all", lambda: {each.id: each for each in self._find("WHERE partition = ?", partition)}
+            partition, "all", lambda: {each.id: each for each in self.in_partitions([partition])}
         )
 
 

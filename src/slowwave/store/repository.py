@@ -86,6 +86,15 @@ class Repository(Generic[R]):
     def all(self) -> list[R]:
         return self._find("")
 
+    def in_partitions(self, partitions: Collection[str], limit: int | None = None) -> list[R]:
+        return self._find("WHERE partition IN ? LIMIT ?", list(partitions), limit)
+
+    def partitions(self, tenant: str) -> list[str]:
+        return self._column(f"SELECT DISTINCT partition FROM {self._table.name} WHERE tenant = ?", tenant)
+
+    def tenants(self) -> list[str]:
+        return self._column(f"SELECT DISTINCT tenant FROM {self._table.name}")
+
     def count(self) -> int:
         return int(self._value(f"SELECT count(*) FROM {self._table.name}"))
 
@@ -101,6 +110,10 @@ class Repository(Generic[R]):
     def delete(self, id: str) -> None:
         self._stage(id, None)
         self._unread.add(id)
+
+    def erase(self, partitions: Collection[str]) -> Collection[str]:
+        """Delete every record of these partitions, and return their ids."""
+        return self._delete("WHERE partition IN ?", list(partitions))
 
     def flush(self) -> None:
         if self._connection.preview or not (changes := self._unwritten):

@@ -26,9 +26,6 @@ class Sessions(Repository[SessionState]):
         """Return the sessions with these aliases, whoever their user."""
         return self._find("WHERE alias IN ?", list(aliases)) if aliases else []
 
-    def in_partitions(self, partitions: Collection[str], limit: int) -> list[SessionState]:
-        return self._find("WHERE partition IN ? LIMIT ?", list(partitions), limit)
-
     def in_state(self, *states: State, limit: int | None = None) -> list[SessionState]:
         """Return the sessions in any of these states, in the order of their intake."""
         return self._find("WHERE state IN ? ORDER BY received_at LIMIT ?", list(states), limit)
@@ -71,9 +68,6 @@ class Sessions(Repository[SessionState]):
 
     def pins(self) -> dict[str, int]:
         return dict(self._rows("SELECT pin, count(*) FROM sessions WHERE pin NOTNULL GROUP BY pin"))
-
-    def partitions(self, tenant: str) -> list[str]:
-        return self._column("SELECT DISTINCT partition FROM sessions WHERE tenant = ?", tenant)
 
     def people(self) -> set[tuple[str, str | None]]:
         """Return each tenant and user that has a session."""
@@ -186,13 +180,10 @@ class Replays(Repository[Replayed]):
             AND start < extracted ORDER BY cursor LIMIT ?"""
         return self._rows(query, tenant, partition, [State.DONE, State.EMPTY], after, limit)
 
-    def partitions(self, tenant: str, after: str, sessions: int) -> list[str]:
+    def next_partitions(self, tenant: str, after: str, sessions: int) -> list[str]:
         """Return the next partitions in order, as many as the next so many sessions lie in."""
         query = "SELECT partition FROM replayed WHERE tenant = ? AND partition > ? ORDER BY partition LIMIT ?"
         return sorted(set(self._column(query, tenant, after, sessions)))
-
-    def in_partitions(self, partitions: Collection[str]) -> list[Replayed]:
-        return self._find("WHERE partition IN ?", list(partitions))
 
     def discard(self, tenant: str) -> int:
         return len(self._delete("WHERE tenant = ?", tenant))

@@ -149,7 +149,7 @@ def list_tenants(server: Server, caller: Caller) -> Tenants:
     """The tenants in which the caller can act."""
     with server.read(caller, "tenant.list") as uow:
         if allows(caller, Right.OPERATE, caller.organization):
-            stored = {*(tenant for tenant, _ in uow.sessions.people()), *uow.memories.tenants()}
+            stored = {*uow.sessions.tenants(), *uow.memories.tenants()}
             keyed = (key.tenant for key in server.keyring.keys.values() if key.tenant)
             return Tenants(tenants=sorted({*stored, *keyed}))
         if caller.principal.kind in _OF_A_TENANT:

@@ -105,7 +105,7 @@ def _erase(server: Server, uow: UnitOfWork, receipt: Receipt, partition: str) ->
 
 
 def _require(caller: Caller, user: str | None) -> None:
-    """People erase themselves, an admin those whose every memory they reach, and an operator anyone."""
+    """Require the right to erase: a person has it over themselves, an admin over those wholly in their grant."""
     if user is None:
         require(caller, Right.OPERATE)
     elif user != caller.user:
@@ -116,15 +116,12 @@ def remove(uow: UnitOfWork, receipt: Receipt) -> None:
     """Delete all that the receipt names from the record, and fill the receipt in."""
     tenant, user = receipt.tenant, receipt.user
     partition = uow.ids.partition(tenant, user)
-    partitions = (
-        {partition}
-        if user
-        else {partition, *uow.sessions.partitions(tenant), *uow.memories.partitions(tenant)}
-    )
+    holding = () if user else (uow.sessions, uow.memories, uow.rejections)
+    partitions = {partition, *(each for repository in holding for each in repository.partitions(tenant))}
     _remove_sessions(uow, receipt, partitions)
-    receipt.removed.memories = uow.memories.erase(partitions)
-    receipt.removed.rejections = uow.rejections.erase(tenant, partition if user else None)
-    receipt.removed.verdicts = uow.answers.erase(partitions)
+    receipt.removed.memories = len(uow.memories.erase(partitions))
+    receipt.removed.rejections = len(uow.rejections.erase(partitions))
+    receipt.removed.verdicts = len(uow.answers.erase(partitions))
     _remove_access(uow, receipt)
     if user:
         _leave_memories(uow, receipt, user)

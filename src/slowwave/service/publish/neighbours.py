@@ -34,7 +34,7 @@ class Verdicts:
         self._judged: set[tuple[str, str]] = set()
 
     def add(self, question: JudgeQuestion, answer: Answer, texts: Mapping[str, str]) -> None:
-        """`texts` are by key. A verdict may be on any text that shared the call."""
+        """Record an answer. `texts` are by key, and a verdict may be on any text that shared the call."""
         audience = question.audience
         given = {texts[key]: verdict for key, verdict in answer.verdicts.items() if key in texts}
         if question.forget:

@@ -213,7 +213,7 @@ class _View:
         return Rendered(files=render(told, withheld), memories=len(told), withheld=withheld)
 
     def _applies(self, memory: Memory) -> bool:
-        """A case, agent, team or workspace counts when it is named, or the user spoke or has a grant there."""
+        """Return whether a memory belongs in the export: its scope is named, or the user spoke or has a grant there."""
         scope, context = memory.scope, self._context
         if not allows(self._uow.caller, Right.RECALL, scope):
             return False

@@ -139,7 +139,7 @@ def _pages(uow: UnitOfWork) -> Iterator[list[str]]:
 
 def _page(uow: UnitOfWork, after: str) -> list[str]:
     """Return the next partitions. They come whole, since a person's sessions must be compared together."""
-    return uow.replays.partitions(uow.caller.tenant, after, _SESSIONS_AT_ONCE)
+    return uow.replays.next_partitions(uow.caller.tenant, after, _SESSIONS_AT_ONCE)
 
 
 def _pin(uow: UnitOfWork) -> str | None:
@@ -159,7 +159,7 @@ def _require_pin(uow: UnitOfWork, pin: str) -> None:
 
 
 def _holds_secret(candidate: Candidate) -> bool:
-    """Guarantee 6: validation would reject it, and until then it must not be stored."""
+    """Return whether a candidate holds a secret, and so must not be stored even until validation rejects it."""
     return any(
         redact(text) != text for text in (candidate.text, *(cited.quote for cited in candidate.evidence))
     )

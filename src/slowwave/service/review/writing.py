@@ -155,7 +155,7 @@ def _only_mends(memory: Memory, text: str) -> bool:
 
 
 def _check_rewording(uow: UnitOfWork, memory: Memory, text: str) -> None:
-    """Guarantee 4: an edit is no way round review."""
+    """Refuse a new text that needs a reviewer, unless the caller is one (guarantee 4)."""
     if memory.status in PROPOSED:
         raise Conflict("This is a proposal. A reviewer can edit it while approving it.")
     if uow.caller.agent:
