@@ -134,7 +134,9 @@ class Transcripts(Repository[Transcript]):
             (Transcript.model_validate_json(body).session, at) for body, at in self._rows(query, partition)
         ]
         vectors, name, found = self._connection.vectors, partition + HISTORY, set[str]()
-        vectors.searched.add(name)
+        if name not in vectors.searched:
+            vectors.searched.add(name)
+            vectors.lacking.add(name)
 
         def embed(texts: list[str]) -> dict[str, Vectors]:
             found.update(known := vectors.stored(name, texts, most=EMBEDDED_AT_ONCE))
