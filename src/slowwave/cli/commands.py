@@ -7,6 +7,7 @@ from slowwave.errors import Usage
 
 COMMANDS = {
     "Start here": [
+        ("setup", "start.setup:setup", "Connect Claude Code and Codex."),
         ("demo", "start.demo:demo", "Run the whole job on bundled sessions."),
         (
             "consolidate",

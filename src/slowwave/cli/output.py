@@ -1,5 +1,6 @@
 """Plain text for people. Users' text stays text: no markup is read and no control character is passed on."""
 
+import os
 import re
 import sys
 import time
@@ -17,6 +18,26 @@ _QUIET_SECONDS = 5
 def say(*lines: str) -> None:
     for line in lines:
         print(_CONTROL.sub("\ufffd", line.replace("\r\n", "\n")))
+
+
+def at_terminal() -> bool:
+    """Tell whether a person is at the keyboard. An agent's shell can have a terminal too, but names itself."""
+    by_agent = {"CLAUDECODE", "CODEX_THREAD_ID", "CODEX_SANDBOX"} & os.environ.keys()
+    return sys.stdin.isatty() and not by_agent
+
+
+def read_key() -> str:
+    """Wait for one key. What was typed before is dropped, so that it decides nothing unseen."""
+    import termios
+    import tty
+
+    before = termios.tcgetattr(sys.stdin)
+    try:
+        tty.setcbreak(sys.stdin, termios.TCSAFLUSH)
+        print("> ", end="", flush=True)
+        return os.read(sys.stdin.fileno(), 32).decode(errors="replace").lower()
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSANOW, before)
 
 
 def warn(line: str) -> None:

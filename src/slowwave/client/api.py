@@ -5,10 +5,13 @@ The dictionaries here list what a request may hold. A field that is None is left
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 from urllib.parse import quote
 
+from slowwave.errors import Denied
 from slowwave.records.enums import Kind, Level, Role, Sensitivity, Status, Tier
+from slowwave.traces.known_folders import former_names
 
 if TYPE_CHECKING:
     from slowwave.client.work import WorkApi
@@ -33,6 +36,7 @@ class RecallFields(ContextFields, total=False):
     history: bool
     episodes: bool
     runtime: str
+    known: list[str]
     category: str | None
 
 
@@ -162,6 +166,15 @@ class ServerApi(ABC):
     def recall(self, query: str, **fields: Unpack[RecallFields]) -> Json:
         return self._submit("/recall", query=query, **fields)
 
+    def lessons(self, command: str, error: str, known: list[str], **context: Unpack[ContextFields]) -> Json:
+        return self._submit("/recall/lessons", command=command, error=error, known=known, **context)
+
+    def follow_renames(self, project: str | None, user: str | None) -> None:
+        """Bring along a user's memories from the names that a project had before on this machine."""
+        if project and (formerly := former_names(project)):
+            with suppress(Denied):  # A reviewer's key moves nothing.
+                self._submit("/projects/rename", project=project, formerly=formerly[:100], user=user)
+
     def memories(self, page_size: int = 1000, **filters: Unpack[MemoryFilter]) -> Iterator[Json]:
         return self.pages("/memories", "memories", limit=page_size, **filters)
 
@@ -173,6 +186,11 @@ class ServerApi(ABC):
 
     def remember(self, text: str, **fields: Unpack[NoteFields]) -> Json:
         return self._submit("/memories", text=text, **fields)
+
+    def remember_typed(
+        self, text: str, rule_project: str | None = None, **fields: Unpack[NoteFields]
+    ) -> Json:
+        return self._submit("/memories/typed", text=text, rule_project=rule_project, **fields)
 
     def edit(self, id: str, *, never_expires: bool = False, **fields: Unpack[EditFields]) -> Json:
         change = given(**fields) | ({"expires_at": None} if never_expires else {})
@@ -224,6 +242,9 @@ class ServerApi(ABC):
             page = self.get("/proposals/groups", **query)
             yield from page["groups"]
             query["start"] = page["next"]
+
+    def count_proposals(self, user: str | None) -> Json:
+        return self.get("/proposals/count", user=user)
 
     def proposal(self, id: str) -> Json:
         return self.get(f"/proposals/{segment(id)}")

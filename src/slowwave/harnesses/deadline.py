@@ -12,6 +12,7 @@ from typing import Any
 from slowwave.client import Client, Json, ServerApi
 from slowwave.client.api import Forwarder, Query
 from slowwave.errors import SlowwaveError, TooMany, Unavailable
+from slowwave.records.enums import LEFT_OUT
 from slowwave.runtime.children import start_detached
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import wait_for_address
@@ -88,7 +89,7 @@ class DeadlineClient(Client):
         except ValueError as error:
             logging.getLogger("slowwave").warning("No alias applies. %s: %s", self.local.config, error)
             return {}
-        return {place: str(project) for place, project in table.items()}
+        return {place: LEFT_OUT if project is False else str(project) for place, project in table.items()}
 
     def start_sender(self, **options: str | None) -> subprocess.Popen[bytes]:
         """Start `spool_sender.run` with these options, in a process that outlives this one."""

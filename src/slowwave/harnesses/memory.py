@@ -21,6 +21,7 @@ from slowwave.harnesses.deadline import DeadlineClient, is_outage
 from slowwave.harnesses.spool import Spool
 from slowwave.records.base import Record, now
 from slowwave.records.candidate import Result
+from slowwave.records.enums import LEFT_OUT
 from slowwave.records.memory import Memory
 from slowwave.records.scope import DEFAULT_TENANT, FIELDS
 from slowwave.records.session import Session
@@ -84,11 +85,18 @@ class Slowwave:
     def recall(self, query: str = "", **asking: Unpack[RecallFields]) -> Recall:
         """Return the context for a turn. Without a query, the opening context of a session."""
         fields = self._resolved(asking)
-        return Recall.model_validate(self._read(lambda api: api.recall(query, **fields), fields.get("agent")))
+
+        def recall(api: ServerApi) -> Json:
+            self.client.follow_renames(fields.get("project"), fields.get("user"))
+            return api.recall(query, **fields)
+
+        return Recall.model_validate(self._read(recall, fields.get("agent")))
 
     def report(self, session: Reportable, **reporting: Unpack[Reporting]) -> bool:
         """Report chat messages, or a session object. Return whether the server has stored it."""
         if not self.enabled or (read := _read_session(session, given(**self._resolved(reporting)))) is None:
+            return False
+        if read.project == LEFT_OUT:
             return False
         read.tenant = read.tenant or self.client.tenant
         try:

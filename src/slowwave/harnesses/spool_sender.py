@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from slowwave.errors import SlowwaveError
+from slowwave.harnesses.conversation import is_left_out
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import ensure_server
 
@@ -31,7 +32,8 @@ def run(
 
     with Slowwave(tenant=tenant, timeout=60, start=not wake) as memory:
         for session in _sessions(Path(transcript), memory.client.aliases(), project) if transcript else ():
-            memory.report(session, user=user)
+            if not is_left_out(Home(), session.id):
+                memory.report(session, user=user)
         memory.flush()
         if wake:
             memory.recall("Load the embedder before the first prompt needs it.", budget=0)

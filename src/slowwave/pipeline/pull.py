@@ -10,11 +10,13 @@ from pydantic import Field
 
 from slowwave.client import Client
 from slowwave.errors import Denied, Invalid, TooLarge, Unavailable
+from slowwave.harnesses.conversation import is_left_out
 from slowwave.pipeline.mapping import Origin
 from slowwave.records.base import now
 from slowwave.records.session import Problem, Session
 from slowwave.records.work import Delivery, Intake, SourceCursor
 from slowwave.runtime.config import Config, Source, load_config
+from slowwave.runtime.home import Home
 from slowwave.traces import files
 
 BUSY_SECONDS = 3600
@@ -65,6 +67,8 @@ def pull(
 ) -> Pulled:
     """Store what is new in the origins. With `send`, it goes there instead, and no cursor moves."""
     pulled = Pulled()
+    if client.home and send is None:
+        client.home.create()  # The repositories that sessions name are noted there as they are read.
     for origin in origins:
         reader = _Reader(client, origin, pulled, watch)
         cursor = reader.read_into(send or client.work.deliver)
@@ -136,7 +140,11 @@ class _Reader:
     def read_into(self, send: Send) -> SourceCursor | None:
         """Send what is new. Return the cursor to store, if it moved."""
         found = _fetch(self._source, self._cursor) if self._source.live else self._new_files()
-        for batch in _batches(self._origin.mapped(sessions_among(found, self._pulled.problems))):
+        home = Home()
+        wanted = (
+            each for each in sessions_among(found, self._pulled.problems) if not is_left_out(home, each.id)
+        )
+        for batch in _batches(self._origin.mapped(wanted)):
             self._send(send, batch)
         return self._cursor if self._before and self._cursor != self._before else None
 

@@ -2,6 +2,9 @@
 
 from enum import StrEnum
 
+LEFT_OUT = "(left out)"
+"""The project of every folder and name that `[projects]` sets to false."""
+
 
 class Kind(StrEnum):
     FACT = "fact"

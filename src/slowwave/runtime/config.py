@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
 from pydantic import (
+    BeforeValidator,
     Field,
     HttpUrl,
     NonNegativeFloat,
@@ -22,6 +23,7 @@ from pydantic_core import ErrorDetails
 
 from slowwave.errors import Invalid
 from slowwave.records.base import Name, Strict, explain
+from slowwave.records.enums import LEFT_OUT
 from slowwave.records.extraction import Budget, ModelSettings, Steering
 from slowwave.records.live import LiveSettings
 from slowwave.records.policy import Days, Rule
@@ -159,8 +161,10 @@ class Config(Strict):
     review: Review = Field(default_factory=Review)
     retention: Retention = Field(default_factory=Retention)
     backup: Backup = Field(default_factory=Backup)
-    projects: dict[str, str] = Field(default_factory=dict)
-    """Aliases: a path or remote, and the project that it belongs to."""
+    projects: dict[str, Annotated[str, BeforeValidator(lambda name: LEFT_OUT if name is False else name)]] = (
+        Field(default_factory=dict)
+    )
+    """Aliases: a path or remote, and the project that it belongs to. False leaves it out of memory."""
     sources: list[Source] = Field(default_factory=list)
     policy: list[Rule] = Field(default_factory=list)
 

@@ -12,6 +12,7 @@ from slowwave.client import PREFIX, REQUEST_ID
 from slowwave.records.base import Record
 from slowwave.server.gate import Gate, parse_json
 from slowwave.server.routes import ACCEPTED, ROUTES, Operation
+from slowwave.service.admin.projects import apply_aliases
 from slowwave.service.server import Server
 
 _TENANT = {
@@ -92,6 +93,7 @@ def api_router(server: Server, gate: Gate) -> APIRouter:
 
 def _endpoint(server: Server, operation: Operation, method: str, status: int) -> Callable[..., Response]:
     def endpoint(http: Request, **arguments: Any) -> Response:
+        apply_aliases(server)
         answer = operation(server, http.state.caller, **arguments)
         return Response(answer.model_dump_json(), status, media_type="application/json")
 

@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from slowwave.server import control, sessions
-from slowwave.service.admin import access, audit, backup, restore, retention, run_reports, status
+from slowwave.service.admin import access, audit, backup, projects, restore, retention, run_reports, status
 from slowwave.service.ingest import intake, runs
 from slowwave.service.privacy import erase, forget, portability
 from slowwave.service.publish import consolidation, propose, submit
-from slowwave.service.recall import browse, context, exports
+from slowwave.service.recall import browse, context, exports, lessons
 from slowwave.service.replay import pending
-from slowwave.service.review import conflicts, decisions, detail, knowledge, queue, skills, writing
+from slowwave.service.review import conflicts, decisions, detail, knowledge, queue, shortcut, skills, writing
 
 Operation = Callable[..., Any]
 
@@ -29,8 +29,10 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
     ],
     "Memories": [
         ("POST", "/recall", context.recall),
+        ("POST", "/recall/lessons", lessons.recall_lessons),
         ("GET", "/memories", browse.list_memories),
         ("POST", "/memories", writing.remember),
+        ("POST", "/memories/typed", shortcut.remember_typed),
         ("GET", "/memories/{id}", browse.get_memory),
         ("PATCH", "/memories/{id}", writing.edit),
         ("DELETE", "/memories/{id}", forget.forget),
@@ -38,6 +40,7 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("POST", "/memories/{id}/confirm", writing.confirm),
         ("POST", "/memories/{id}/retire", writing.retire),
         ("POST", "/memories/{id}/settle", writing.settle_conflict),
+        ("POST", "/projects/rename", projects.rename_project),
         ("POST", "/pause", forget.pause),
         ("POST", "/resume", forget.resume),
     ],
@@ -51,6 +54,7 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
     "Review": [
         ("GET", "/proposals", queue.list_proposals),
         ("GET", "/proposals/groups", queue.group_proposals),
+        ("GET", "/proposals/count", queue.count_proposals),
         ("POST", "/proposals/decide", decisions.decide),
         ("GET", "/proposals/{id}", detail.proposal_detail),
         ("POST", "/proposals/{id}/approve", decisions.approve),

@@ -35,6 +35,7 @@ class Server:
         """The memories whose use in a recall has yet to be recorded."""
         self.unrated = True
         """Memories from before an upgrade may be waiting to be rated."""
+        self.applied_aliases: dict[str, str] = {}
         self.on_post: Callable[[], None] = lambda: None
 
     @property

@@ -206,6 +206,14 @@ class Memories(Repository[Memory]):
             UNION SELECT tenant, team FROM transcripts) WHERE tenant = ? AND team NOTNULL"""
         return self._column(query, tenant)
 
+    def in_project(self, project: str, partitions: Collection[str]) -> list[Memory]:
+        return self._find("WHERE project = ? AND partition IN ?", project, list(partitions))
+
+    def projects(self, names: Collection[str] | None = None) -> list[tuple[str, str, str | None]]:
+        """Return each tenant, project and user that has memories, for these projects or for all."""
+        query = 'SELECT DISTINCT tenant, project, "user" FROM memories WHERE project'
+        return self._rows(f"{query} IN ?", list(names)) if names else self._rows(f"{query} NOTNULL")
+
     def canonical(self, scope: Scope) -> list[Memory]:
         query = "SELECT id FROM memories WHERE canonical AND scope = ? ORDER BY recorded_at"
         return self.complete(self._by_query(query, self._ids.scope(scope)))

@@ -1,9 +1,11 @@
-"""Names the project that a folder belongs to. Hooks import this, so it needs the standard library only."""
+"""Names the project that a folder belongs to. Hooks import this, so it leaves pydantic out."""
 
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
+
+from slowwave.traces import known_folders
 
 _PATH = re.compile(r"[/\\]|~(?:[/\\]|$)|\.\.?(?:[/\\]|$)|[A-Za-z]:[/\\]")
 _URL = re.compile(r"(?!file:)[A-Za-z][\w+.-]*://(?:.*@)?([^/:@]+)(?::\d*)?/([^?#@]*)")
@@ -15,13 +17,32 @@ def resolve_project(path_or_name: str, aliases: Mapping[str, str], remote: str |
     """Name a folder's project by its alias, git remote, repository folder or path. A plain name stays."""
     if path_or_name in aliases:
         return aliases[path_or_name]
-    name = _canonical(path_or_name)
-    repository = _common_directory(Path(name)) if Path(name).is_absolute() else None
-    root = repository and str(repository.parent if repository.name == ".git" else repository)
-    address = address_of(remote or "") or (repository and address_of(_remote_of(repository)))
+    name, address, root = _canonical(path_or_name), address_of(remote or ""), None
+    names: list[str] = []
+    if Path(name).is_absolute():
+        if gone := known_folders.last_seen_in(Path(name)):
+            names, root = gone.names, _root_of(Path(gone.git))
+        elif found := _repository(Path(name)):
+            folder, git = found
+            root = _root_of(git)
+            names = known_folders.record(git, folder, root, address_of(_remote_of(git)) or root)
+    # A trace may record a remote that the repository has since left.
+    current = names[-1] if names and address in (None, *names) else address or name
+    return _alias([*_enclosing(name), current, *_enclosing(root or ""), *reversed(names)], aliases) or current
+
+
+def alias_of(project: str, aliases: Mapping[str, str]) -> str | None:
+    """Return the alias that applies to a stored project's name, if one does."""
+    return aliases.get(project) or _alias(_enclosing(project), aliases)
+
+
+def _alias(places: list[str], aliases: Mapping[str, str]) -> str | None:
     known = {_canonical(key): project for key, project in aliases.items()}
-    places = [*_enclosing(name), address, *_enclosing(root or "")]
-    return next((known[place] for place in places if place and place in known), address or root or name)
+    return next((known[place] for place in places if place and place in known), None)
+
+
+def _root_of(git: Path) -> str:
+    return str(git.parent if git.name == ".git" else git)
 
 
 def _canonical(name: str) -> str:
@@ -42,13 +63,14 @@ def address_of(remote: str) -> str | None:
     return match and f"{match[1]}/{match[2].strip('/').removesuffix('.git')}".lower()
 
 
-def _common_directory(folder: Path) -> Path | None:
+def _repository(folder: Path) -> tuple[Path, Path] | None:
+    """Return the top of the working folder, and the `.git` folder that all its worktrees share."""
     for parent in (folder, *folder.parents):
         git = parent / ".git"
         if pointer := _text(git).removeprefix("gitdir:").strip():
             git = parent / pointer
         if _text(git / "HEAD"):
-            return Path(os.path.realpath(git / _text(git / "commondir").strip()))
+            return parent, Path(os.path.realpath(git / _text(git / "commondir").strip()))
     return None
 
 

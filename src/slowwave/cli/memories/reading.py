@@ -2,7 +2,7 @@
 
 from itertools import islice
 
-from slowwave.cli.options import Common, Count, Where, project_of, time_of
+from slowwave.cli.options import Common, Count, Where, own_user, project_of, time_of
 from slowwave.cli.output import (
     day,
     kind_of,
@@ -54,6 +54,7 @@ def recall(
         Only memories of this category, as slowwave.toml defines it.
     """
     context, time = where.for_reading(), time_of(as_of, ahead=False)
+    common.client.follow_renames(context.get("project"), context.get("user"))
     answer = common.client.recall(
         query, as_of=time, budget=budget, history=history, episodes=episodes, category=category, **context
     )
@@ -100,6 +101,7 @@ def list_memories(
     """
     most = limit if limit is not None or common.json else _LISTED
     project = project_of(project)
+    common.client.follow_renames(project, own_user(user))
     found = common.client.memories(
         min(most or 1000, 1000),
         user=user,

@@ -2,14 +2,16 @@
 
 import sys
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, cast
 
-from slowwave.cli.options import Common, Where, own_user, time_of
-from slowwave.cli.output import say, show_memory
+from slowwave.cli.options import Common, Where, own_user, project_of, time_of
+from slowwave.cli.output import at_terminal, say, scope_of, show_memory, warn
 from slowwave.client import Json
+from slowwave.client.api import NoteFields
 from slowwave.errors import Usage
 from slowwave.records.enums import Kind, Level, Sensitivity, Tier
 from slowwave.records.reasons import EXPLANATIONS
+from slowwave.runtime.home import login_name
 
 
 def remember(
@@ -24,7 +26,7 @@ def remember(
     expires: str | None = None,
     common: Common = Common(),
 ) -> None:
-    """Write a memory. A procedure waits for review like any other.
+    """Write a memory. A rule waits for review, unless the local operator types it for themselves on a terminal.
 
     Parameters
     ----------
@@ -36,15 +38,17 @@ def remember(
     # The user is the writer, whatever the scope.
     context = replace(where, user=None).for_scope(scope)
     context["user"] = own_user(where.user)
-    result = common.client.remember(
-        text,
-        scope=scope,
-        kind=kind,
-        tier=tier,
-        sensitivity=sensitivity,
-        expires_at=time_of(expires),
-        **context,
+    fields = cast(
+        NoteFields, {**context, "scope": scope, "kind": kind, "tier": tier, "sensitivity": sensitivity}
     )
+    fields["expires_at"] = time_of(expires)
+    if at_terminal() and common.client.is_local_operator and context["user"] == login_name():
+        result = common.client.remember_typed(text, project_of("."), **fields)
+        if result["outcome"] == "published" and not common.json:
+            where_held = scope_of(common.client.memory(result["id"])["scope"])
+            warn(f"It holds for {where_held}. Undo it with `slowwave forget {result['id']}`.")
+    else:
+        result = common.client.remember(text, **fields)
     common.report(result, _show_result)
     if result["outcome"] == "rejected":
         sys.exit(1)

@@ -8,17 +8,71 @@ from typing import Literal, Unpack
 from cyclopts import App
 
 from slowwave.cli.options import Common, Count, Where
-from slowwave.cli.output import kind_of, matching, say, scope_of, show_memory, table, warn
+from slowwave.cli.output import (
+    at_terminal,
+    kind_of,
+    matching,
+    read_key,
+    say,
+    scope_of,
+    show_memory,
+    table,
+    warn,
+)
 from slowwave.cli.start.proposal import show_proposal, support_of
-from slowwave.client import Json
+from slowwave.client import Client, Json
 from slowwave.client.api import Decision, DecisionFields, given
-from slowwave.errors import Usage
+from slowwave.errors import Conflict, Denied, Invalid, NotFound, Usage
 from slowwave.records.enums import Level, Sensitivity, Status, Tier
 from slowwave.runtime.launch import ensure_server
+from slowwave.text.plural import plural
 
 app = App(name="review", version_flags=[])
 
 _FOR_ONE = "--text, --name, --replaces and --version are for one proposal. For several, write ID@VERSION."
+
+
+_KEYS = "[a]pprove  [e]dit and approve  [r]eject  [d]efer  [s]kip  [q]uit"
+
+
+@app.default
+def go_through(*, common: Common = Common()) -> None:
+    """On a terminal, decide the proposals one by one, with one key each. Elsewhere, list them."""
+    if common.json or not (at_terminal() and sys.stdout.isatty()):
+        return list_proposals(common=common)
+    client = common.client
+    groups = client.proposal_groups(Status.PENDING, customers=False, search=None)
+    ids = [entry["memory"]["id"] for group in groups for entry in group]
+    for number, id in enumerate(ids, 1):
+        try:
+            detail = client.proposal(id)
+            if detail["memory"]["status"] == Status.PENDING:  # An earlier decision may have settled it.
+                say("", f"--- {number} of {len(ids)}")
+                show_proposal(detail | {"excerpts": detail["excerpts"][:3]})
+                if not _ask_and_decide(client, detail["memory"]):
+                    break
+        except (Conflict, Denied, Invalid, NotFound) as error:
+            warn(f"Error: {error}")
+    return say(f"{plural(client.count_proposals(None)['waiting'], 'proposal')} left to review.")
+
+
+def _ask_and_decide(client: Client, proposal: Json) -> bool:
+    """Decide a proposal as the person says. Return False if they quit."""
+    say("", _KEYS)
+    while (key := read_key()) not in (*"aerdsq", "", "\x04"):
+        say(_KEYS)
+    say("")
+    seen = {"id": proposal["id"], "version": proposal["version"]}
+    if key == "a":
+        show_memory(client.approve(**seen))
+    elif key == "e" and (text := input("New text, or nothing to skip: ").strip()):
+        show_memory(client.approve(**seen, text=text))
+    elif key in ("r", "d"):
+        action: Decision = "reject" if key == "r" else "defer"
+        answer = client.decide(action, [seen], reason="Decided with one key.")
+        say(*answer["refused"].values())
+        _show_all(answer)
+    return key in [*"aerds"]
 
 
 @app.command(name="list")

@@ -6,6 +6,7 @@ import time
 from slowwave.errors import SlowwaveError
 from slowwave.records.access import operator
 from slowwave.runtime.periodic import Periodic
+from slowwave.service.admin.projects import apply_aliases
 from slowwave.service.admin.rating import rate_upgraded
 from slowwave.service.admin.retention import is_due, record_use, run_maintenance
 from slowwave.service.privacy.purge import purge
@@ -31,6 +32,7 @@ class Maintenance(Periodic):
         server.store.audit.absorb()
         self._indexing = server.store.update_index()
         server.store.load_in_demand()
+        apply_aliases(server)
         if time.monotonic() - self._recorded > _USE_SECONDS:
             self._recorded = time.monotonic()
             record_use(server)

@@ -5,6 +5,7 @@ from typing import Any
 from slowwave.errors import Denied, Invalid, NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
+from slowwave.records.enums import LEFT_OUT
 from slowwave.records.extraction import PendingSession
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
@@ -27,6 +28,7 @@ from slowwave.store import UnitOfWork
 from slowwave.text.cues import off_the_record
 from slowwave.text.redaction import redact
 from slowwave.traces.formats.chat import read_session
+from slowwave.traces.projects import alias_of
 
 
 class Accepted(Intake):
@@ -126,6 +128,7 @@ def _prepared(server: Server, caller: Caller, delivery: Delivery) -> list[Sessio
             }
         )
         for session in delivery.sessions
+        if alias_of(session.project or "", aliases) != LEFT_OUT and session.project != LEFT_OUT
     ]
 
 

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 from slowwave.errors import Invalid
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, Time, now
+from slowwave.records.enums import LEFT_OUT
 from slowwave.records.memory import Memory, Status, Tier
 from slowwave.records.scope import FIELDS, Context, Scope
 from slowwave.rules.access import allows, as_seen_by, may, require
@@ -49,6 +50,8 @@ class RecallRequest(Context, Strict):
     """Include unverified episodes, labelled."""
     category: Name | None = None
     """Only memories of this category."""
+    known: list[str] = Field(default_factory=list, max_length=10_000)
+    """Memories to leave out because the conversation has them, each as ID@VERSION."""
     preview: bool = False
     """A person is looking, so no memory counts as used."""
     runtime: str | None = None
@@ -73,6 +76,8 @@ def recall(server: Server, caller: Caller, request: RecallRequest) -> Recalled:
         query = f"{query[: MAX_QUERY // 2]} {query[-MAX_QUERY // 2 :]}"
     with server.read(caller, "recall") as uow:
         require(caller, Right.RECALL, context)
+        if context.project == LEFT_OUT:
+            return Recalled(note="slowwave.toml leaves this project out of memory.")
         if context.user and is_paused(uow, uow.ids.partition(context.tenant, context.user)):
             return Recalled(note="Memory is paused for this user.")
         recalled = _Search(uow, context, request).answer(query)
@@ -112,6 +117,10 @@ class _Search:
             relevant = rank(indexes, query, vector, self._lookup, limit, uow.multilingual)
             if request.history:
                 history = search_history(uow, self._context, query, vector, request.as_of)
+        known = set(request.known)
+        always, relevant = (
+            [m for m in found if f"{m.id}@{m.version}" not in known] for found in (always, relevant)
+        )
         core = [memory for memory in always if memory.tier is Tier.CORE]
         skills = [memory for memory in always if memory.tier is not Tier.CORE]
         block = build_block(

@@ -1,5 +1,6 @@
 """The queue as a reviewer works through it: similar proposals together, the best supported first."""
 
+from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from typing import Annotated, Literal
@@ -8,7 +9,7 @@ from pydantic import Field
 
 from slowwave.errors import Denied
 from slowwave.records.access import Caller
-from slowwave.records.base import Record, Strict
+from slowwave.records.base import Name, Record, Strict
 from slowwave.records.memory import Memory, Status
 from slowwave.rules.access import may_see, require_standing
 from slowwave.search.likeness import Likeness
@@ -70,6 +71,21 @@ def list_proposals(server: Server, caller: Caller, queue: Queue) -> Proposals:
     with server.read(caller, "review.list") as uow:
         page = page_of(uow, _filter(caller, queue), "support", queue)
         return Proposals(proposals=page.memories, next=page.next)
+
+
+class Waiting(Record):
+    waiting: int
+
+
+def count_proposals(server: Server, caller: Caller, user: Name | None = None) -> Waiting:
+    """How many proposals wait for the caller. With `user`, only that person's own and shared ones count."""
+    with server.read(caller, "review.count") as uow:
+        wanted = _filter(caller, QueueFilter())
+        if user:
+            wanted = replace(
+                wanted, partitions=[uow.ids.partition(caller.tenant, each) for each in (user, None)]
+            )
+        return Waiting(waiting=sum(uow.memories.counts(wanted).values()))
 
 
 def group_proposals(server: Server, caller: Caller, queue: GroupedQueue) -> Groups:

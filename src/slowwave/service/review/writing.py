@@ -10,6 +10,7 @@ from slowwave.errors import Conflict, Denied, Invalid
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Strict, Time, now
 from slowwave.records.candidate import Outcome, Reason, Result
+from slowwave.records.enums import LEFT_OUT
 from slowwave.records.memory import (
     Act,
     Event,
@@ -52,6 +53,8 @@ class Place(Context):
     def resolve(self, tenant: str, user: str | None, aliases: dict[str, str]) -> Scope:
         values = self.model_dump() | {"user": self.user or user}
         values["project"] = aliases.get(self.project or "", self.project)
+        if values["project"] == LEFT_OUT:
+            raise Invalid("slowwave.toml leaves this project out of memory.")
         if self.scope is Level.ORGANIZATION:
             return Scope(tenant=tenant)
         if not values[self.scope]:
@@ -95,7 +98,7 @@ def remember(server: Server, caller: Caller, note: Note) -> Result:
     scope = note.resolve(caller.tenant, caller.user, server.checked_config().projects)
     if note.kind is Kind.EPISODE:
         raise Invalid("An episode is recorded from a session, and cannot be written.")
-    draft = _drafted(server, caller, note, scope)
+    draft = drafted(server, caller, note, scope)
     with server.write(caller, "remember") as uow:
         if not allows(caller, Right.WRITE, scope):
             speaker = Scope(tenant=caller.tenant, user=note.user or caller.user, agent=scope.agent)
@@ -110,7 +113,7 @@ def remember(server: Server, caller: Caller, note: Note) -> Result:
         return settle(uow, draft)
 
 
-def _drafted(server: Server, caller: Caller, note: Note, scope: Scope) -> Memory | Reason:
+def drafted(server: Server, caller: Caller, note: Note, scope: Scope) -> Memory | Reason:
     text, suggested = redact(note.text), note.suggested or caller.agent is not None
     piece = act_of(caller, Act.SUGGESTED if suggested else Act.WROTE, text, note.user or scope.user)
     piece.wording, piece.private = text, scope.user is not None
