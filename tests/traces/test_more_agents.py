@@ -106,7 +106,8 @@ def test_documents_are_read_however_they_were_saved(load, format):
     for saved in (
         "\ufeff" + document,
         document.encode("utf-16"),
-        document.replace("\n", "\r\n"),
+        document.replace("\n", " \r\n"),
+        document.replace("\n", "\r"),
         gzip.compress(document.encode()),
     ):
         assert load(saved) == [session]

@@ -65,14 +65,14 @@ class Scanner:
     def head(self) -> str:
         """Return the start of the text, before any record is read."""
         self._fill()
-        return self._buffer[:1000].lstrip("\ufeff \r\n").replace("\r\n", "\n")
+        return _plain_lines(self._buffer[:1000])
 
     def text(self) -> str:
         """Return all of the text, for a format that is not JSON."""
         while self._fill(len(self._buffer)):
             if self._size > limits.RECORD_CHARACTERS:
                 raise Invalid(_TOO_LARGE)
-        return safe(self._buffer).lstrip("\ufeff \r\n").replace("\r\n", "\n")
+        return _plain_lines(safe(self._buffer))
 
     def _bracket(self, token: str) -> None:
         self._at, self._separated = self._at + 1, True
@@ -178,6 +178,10 @@ class Scanner:
             raise Invalid(EXPANDS)
         self._buffer, self._at = self._buffer[self._at :] + more, 0
         return bool(more)
+
+
+def _plain_lines(text: str) -> str:
+    return "\n".join(line.rstrip() for line in io.StringIO(text.lstrip("\ufeff \r\n"), newline=None))
 
 
 EXPANDS = (

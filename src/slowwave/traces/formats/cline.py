@@ -62,7 +62,7 @@ def _user_parts(blocks: list[object], calls: list[ToolCall]) -> list[MessagePart
     call_ids, has_header = (call.id for call in calls), False
     for block in blocks:
         text = text_of(block)
-        if dig(block, "type") != "text":
+        if dig(block, "type") == "tool_result":
             parts += read_message({"role": "user", "content": [block]})[0]
         elif has_header and not parts[-1].text:
             parts[-1] = parts[-1]._replace(text=text)
