@@ -79,7 +79,7 @@ class Where:
 
     def for_scope(self, level: Level) -> ContextFields:
         """Return the fields of a scope to write in. A flag that has no part in it is refused."""
-        allowed = {"user", "project"} if level is Level.USER else {level.value}
+        allowed = {"user", "project", "case", "workspace"} if level is Level.USER else {level.value}
         if surplus := min(self.fields().keys() - allowed, default=None):
             raise Usage(
                 f"--{surplus} has no part in the scope `{level}`. --scope {surplus} is the one that takes it."

@@ -52,6 +52,7 @@ class NoteFields(ContextFields, total=False):
 class DocumentFields(ContextFields, total=False):
     scope: Level
     name: str | None
+    origin: str | None
     sensitivity: Sensitivity
 
 
@@ -149,8 +150,8 @@ class ServerApi(ABC):
     def assign_sessions(self, sessions: Sequence[str], user: str) -> Json:
         return self._submit("/sessions/assign", sessions=sessions, user=user)
 
-    def retry_sessions(self, sessions: Sequence[str] | None) -> Json:
-        return self._submit("/sessions/retry", sessions=sessions)
+    def retry_sessions(self, sessions: Sequence[str] | None, user: str | None = None) -> Json:
+        return self._submit("/sessions/retry", sessions=sessions, user=user)
 
     def forget_session(self, session: str, user: str | None) -> Json:
         return self._submit("/sessions/forget", session=session, user=user)

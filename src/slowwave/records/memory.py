@@ -88,6 +88,8 @@ class Evidence(Record):
     """The whole cited sentence, or what the person wrote."""
     question: bool = False
     """These are the words that the person answered. They give the answer its meaning, and say nothing alone."""
+    amends: bool = False
+    """An edit of a memory that was out of use. It changes the wording, and does not say that it holds now."""
     author: Author = Author.HUMAN
     basis: Basis = Basis.SAID
     """The basis of the statement that was drawn from the quote."""
@@ -192,6 +194,8 @@ class Memory(Record):
     """Knowledge that an editor wrote or imported. Extraction never changes it."""
     document: str | None = None
     """The name under which a canonical passage was imported."""
+    origin: str | None = None
+    """A keyed hash of where its document lives, which tells two files of one name apart."""
     from_customer: bool = False
     stale: bool = False
     event_date: date | None = None
@@ -214,7 +218,7 @@ class Memory(Record):
     @property
     def statements(self) -> list[Evidence]:
         """The evidence that states it, without the words that were only answered."""
-        return [piece for piece in self.evidence if not piece.question]
+        return [piece for piece in self.evidence if not (piece.question or piece.amends)]
 
     @property
     def clearance(self) -> Sensitivity:

@@ -7,6 +7,8 @@ from slowwave.records.enums import Level as Level
 
 DEFAULT_TENANT = "default"
 FIELDS = ("user", "project", "case", "agent", "team", "workspace")
+PLACE = ("project", "case", "workspace")
+"""The fields that confine a person's own memories and words to where they were said."""
 
 
 class Context(Record):

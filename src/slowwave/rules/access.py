@@ -6,7 +6,7 @@ from datetime import datetime
 from slowwave.errors import Denied
 from slowwave.records.access import Caller, Grant, PrincipalKind, Right, Role
 from slowwave.records.base import now
-from slowwave.records.memory import Evidence, Memory, Sensitivity, Status
+from slowwave.records.memory import Act, Event, Evidence, Memory, Sensitivity, Status
 from slowwave.records.scope import Level, Scope
 
 _READING = {Right.LIST, Right.RECALL}
@@ -109,8 +109,17 @@ def may(caller: Caller, right: Right, memory: Memory) -> bool:
         ]
         said_in = memory.scope.model_copy(update={"team": memory.session_team})
         return allows(caller.model_copy(update={"grants": grants}), right, said_in, memory.clearance)
-    heard_by = {piece.agent for piece in memory.evidence} if caller.agent else ()
-    return allows(caller, right, memory.scope, memory.clearance, heard_by)
+    return allows(caller, right, memory.scope, memory.clearance, agents_told(memory) if caller.agent else ())
+
+
+def agents_told(memory: Memory) -> set[str | None]:
+    """Return the agents that heard the memory in words as sensitive as those behind its text."""
+
+    def rank(piece: Evidence) -> int:
+        return (piece.sensitivity or memory.clearance).rank
+
+    needed = min(map(rank, _sources(memory, memory.text)), default=0)
+    return {piece.agent for piece in memory.evidence if rank(piece) >= needed}
 
 
 def may_see(caller: Caller, memory: Memory) -> bool:
@@ -123,13 +132,20 @@ def may_see(caller: Caller, memory: Memory) -> bool:
     return may(caller, Right.LIST, memory) or (memory.approved and may(caller, Right.REVIEW, memory))
 
 
+def may_read(caller: Caller, memory: Memory) -> bool:
+    """Return whether a read may show a memory. A hidden one appears only in its person's list of those."""
+    return memory.status is not Status.HIDDEN and may_see(caller, memory)
+
+
 def may_change(caller: Caller, memory: Memory) -> bool:
     """What a reviewer approved stays in their hands, in a user's own scope too."""
     return may(caller, Right.WRITE, memory) or (memory.approved and may(caller, Right.REVIEW, memory))
 
 
 def may_quote(caller: Caller, memory: Memory, piece: Evidence) -> bool:
-    """Whether someone who sees a memory may also read this piece of its evidence."""
+    """Return whether someone who sees a memory may also read this piece of its evidence."""
+    if not _within_ceiling(caller, memory, piece):
+        return False
     if piece.user is None or piece.user == memory.scope.user:
         return True
     speaker = memory.scope.model_copy(update={"user": piece.user})
@@ -138,15 +154,52 @@ def may_quote(caller: Caller, memory: Memory, piece: Evidence) -> bool:
     return not piece.private and may(caller, Right.REVIEW, memory)
 
 
+def _within_ceiling(caller: Caller, memory: Memory, piece: Evidence) -> bool:
+    """Return whether the caller reaches a quote's own level, or said or heard it."""
+    if piece.quote == memory.text or (caller.user and caller.user == piece.user):
+        return True
+    rated = piece.sensitivity if piece.sensitivity is not Sensitivity.INTERNAL else None
+    level = max(memory.clearance, rated or memory.clearance, key=lambda each: each.rank)
+    if caller.agent:
+        return allows(caller, Right.LIST, memory.scope, level, [piece.agent])
+    if level is memory.clearance:
+        return True
+    raised = memory.model_copy(update={"sensitivity": level})
+    return may(caller, Right.LIST, raised) or may(caller, Right.REVIEW, raised)
+
+
+def may_read_version(caller: Caller, memory: Memory, event: Event) -> bool:
+    """Return whether the caller may read the text of an earlier version, which is as private as its source."""
+    if event.text in (None, memory.text):
+        return True
+    sources = _sources(memory, event.text) or memory.evidence
+    check = _within_ceiling if event in published_versions(memory) else may_quote
+    return all(check(caller, memory, piece) for piece in sources)
+
+
+def published_versions(memory: Memory) -> list[Event]:
+    """Return the events that set a text, oldest first, less the wordings that a reviewer edited before approving."""
+    actions = [event.action for event in memory.events]
+    approval = actions.index("approved") if "approved" in actions else 0
+    drafts = [event for event in memory.events[:approval] if event.text or event.action == Act.EDITED]
+    return drafts[-1:] + [event for event in memory.events[approval:] if event.text]
+
+
+def _sources(memory: Memory, text: str | None) -> list[Evidence]:
+    return [piece for piece in memory.evidence if not piece.question and text in (piece.wording, piece.quote)]
+
+
 def as_seen_by(caller: Caller, memory: Memory) -> Memory:
-    """A copy without the quotes that the caller may not read."""
+    """Return a copy without the quotes and earlier versions that the caller may not read."""
     evidence = [
         piece
         if may_quote(caller, memory, piece)
         else Evidence(act=piece.act, quote="", said_at=piece.said_at, recorded_at=piece.recorded_at)
         for piece in memory.evidence
     ]
-    # Earlier versions may hold what a reviewer edited out before sharing.
     trusted = memory.scope.user is not None or may(caller, Right.REVIEW, memory)
-    events = list(memory.events) if trusted else []
+    events = [
+        event if may_read_version(caller, memory, event) else event.model_copy(update={"text": None})
+        for event in (memory.events if trusted else ())
+    ]
     return memory.model_copy(update={"evidence": evidence, "events": events, "links": list(memory.links)})

@@ -1,5 +1,6 @@
 """A piece of evidence among the turns around it, as far as the reader may see them."""
 
+from collections.abc import Container
 from itertools import pairwise
 from typing import Literal
 
@@ -40,8 +41,10 @@ class Excerpt(Record):
     """The session is stored, and the reader's grants do not reach into it."""
 
 
-def excerpt(caller: Caller, memory: Memory, piece: Evidence, session: Session | None) -> Excerpt:
-    """To review a sentence is not to read the conversation: that needs a right to the user's own memory."""
+def excerpt(
+    caller: Caller, memory: Memory, piece: Evidence, session: Session | None, withheld: Container[str | None]
+) -> Excerpt:
+    """Return a piece among its turns, less the `withheld` ones. That needs a right to the user's own memory."""
     if session is None or not piece.quote:
         return Excerpt(evidence=piece)
     scope = session.scope
@@ -51,12 +54,14 @@ def excerpt(caller: Caller, memory: Memory, piece: Evidence, session: Session | 
     if at is None or piece.quote not in session.turns[at].text:
         return Excerpt(evidence=piece)
     near = session.turns[max(0, at - _BEFORE) : at + _AFTER + 1]
-    return Excerpt(evidence=piece, turns=[_shown(caller, scope, turn, piece) for turn in near])
+    return Excerpt(
+        evidence=piece, turns=[_shown(caller, scope, turn, piece, turn.id in withheld) for turn in near]
+    )
 
 
-def _shown(caller: Caller, scope: Scope, turn: Turn, piece: Evidence) -> ShownTurn:
+def _shown(caller: Caller, scope: Scope, turn: Turn, piece: Evidence, withheld: bool) -> ShownTurn:
     cited = turn.id == piece.turn
-    if allows(caller, Right.LIST, scope, sensitivity_of(turn.text)):
+    if not withheld and allows(caller, Right.LIST, scope, sensitivity_of(turn.text)):
         parts = _parts(turn, _place(turn, piece) if cited else (0, 0))
     else:
         parts = [Part(text=piece.quote, mark="cited")] * cited

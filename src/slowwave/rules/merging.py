@@ -2,7 +2,7 @@
 
 import re
 
-from slowwave.records.memory import Act, Basis, Evidence, Hold, Kind, Memory, Status, Tier
+from slowwave.records.memory import Act, Basis, Evidence, Hold, Kind, Memory, Sensitivity, Status, Tier
 from slowwave.rules.access import PROPOSED
 from slowwave.rules.timeline import PUBLISHED, said_by
 from slowwave.text.sentences import normalise
@@ -114,8 +114,9 @@ def _promote(memory: Memory, draft: Memory) -> bool:
 
 
 def _reword(memory: Memory, draft: Memory) -> None:
-    """The first wording is the text, whichever arrived first."""
-    if memory.statements[0] in draft.evidence:
+    """Give a memory its least sensitive wording, and of those the first, whichever arrived first."""
+    plainest = min(memory.statements, key=lambda piece: (piece.sensitivity or Sensitivity.INTERNAL).rank)
+    if plainest in draft.evidence:
         memory.text, memory.kind, memory.pin = draft.text, draft.kind, draft.pin
         memory.event_date, memory.category = draft.event_date, draft.category or memory.category
     if draft.tier is Tier.CORE and not memory.events:

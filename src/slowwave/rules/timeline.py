@@ -62,13 +62,17 @@ def derive_status(memory: Memory, at: datetime) -> tuple[Status, datetime | None
     """The status of a published memory, and when it stopped holding."""
     if rivals := later_wins(memory):
         return Status.SUPERSEDED, min((rival.at for rival in rivals if rival.at), default=None)
-    if memory.ends_at and memory.ends_at <= at:
+    if has_expired(memory, at):
         return Status.EXPIRED, memory.ends_at
     return Status.ACTIVE, None
 
 
+def has_expired(memory: Memory, at: datetime) -> bool:
+    return memory.ends_at is not None and memory.ends_at <= at
+
+
 def is_current(memory: Memory, at: datetime) -> bool:
-    return memory.status is Status.ACTIVE and (memory.ends_at is None or at < memory.ends_at)
+    return memory.status is Status.ACTIVE and not has_expired(memory, at)
 
 
 def held_at(memory: Memory, at: datetime) -> bool:
@@ -77,6 +81,6 @@ def held_at(memory: Memory, at: datetime) -> bool:
     return (
         (memory.status in PUBLISHED or in_use)
         and any(said_by(piece) <= at for piece in memory.statements)
-        and (memory.ends_at is None or at < memory.ends_at)
+        and not has_expired(memory, at)
         and not later_wins(memory, at)
     )

@@ -40,7 +40,7 @@ def to_change(uow: UnitOfWork, id: str) -> Memory:
     """Return a visible memory for an `idempotent` operation to change, unless this request already has."""
     if (memory := uow.memories.get(id)) and was_done(uow.caller, memory):
         raise _AlreadyDone(id)
-    return visible(uow, id)
+    return visible(uow, id, hidden=True)
 
 
 def idempotent(change: Change[P]) -> Change[P]:

@@ -1,5 +1,7 @@
 """Links between memories that disagree, and the status that follows from them."""
 
+from collections.abc import Callable, Collection
+
 from slowwave.records.base import now
 from slowwave.records.memory import Link, Memory, Relation, Status
 from slowwave.rules.merging import abridged
@@ -21,15 +23,26 @@ def refresh(uow: UnitOfWork, memory: Memory) -> None:
         _save_derived(uow, other)
 
 
-def detach(uow: UnitOfWork, memory: Memory, *, keep_replaced: bool = False) -> None:
-    """Drop a memory's links, or all but those to its other versions. What it alone had retired comes back."""
-    others = linked(uow, memory)
-    kept = {o.id for o in others if keep_replaced and (o.id == memory.replaces or memory.id == o.replaces)}
-    memory.links = [link for link in memory.links if link.id in kept]
+def detach(uow: UnitOfWork, memory: Memory, but: Collection[str] = ()) -> None:
+    """Drop a memory's links. What it alone had replaced comes back, unless `keep_replaced_out` ran first."""
+    others = [other for other in linked(uow, memory) if other.id not in but]
+    memory.links = [link for link in memory.links if link.id in but]
     for other in others:
-        if other.id not in kept:
-            other.links = [link for link in other.links if link.id != memory.id]
-            _save_derived(uow, other)
+        other.links = [link for link in other.links if link.id != memory.id]
+        _save_derived(uow, other)
+
+
+def unlink_reworded(uow: UnitOfWork, memory: Memory) -> None:
+    """Drop the links that a memory's earlier text had, but those to its other versions. Nothing comes back."""
+    versions = {o.id for o in linked(uow, memory) if o.id == memory.replaces or memory.id == o.replaces}
+    keep_replaced_out(uow, memory, lambda link, other: link if other.id in versions else None)
+    detach(uow, memory, versions)
+
+
+def refresh_with_less(uow: UnitOfWork, memory: Memory) -> None:
+    """Save a memory that lost evidence. What only the lost statements had replaced stays out of use."""
+    keep_replaced_out(uow, memory, lambda link, other: _timed(link, memory, other))
+    refresh(uow, memory)
 
 
 def linked(uow: UnitOfWork, memory: Memory) -> list[Memory]:
@@ -58,12 +71,19 @@ def with_whole_timeline(uow: UnitOfWork, memory: Memory) -> Memory:
     )
 
 
-def keep_replaced_out(uow: UnitOfWork, memory: Memory) -> None:
-    """Retire what a departing memory alone had replaced, which stopped being true and must not come back."""
+def keep_replaced_out(
+    uow: UnitOfWork, memory: Memory, remains: Callable[[Link, Memory], Link | None] = lambda *_: None
+) -> None:
+    """Retire what a departing memory alone had replaced, which stopped being true and must not come back.
+
+    For a memory that stays, `remains` gives what is left of another's link to it.
+    """
     leaving, gone = [memory], {memory.id}
     while leaving:  # What is retired here stops holding back its own predecessors.
         for other in linked(uow, leaving.pop()):
-            rest = other.model_copy(update={"links": [link for link in other.links if link.id not in gone]})
+            kept = [link for link in other.links if link.id not in gone]
+            kept += filter(None, (remains(link, other) for link in other.links if link.id == memory.id))
+            rest = other.model_copy(update={"links": kept})
             if other.id not in gone and other.status is Status.SUPERSEDED and not later_wins(rest):
                 other.status, other.valid_until = Status.RETIRED, other.valid_until or now()
                 uow.memories.save(other)

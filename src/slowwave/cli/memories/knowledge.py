@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cyclopts import App
 
-from slowwave.cli.options import Common, Count, Where
+from slowwave.cli.options import Common, Count, Where, project_of
 from slowwave.cli.output import day, say, scope_of, table
 from slowwave.client import Json
 from slowwave.errors import Invalid
@@ -31,11 +31,14 @@ def import_file(
     Parameters
     ----------
     name
-        Passages imported earlier under this name and scope are updated or retired. Default: the file's name.
+        Passages imported earlier under this name and scope are updated or retired. Default: the file's name,
+        and then only those of the file at this place in this repository.
     scope
         Whom it reaches. Default: what an option such as --project names, or else the organization.
     """
-    _publish(_read(file), name or file.name, sensitivity, scope, where, common)
+    _publish(
+        _read(file), name or file.name, sensitivity, scope, where, common, None if name else _origin(file)
+    )
 
 
 @app.command
@@ -83,12 +86,25 @@ def _read(file: Path) -> str:
         raise Invalid(f"{file} is not UTF-8 text (at byte {error.start}). Save it as UTF-8.") from None
 
 
+def _origin(file: Path) -> str:
+    """Return where a file lives: its project and its path there, so that every checkout gives the same."""
+    folder = file.parent.resolve()
+    root = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
+    return f"{project_of(str(root))}:{folder.relative_to(root).as_posix()}" if root else str(folder)
+
+
 def _publish(
-    text: str, name: str | None, sensitivity: Sensitivity, scope: Level | None, where: Where, common: Common
+    text: str,
+    name: str | None,
+    sensitivity: Sensitivity,
+    scope: Level | None,
+    where: Where,
+    common: Common,
+    origin: str | None = None,
 ) -> None:
     level = scope or Level(next(iter(where.fields()), Level.ORGANIZATION))
     answer = common.client.write_knowledge(
-        text, name=name, sensitivity=sensitivity, scope=level, **where.for_scope(level)
+        text, name=name, origin=origin, sensitivity=sensitivity, scope=level, **where.for_scope(level)
     )
     counts = ", ".join(f"{len(ids):,} {outcome}" for outcome, ids in answer.items())
     common.report(answer, lambda _: say(f"Passages: {counts}."))

@@ -17,9 +17,9 @@ def assign(*sessions: str, user: str, common: Common = Common()) -> None:
 
 
 @app.command
-def retry(*sessions: str, common: Common = Common()) -> None:
+def retry(*sessions: str, user: str | None = None, common: Common = Common()) -> None:
     """Let the next run try failed sessions again, those set aside too. Without ids, all of them."""
-    answer = common.client.retry_sessions(sessions or None)
+    answer = common.client.retry_sessions(sessions or None, user)
     common.report(answer, lambda _: say(f"{plural(answer['retried'], 'session')} now wait for the next run."))
 
 

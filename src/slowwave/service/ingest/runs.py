@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from slowwave.errors import NotFound
+from slowwave.errors import Invalid, NotFound
 from slowwave.extract.agent_cli import sole_user
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
@@ -27,6 +27,8 @@ _TURNS_A_CLAIM = 20_000
 class Retry(Strict):
     sessions: list[Name] | None = None
     """Without ids, every failed session of every tenant."""
+    user: Name | None = None
+    """Only this user's. It is needed when two users have a failed session of one id."""
 
 
 class Retried(Record):
@@ -121,11 +123,15 @@ def retry(server: Server, caller: Caller, request: Retry) -> Retried:
     with server.write(caller, "session.retry") as uow:
         require(caller, Right.OPERATE)
         failed = uow.sessions.in_state(State.FAILED, State.SET_ASIDE)
+        if request.user:
+            failed = [each for each in failed if (each.tenant, each.user) == (caller.tenant, request.user)]
         if request.sessions is not None:
             wanted = {uow.ids.alias(caller.tenant, id): id for id in request.sessions}
             failed = [progress for progress in failed if progress.alias in wanted]
             if unknown := set(request.sessions) - {progress.session for progress in failed}:
                 raise NotFound(f"Tenant {caller.tenant!r} has no failed session {min(unknown)!r}.")
+            if len(failed) > len(wanted):
+                raise Invalid("Several users have a failed session of that id. Name the `user`.")
         for progress in failed:
             progress.state, progress.attempts = State.WAITING, 0
             uow.sessions.save(progress)

@@ -170,7 +170,7 @@ def _leave_memories(uow: UnitOfWork, receipt: Receipt, user: str) -> None:
             uow.memories.remove(memory)
         else:
             left.links = memory.links
-            links.refresh(uow, left)
+            links.refresh_with_less(uow, left)
             if left.status is Status.PENDING and memory.status is not Status.PENDING:
                 receipt.returned_to_review.append(memory.id)
         if memory.skill and not (left and left.skill):

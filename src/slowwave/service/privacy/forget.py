@@ -44,7 +44,7 @@ def forget(server: Server, caller: Caller, id: str) -> Forgotten:
         rewrite_exports(server)
         return Forgotten(forgotten=[id])
     with server.write(caller, "forget") as uow:
-        memory = visible(uow, id)
+        memory = visible(uow, id, hidden=True)
         # Its only speaker may withdraw a proposal, though it is aimed at a scope they cannot write to.
         own = caller.user and all(piece.user == caller.user for piece in memory.evidence)
         if not (own and memory.status in PROPOSED):

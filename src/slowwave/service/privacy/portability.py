@@ -32,7 +32,7 @@ class PersonalData(Record):
     user: str
     exported_at: Time = Field(default_factory=now)
     memories: list[Memory]
-    """Their own, of every status."""
+    """Their own, of every status but hidden."""
     shared: list[Memory]
     """The shared memories that cite them, with only their evidence."""
     sessions: list[Session]
@@ -52,7 +52,8 @@ def export_data(server: Server, caller: Caller, person: Person) -> PersonalData:
     with server.read(caller, "data.export") as uow:
         scope = own_scope(caller, person)
         partition = uow.ids.partition_of(scope)
-        memories = uow.memories.complete(uow.memories.in_partition(partition))
+        stored = uow.memories.in_partition(partition)
+        memories = uow.memories.complete(memory for memory in stored if memory.status is not Status.HIDDEN)
         data = PersonalData(
             tenant=scope.tenant,
             user=scope.user,
@@ -108,7 +109,13 @@ def _drafted(server: Server, caller: Caller, person: Scope, item: Portable) -> M
     draft = Memory(
         kind=item.kind or guess_kind(text),
         text=text,
-        scope=person.model_copy(update={"project": server.config.projects.get(project or "", project)}),
+        scope=Scope(
+            tenant=person.tenant,
+            user=person.user,
+            project=server.config.projects.get(project or "", project),
+            case=place.get("case"),
+            workspace=place.get("workspace"),
+        ),
         evidence=[piece],
         speaker=item.speaker,
         sensitivity=item.sensitivity,

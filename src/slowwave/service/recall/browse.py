@@ -9,7 +9,7 @@ from slowwave.records.base import Name, Record, Strict
 from slowwave.records.memory import Basis, Kind, Memory, Sensitivity, Status
 from slowwave.records.scope import Scope
 from slowwave.records.work import Rejection
-from slowwave.rules.access import allows, may_see, require, require_standing
+from slowwave.rules.access import allows, may_read, may_see, require, require_standing
 from slowwave.service.server import Server
 from slowwave.service.views import shown, visible
 from slowwave.store import MemoryFilter, UnitOfWork
@@ -91,16 +91,12 @@ def get_memory(server: Server, caller: Caller, id: str) -> Memory:
 def why(server: Server, caller: Caller, id: str) -> Explanation:
     """A memory's evidence, decisions and versions, or the reason for a rejection."""
     with server.read(caller, "why") as uow:
-        if (rejection := uow.rejections.get(id)) and _may_read(caller, rejection):
+        if (rejection := uow.rejections.get(id)) and _may_read_rejection(caller, rejection):
             uow.note(rejection.tenant, id)
             return Explanation(rejection=rejection)
         memory = visible(uow, id)
         others = uow.memories.many([*(link.id for link in memory.links), memory.replaces or ""])
-        related = [
-            shown(caller, other)
-            for other in others.values()
-            if other.status is not Status.HIDDEN and may_see(caller, other)
-        ]
+        related = [shown(caller, other) for other in others.values() if may_read(caller, other)]
         uow.note(memory.scope.tenant, id, *(other.id for other in related))
         return Explanation(memory=shown(caller, memory, all_evidence=True), related=related)
 
@@ -116,12 +112,12 @@ def list_rejections(
         user = user or caller.user
         require(caller, Right.WRITE, Scope(tenant=caller.tenant, user=user))
         found = uow.rejections.latest(caller.tenant, user and uow.ids.partition(caller.tenant, user), limit)
-        rejections = [rejection for rejection in found if _may_read(caller, rejection)]
+        rejections = [rejection for rejection in found if _may_read_rejection(caller, rejection)]
         uow.note(caller.tenant, *(rejection.id for rejection in rejections))
         return Rejections(rejections=rejections)
 
 
-def _may_read(caller: Caller, rejection: Rejection) -> bool:
+def _may_read_rejection(caller: Caller, rejection: Rejection) -> bool:
     """Return whether the caller may read a rejection. Its text was never rated, so it counts as restricted."""
     scope = Scope(tenant=rejection.tenant, user=rejection.user)
     return allows(caller, Right.LIST, scope, Sensitivity.RESTRICTED)

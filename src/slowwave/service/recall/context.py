@@ -23,6 +23,7 @@ from slowwave.service.links import with_open_conflicts, with_whole_timeline
 from slowwave.service.recall.history import search_history
 from slowwave.service.server import Server
 from slowwave.service.tombstones import is_paused
+from slowwave.service.views import as_it_was
 from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
 
@@ -161,7 +162,7 @@ class _Search:
                 self._withheld.add(memory.id)
             return None
         if self._request.as_of:
-            return memory.model_copy(update={"links": []})
+            return as_it_was(self._uow.caller, memory, self._request.as_of)
         return with_open_conflicts(self._uow, memory)
 
     def _holds(self, memory: Memory) -> bool:

@@ -14,7 +14,7 @@ from slowwave.records.access import Caller, Principal, PrincipalKind, Right, ope
 from slowwave.records.base import Name, Record, Strict, now
 from slowwave.records.memory import Memory, Sensitivity
 from slowwave.records.scope import FIELDS, Context, Level, Scope
-from slowwave.rules.access import allows, may, require
+from slowwave.rules.access import agents_told, allows, may, require
 from slowwave.rules.timeline import is_current
 from slowwave.service.links import with_open_conflicts
 from slowwave.service.server import Server
@@ -229,6 +229,6 @@ class _View:
 
     def _may_tell(self, memory: Memory) -> bool:
         agent = self._context.agent
-        heard = bool(agent and memory.scope.user) and any(piece.agent == agent for piece in memory.evidence)
+        heard = bool(agent and memory.scope.user) and agent in agents_told(memory)
         within = memory.clearance.rank <= self._selection.sensitivity.rank
         return (within or heard) and may(self._uow.caller, Right.RECALL, memory)

@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import now
 from slowwave.records.memory import Memory, Sensitivity, Status
-from slowwave.records.scope import Scope
-from slowwave.rules.access import allows, may
+from slowwave.records.scope import PLACE, Scope
+from slowwave.rules.access import allows, may, may_quote
 from slowwave.rules.routing import sensitivity_of
+from slowwave.rules.timeline import has_expired
 from slowwave.search.passages import Passage, overlaps
 from slowwave.store import UnitOfWork
 from slowwave.text.embedding import Vectors
@@ -23,7 +24,8 @@ def search_history(
     oldest = at - timedelta(days=uow.config.retention.session_days)
 
     def in_reach(session: str, said_in: Scope) -> bool:
-        return said_in.project in (None, context.project) and history.received[session] > oldest
+        here = all(getattr(said_in, field) in (None, getattr(context, field)) for field in PLACE)
+        return here and history.received[session] > oldest
 
     for passage in history.index.rank(query, vector, in_reach, uow.multilingual):
         if as_of and (passage.said_at or history.received[passage.session]) > as_of:
@@ -32,7 +34,7 @@ def search_history(
             id for quote, id in quotes.get((passage.session, passage.turn), ()) if overlaps(quote, passage)
         ]
         memories = uow.memories.many(cited).values()
-        if any(not may(uow.caller, Right.RECALL, each) or _expired(each, as_of or at) for each in memories):
+        if any(_withheld(uow.caller, each, passage) or has_expired(each, as_of or at) for each in memories):
             continue
         if _may_read(uow.caller, history.scopes[passage.session], passage):
             passage.superseded = any(each.status in (Status.SUPERSEDED, Status.RETIRED) for each in memories)
@@ -47,5 +49,7 @@ def _may_read(caller: Caller, said_in: Scope, passage: Passage) -> bool:
     )
 
 
-def _expired(memory: Memory, at: datetime) -> bool:
-    return memory.ends_at is not None and memory.ends_at <= at
+def _withheld(caller: Caller, memory: Memory, passage: Passage) -> bool:
+    """Return whether the caller may not get a memory, or the quote that it takes from this passage."""
+    quoted = (p for p in memory.statements if (p.session, p.turn) == (passage.session, passage.turn))
+    return not may(caller, Right.RECALL, memory) or not all(may_quote(caller, memory, p) for p in quoted)

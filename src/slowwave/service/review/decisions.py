@@ -10,7 +10,7 @@ from slowwave.records.base import Name, Record, Strict
 from slowwave.records.lifecycle import ERASED_TEXT
 from slowwave.records.memory import Act, Kind, Memory, Sensitivity, Status, Tier
 from slowwave.records.scope import Scope
-from slowwave.rules.access import may_see, require
+from slowwave.rules.access import may_read, require
 from slowwave.runtime.home import login_name
 from slowwave.service import links
 from slowwave.service.events import idempotent, log_event, to_change
@@ -182,7 +182,7 @@ def _proposal(uow: UnitOfWork, id: str, seen: Versioned, allowed: tuple[Status, 
         earlier = uow.memories.get(memory.replaces or "")
         diff = (
             f"- {earlier.text}\n+ {memory.text}"
-            if earlier and may_see(uow.caller, earlier)
+            if earlier and may_read(uow.caller, earlier)
             else f"+ {memory.text}"
         )
         raise Conflict(f"This proposal changed after you saw it. Version {memory.version} is:\n{diff}")

@@ -6,13 +6,16 @@ from pydantic import Field
 
 from slowwave.extract.builtin_judge import judge
 from slowwave.records.access import Caller, Right
-from slowwave.records.base import Record
+from slowwave.records.base import Record, now
 from slowwave.records.extraction import Verdict
 from slowwave.records.memory import Memory, Status
-from slowwave.rules.access import PROPOSED, may, may_see
+from slowwave.records.session import Session
+from slowwave.rules.access import PROPOSED, allows, may, may_read
+from slowwave.rules.dialogue import with_replies
 from slowwave.rules.diffs import Change, diff
 from slowwave.rules.excerpts import Excerpt, excerpt
 from slowwave.rules.passages import without_heading
+from slowwave.rules.timeline import has_expired
 from slowwave.search.likeness import Likeness
 from slowwave.service.review.queue import Support, support_of
 from slowwave.service.server import Server
@@ -81,9 +84,28 @@ def _excerpts(uow: UnitOfWork, seen: Memory) -> list[Excerpt]:
     ids = {i: uow.ids.session(seen.scope.tenant, str(pieces[i].user), str(pieces[i].session)) for i in cited}
     stored = uow.transcripts.many(set(ids.values()))
     sessions = {index: stored[id].session for index, id in ids.items() if id in stored}
-    excerpts = [excerpt(uow.caller, seen, piece, sessions.get(index)) for index, piece in enumerate(pieces)]
+    withheld = {index: _withheld_turns(uow, session) for index, session in sessions.items()}
+    excerpts = [
+        excerpt(uow.caller, seen, piece, sessions.get(index), withheld.get(index, ()))
+        for index, piece in enumerate(pieces)
+    ]
     uow.note(seen.scope.tenant, *(id for index, id in ids.items() if excerpts[index].turns))
     return excerpts
+
+
+def _withheld_turns(uow: UnitOfWork, session: Session) -> set[str | None]:
+    """Return the turns behind a memory that has expired or lies above the caller's ceiling, with their replies."""
+    cited = {
+        piece.turn
+        for memory in uow.memories.citing(session.scope.tenant, str(session.user), session.id)
+        for piece in memory.statements
+        if piece.session == session.id
+        and (
+            has_expired(memory, now()) or not allows(uow.caller, Right.LIST, session.scope, memory.clearance)
+        )
+    }
+    positions = {at for at, turn in enumerate(session.turns) if turn.id in cited}
+    return {session.turns[at].id for at in with_replies(session.turns, positions)}
 
 
 def _alike(uow: UnitOfWork, memory: Memory, only: Literal["canonical", "skill"]) -> list[Memory]:
@@ -97,7 +119,7 @@ def _alike(uow: UnitOfWork, memory: Memory, only: Literal["canonical", "skill"])
 
 def _readable(uow: UnitOfWork, ids: list[str]) -> list[Memory]:
     stored = uow.memories.many(ids)
-    found = [stored[id] for id in dict.fromkeys(ids) if id in stored and may_see(uow.caller, stored[id])]
+    found = [stored[id] for id in dict.fromkeys(ids) if id in stored and may_read(uow.caller, stored[id])]
     for memory in found:
         uow.note(memory.scope.tenant, memory.id)
     return [shown(uow.caller, memory) for memory in found]

@@ -34,6 +34,8 @@ class Document(Place, Strict):
     """Markdown."""
     name: Name | None = None
     """The passages replace those last imported under this name and scope. Without it, they are only added."""
+    origin: Annotated[str | None, StringConstraints(max_length=8192)] = None
+    """Where the file lives. Documents of one name and different origins leave each other alone."""
     sensitivity: Sensitivity = Sensitivity.INTERNAL
 
 
@@ -56,10 +58,25 @@ def write_knowledge(server: Server, caller: Caller, document: Document) -> Impor
     with server.write(caller, "knowledge.write") as uow:
         _require_author(uow, scope, document.sensitivity)
         uow.embed([draft.text for draft in drafts])
-        held = [memory for memory in uow.memories.canonical(scope) if memory.document == drafts[0].document]
+        held = _earlier_passages(uow, scope, drafts)
         for memory in held if document.name else ():
             require(caller, Right.REVIEW, scope, memory.sensitivity)
+            if memory.origin != drafts[0].origin:
+                memory.origin = drafts[0].origin
+                uow.memories.save(memory)
         return _update(uow, drafts, held, whole=document.name is not None)
+
+
+def _earlier_passages(uow: UnitOfWork, scope: Scope, drafts: list[Memory]) -> list[Memory]:
+    """Return the passages of the same document. Where one side has no origin, the name or the text decides."""
+    named = [memory for memory in uow.memories.canonical(scope) if memory.document == drafts[0].document]
+    if same := [memory for memory in named if memory.origin == drafts[0].origin]:
+        return same
+    if drafts[0].origin is None:
+        return named if len({memory.origin for memory in named}) == 1 else []
+    unplaced, texts = [memory for memory in named if memory.origin is None], {draft.text for draft in drafts}
+    kept = [memory.text in texts for memory in unplaced if memory.status in PUBLISHED]
+    return unplaced if 2 * sum(kept) >= len(kept) else []
 
 
 def _require_author(uow: UnitOfWork, scope: Scope, sensitivity: Sensitivity) -> None:
@@ -97,6 +114,7 @@ def _draft(server: Server, caller: Caller, document: Document, scope: Scope, pas
         raise Denied(f"The policy rejects the passage at line {passage.line}, a {kind} for {scope}.")
     draft.approved = draft.canonical = True
     draft.document = document.name and redact(document.name)
+    draft.origin = document.name and document.origin and server.ids.digest("origin", document.origin)
     return draft
 
 
@@ -139,7 +157,7 @@ def _revise(uow: UnitOfWork, memory: Memory, draft: Memory) -> str:
     memory.evidence, memory.sensitivity = draft.evidence, level
     if draft.kind is not Kind.PROCEDURE or not (had_skill or "\n" in draft.text):
         memory.skill = None
-    links.detach(uow, memory)
+    links.unlink_reworded(uow, memory)
     _link(uow, memory)
     return memory.id
 
@@ -156,7 +174,6 @@ def _add(uow: UnitOfWork, memory: Memory) -> str:
 
 def _link(uow: UnitOfWork, memory: Memory) -> None:
     """Link a passage to the memories that it contradicts, other than those of its own document."""
+    own = (memory.document, memory.origin) if memory.document else None
     related = relations(uow, memory)
-    dispute(
-        uow, memory, [pair for pair in related if not memory.document or pair[0].document != memory.document]
-    )
+    dispute(uow, memory, [pair for pair in related if (pair[0].document, pair[0].origin) != own])

@@ -8,7 +8,7 @@ from slowwave.errors import Conflict, Invalid, NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Time
 from slowwave.records.memory import Event, Memory, Status
-from slowwave.rules.access import may, may_see, require
+from slowwave.rules.access import may, may_read, may_read_version, require
 from slowwave.rules.diffs import Change, diff
 from slowwave.service import links
 from slowwave.service.events import idempotent, log_event
@@ -71,7 +71,7 @@ def roll_back(server: Server, caller: Caller, id: str, request: Rollback) -> Mem
         target = _target(_revisions(uow, memory), request.to, memory.text)
         reword(uow, memory, target.text, request.reason)
         memory.events[-1].action = f"rolled back to revision {target.number}"
-        links.detach(uow, memory, keep_replaced=True)
+        links.unlink_reworded(uow, memory)
         dispute(uow, memory, relations(uow, memory))
         return shown(caller, memory)
 
@@ -96,12 +96,12 @@ def _reviewed(uow: UnitOfWork, id: str, seen: Versioned) -> Memory:
 
 def _find(uow: UnitOfWork, id: str) -> Memory:
     """Return a skill by id or name. A name means the one in use or, failing that, a retired one."""
-    if (memory := uow.memories.get(id)) and memory.skill and may_see(uow.caller, memory):
+    if (memory := uow.memories.get(id)) and memory.skill and may_read(uow.caller, memory):
         return memory
     named = [
         m
         for _, m in uow.memories.page(MemoryFilter(uow.caller, skill=id), "newest", 1000)
-        if may_see(uow.caller, m)
+        if may_read(uow.caller, m)
     ]
     replaced = {memory.replaces for memory in named}
     found = [m for m in named if m.status is Status.ACTIVE] or [m for m in named if m.id not in replaced]
@@ -116,14 +116,19 @@ def _find(uow: UnitOfWork, id: str) -> Memory:
 def _revisions(uow: UnitOfWork, memory: Memory) -> list[Revision]:
     line = {memory.id: memory}
     while (earlier := uow.memories.get(memory.replaces or "")) and earlier.id not in line:
-        if not may_see(uow.caller, earlier):
+        if not may_read(uow.caller, earlier):
             break
         line[earlier.id] = memory = earlier
         uow.note(earlier.scope.tenant, earlier.id)
-    steps = [step for member in reversed(line.values()) for step in _steps(member)]
+    steps = [(member, *step) for member in reversed(line.values()) for step in _steps(member)]
+    withheld = {
+        id: {event.text for event in member.events if not may_read_version(uow.caller, member, event)}
+        for id, member in line.items()
+    }
     return [
         Revision(number=number, published=published, **event.model_dump(exclude={"version", "support"}))
-        for number, (event, published) in enumerate(steps, 1)
+        for number, (member, event, published) in enumerate(steps, 1)
+        if event.text not in withheld[member.id]
     ]
 
 
@@ -147,8 +152,10 @@ def _target(revisions: list[Revision], number: int | None, current: str) -> Revi
     others = [revision for revision in revisions if revision.text != current]
     if chosen := [r for r in others if (r.number == number if number else r.published)]:
         return chosen[-1]
-    if number and number > len(revisions):
-        raise Invalid(f"This skill has no revision {number}. Its last is {len(revisions)}.")
+    if number and all(revision.number != number for revision in revisions):
+        raise Invalid(
+            f"This skill has no revision {number} that you may read. Its last is {revisions[-1].number}."
+        )
     if number:
         raise Conflict(f"The skill already has the text of revision {number}.")
     proposed = f", or name revision {others[-1].number}, the wording that was proposed" if others else ""

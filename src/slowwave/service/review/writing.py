@@ -23,7 +23,7 @@ from slowwave.records.memory import (
     Status,
     Tier,
 )
-from slowwave.records.scope import Context, Level, Scope
+from slowwave.records.scope import PLACE, Context, Level, Scope
 from slowwave.rules.access import PROPOSED, allows, may, may_change, require
 from slowwave.rules.routing import guess_kind, route, sensitivity_of
 from slowwave.rules.skills import as_skill, kept_name
@@ -59,7 +59,7 @@ class Place(Context):
             return Scope(tenant=tenant)
         if not values[self.scope]:
             raise Invalid(f"The scope `{self.scope}` needs a value for `{self.scope}`.")
-        fields = ("user", "project") if self.scope is Level.USER else (self.scope,)
+        fields = ("user", *PLACE) if self.scope is Level.USER else (self.scope,)
         return Scope(tenant=tenant, **{field: values[field] for field in fields})
 
 
@@ -90,6 +90,9 @@ class Settlement(Strict):
     other: str
     keep_both: bool = False
     """Otherwise this memory stays and the other is superseded."""
+    version: int | None = None
+    other_version: int | None = None
+    """The versions that the caller saw. The decision is refused if either has changed."""
 
 
 @previewed
@@ -135,18 +138,24 @@ def edit(server: Server, caller: Caller, id: str, change: Edit) -> Memory:
     """Change a memory's text, tier, sensitivity or end date. Earlier versions stay in its timeline."""
     with server.write(caller, "edit") as uow:
         memory = writable(uow, id, change)
+        before, approved = memory.status, memory.approved
+        if before is Status.HIDDEN:
+            raise Conflict("This memory is hidden. Restore it with `confirm` first.")
         if change.text and redact(change.text) != memory.text:
             _check_rewording(uow, memory, redact(change.text))
-            if not _only_mends(memory, change.text):
-                links.detach(uow, memory, keep_replaced=True)
+            if before is Status.ACTIVE and not _only_mends(memory, change.text):
+                links.unlink_reworded(uow, memory)
             reword(uow, memory, change.text, change.reason)
-            dispute(uow, memory, relations(uow, memory))
+            if before is Status.ACTIVE:
+                dispute(uow, memory, relations(uow, memory))
         else:
             memory.version += 1
             log_event(uow, memory, "changed", change.reason)
         fields: dict[str, Any] = change.model_dump(include={"tier", "sensitivity"}, exclude_none=True)
         for field, value in (fields | change.model_dump(include={"expires_at"}, exclude_unset=True)).items():
             setattr(memory, field, value)
+        if before is Status.SUPERSEDED and memory.approved and not approved:  # No rival could hold it back.
+            links.retire(uow, memory, None)
         links.refresh(uow, memory)
         return shown(caller, memory)
 
@@ -154,7 +163,7 @@ def edit(server: Server, caller: Caller, id: str, change: Edit) -> Memory:
 def _only_mends(memory: Memory, text: str) -> bool:
     """Return whether a new text only corrects a slip, which leaves the memory's conflicts as they are."""
     alike = SequenceMatcher(None, memory.text, text).ratio() >= _MENDED
-    return memory.status is Status.ACTIVE and alike and not missing_literals(text, memory.text)
+    return alike and not missing_literals(text, memory.text)
 
 
 def _check_rewording(uow: UnitOfWork, memory: Memory, text: str) -> None:
@@ -180,8 +189,13 @@ def reword(uow: UnitOfWork, memory: Memory, text: str, reason: str | None, name:
         first = Event(action="recorded", actor="slowwave", at=memory.recorded_at, text=memory.text)
         memory.events.insert(0, first)
     memory.text, memory.version, memory.stale = redact(text), memory.version + 1, False
-    memory.evidence = [*memory.evidence, act_of(uow.caller, Act.EDITED, memory.text, memory.scope.user)]
-    memory.sensitivity = max(memory.sensitivity, sensitivity_of(memory.text), key=lambda level: level.rank)
+    piece = act_of(uow.caller, Act.EDITED, memory.text, memory.scope.user)
+    piece.sensitivity, piece.amends = (
+        (level := sensitivity_of(memory.text)),
+        memory.status is not Status.ACTIVE,
+    )
+    memory.evidence = [*memory.evidence, piece]
+    memory.sensitivity = max(memory.sensitivity, level, key=lambda each: each.rank)
     if memory.kind is Kind.PROCEDURE and memory.approved:
         name_skill(uow, memory, name)
     log_event(uow, memory, "edited", reason)
@@ -265,19 +279,42 @@ def settle_conflict(server: Server, caller: Caller, id: str, settlement: Settlem
     """Decide between two memories that may conflict."""
     with server.write(caller, "settle") as uow:
         memory, other = writable(uow, id), writable(uow, settlement.other)
-        if other.id not in {link.id for link in memory.links}:
-            raise Conflict("These two memories are not linked as a conflict.")
-        if memory.approved or other.approved:
-            require(caller, Right.REVIEW, memory.scope, memory.sensitivity)
+        _check_settlement(uow, memory, other, settlement)
         links.connect(memory, other, Relation.COMPATIBLE if settlement.keep_both else Relation.REPLACES)
+        other.version += 1
         if settlement.keep_both:
+            memory.version += 1
             log_event(uow, memory, "settled")
             links.refresh(uow, memory)
         else:
+            _spare_other_rivals(uow, memory, other)
             reaffirm(uow, memory)
             if other.status is Status.ACTIVE:
                 links.retire(uow, other, "lost a conflict")
         return shown(caller, memory)
+
+
+def _check_settlement(uow: UnitOfWork, memory: Memory, other: Memory, settlement: Settlement) -> None:
+    if other.id not in {link.id for link in memory.links} or not {
+        memory.status,
+        other.status,
+    } <= PUBLISHED | {Status.RETIRED}:
+        raise Conflict("These two memories are not linked as a conflict.")
+    if memory.approved or other.approved:
+        require(uow.caller, Right.REVIEW, memory.scope, memory.sensitivity)
+    seen = ((settlement.version, memory), (settlement.other_version, other))
+    if any(version not in (None, each.version) for version, each in seen):
+        raise Conflict("This pair was settled or changed after you saw it. Look at it again.")
+    if memory.status is not Status.ACTIVE and not settlement.keep_both:
+        raise Conflict(f"This memory is already {memory.status}. `slowwave confirm` puts it back in use.")
+
+
+def _spare_other_rivals(uow: UnitOfWork, memory: Memory, loser: Memory) -> None:
+    """Keep the winner's new date from deciding its other open conflicts, which nobody has looked at."""
+    rivals = {link.id for link in memory.links if link.relation is Relation.REPLACES} - {loser.id}
+    for third in links.linked(uow, memory):
+        if third.id in rivals and third.status is Status.ACTIVE:
+            links.connect(memory, third, Relation.POSSIBLE_CONFLICT)
 
 
 def writable(uow: UnitOfWork, id: str, seen: Versioned | None = None) -> Memory:
