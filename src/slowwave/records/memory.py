@@ -204,6 +204,8 @@ class Memory(Record):
     source: str | None = None
     retention_days: int | None = None
     """From the policy: it expires this long after it was last confirmed."""
+    cleared_at: Time | None = None
+    """When, after it expired, the replies to its statements were taken out of their sessions."""
     valid_until: Time | None = None
     """When it stopped holding."""
     recorded_at: Time = Field(default_factory=now)
@@ -243,6 +245,15 @@ class Memory(Record):
         said = (min(piece.said_at or piece.recorded_at, piece.recorded_at) for piece in self.statements)
         kept = max(said, default=self.recorded_at) + timedelta(days=self.retention_days)
         return min(kept, self.expires_at or kept)
+
+    @property
+    def clear_at(self) -> datetime | None:
+        """When the replies to its statements are due to go, if they have not gone yet."""
+        published = self.rated and self.status in (Status.ACTIVE, Status.SUPERSEDED, Status.EXPIRED)
+        if not (published and (ends_at := self.ends_at)):
+            return None
+        due = max([ends_at, *(piece.recorded_at for piece in self.statements)])
+        return None if self.cleared_at and self.cleared_at >= due else due
 
     @property
     def extracted(self) -> bool:

@@ -39,6 +39,10 @@ class Turn(Record):
     """The author and text that an earlier version read, by which intake knows a turn that it has. Never stored."""
     echoes: list[tuple[int, int]] = Field(default_factory=list)
     """For the assistant: the spans that repeat a part of a tool's result that was too long to store."""
+    forgotten: bool = False
+    """Words were taken out of it, so no reply to it is stored."""
+    place: Context | None = None
+    """Where it was said, if its session's id was used again in another project, case, team or workspace."""
 
 
 class Session(Context):
@@ -50,6 +54,8 @@ class Session(Context):
     """Minutes by which the person's clock was ahead of UTC, where the trace's times show it."""
     customers: bool = False
     """Its speakers are customers, whose proposals stay out of the staff's queue."""
+    anonymous: bool = False
+    """The trace gave it no id, so `id` is a hash of its content."""
     turns: list[Turn]
     metadata: dict[str, str] = Field(default_factory=dict)
     """The trace's own labels, from which a source can map context fields."""
@@ -62,6 +68,10 @@ class Session(Context):
         return Scope(
             tenant=self.tenant or DEFAULT_TENANT, **{field: getattr(self, field) for field in FIELDS}
         )
+
+    def as_at(self, turn: Turn) -> "Session":
+        """Return the session with the context in which a turn was said."""
+        return self.model_copy(update=turn.place.model_dump(exclude_none=True)) if turn.place else self
 
     def time_of(self, turn: Turn) -> datetime | None:
         """Return when a turn was said, on the person's own clock."""

@@ -49,7 +49,7 @@ class SessionState(Record):
     source: str | None = None
     from_customer: bool = False
     seen: list[str] = Field(default_factory=list)
-    """A keyed hash of every turn ever taken in, so that none is taken in twice."""
+    """The mark of every turn ever taken in, so that none is taken in twice."""
     revision: str = Field(default_factory=lambda: token_hex(4))
     """It changes when stored words are removed, which voids what a worker made of them."""
     scrubbed: bool = False

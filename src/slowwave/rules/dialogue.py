@@ -66,7 +66,7 @@ def with_replies(turns: Sequence[Turn], positions: Container[int]) -> list[int]:
 
 def blanked(turn: Turn) -> Turn:
     """Return a turn without its words. It keeps its place, so that others keep theirs."""
-    return turn.model_copy(update={"text": "", "arguments": None, "echoes": []})
+    return turn.model_copy(update={"text": "", "arguments": None, "echoes": [], "forgotten": True})
 
 
 def untrusted_texts(turn: Turn) -> list[str]:

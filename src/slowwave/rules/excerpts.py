@@ -47,15 +47,16 @@ def excerpt(
     """Return a piece among its turns, less the `withheld` ones. That needs a right to the user's own memory."""
     if session is None or not piece.quote:
         return Excerpt(evidence=piece)
-    scope = session.scope
+    at = next((index for index, turn in enumerate(session.turns) if turn.id == piece.turn), None)
+    scope = session.scope if at is None else session.as_at(session.turns[at]).scope
     if caller.agent or not allows(caller, Right.LIST, scope, memory.clearance):
         return Excerpt(evidence=piece, private=True)
-    at = next((index for index, turn in enumerate(session.turns) if turn.id == piece.turn), None)
     if at is None or piece.quote not in session.turns[at].text:
         return Excerpt(evidence=piece)
     near = session.turns[max(0, at - _BEFORE) : at + _AFTER + 1]
     return Excerpt(
-        evidence=piece, turns=[_shown(caller, scope, turn, piece, turn.id in withheld) for turn in near]
+        evidence=piece,
+        turns=[_shown(caller, session.as_at(turn).scope, turn, piece, turn.id in withheld) for turn in near],
     )
 
 

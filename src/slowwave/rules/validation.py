@@ -89,7 +89,8 @@ def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
         return Reason.TOO_LONG
     [labels] = label([text])
     reach = Reach.HERE if candidate.kind is Kind.EPISODE else candidate.reach or labels.reach
-    if (scope := scope_for(candidate.scope, reach, dialogue.session)) is None:
+    said_in = dialogue.session.as_at((statement.own or statement.lines)[-1].turn)
+    if (scope := scope_for(candidate.scope, reach, said_in)) is None:
         return Reason.NO_SUCH_SCOPE
     memory = Memory(
         kind=candidate.kind,

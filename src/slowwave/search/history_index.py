@@ -51,6 +51,7 @@ class HistoryIndex:
         found = [(index, p) for index, session in enumerate(sessions) for p in passages_of(session)]
         self._session = np.array([index for index, _ in found], np.intp)
         self._passages = [passage for _, passage in found]
+        self._moved = [(row, p.session, p.scope) for row, p in enumerate(self._passages) if p.scope]
         self._speakers = np.array([passage.speaker or "" for passage in self._passages])
         self._names = {str(name): set(terms(name)) for name in np.unique(self._speakers)}
         long = [passage.text for passage in self._passages] if len(found) >= _LONG_HISTORY else []
@@ -66,6 +67,8 @@ class HistoryIndex:
     ) -> Iterator[Passage]:
         """Yield the relevant passages, best first, of the sessions whose id and scope are allowed."""
         visible = np.array([allowed(id, scope) for id, scope in self._scopes], np.bool_)[self._session]
+        for row, id, scope in self._moved:
+            visible[row] = allowed(id, scope)
         if not visible.any():
             return iter(())
         signals, wanted = self._search(query, vector, visible, multilingual)

@@ -4,7 +4,10 @@ import re
 import textwrap
 from collections.abc import Iterator
 
+from pydantic import Field
+
 from slowwave.records.base import Record, Time
+from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session
 from slowwave.text.sentences import own_sentences
 
@@ -23,6 +26,8 @@ class Passage(Record):
     superseded: bool = False
     position: int = 0
     """The turn's index in its session."""
+    scope: Scope | None = Field(default=None, exclude=True)
+    """Where it was said, if that is not its session's scope."""
 
 
 def passages_of(session: Session) -> Iterator[Passage]:
@@ -36,6 +41,7 @@ def passages_of(session: Session) -> Iterator[Passage]:
                     said_at=session.time_of(turn),
                     speaker=turn.name,
                     position=position,
+                    scope=turn.place and session.as_at(turn).scope,
                 )
 
 

@@ -1,22 +1,28 @@
 """Guarantee 8: taking words out of sessions and evidence, with the memories that rest on them alone."""
 
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Callable, Collection
 from secrets import token_hex
 
 from slowwave.records.base import now
-from slowwave.records.memory import Evidence, Memory, Status
+from slowwave.records.memory import Act, Basis, Evidence, Memory, Status
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Turn
 from slowwave.records.work import SessionState, Tombstone, Transcript
+from slowwave.rules.dialogue import blanked, with_replies
 from slowwave.service import links
 from slowwave.service.tombstones import (
     TombstoneSet,
     delete_sessions,
+    line_id,
     sentence_id,
 )
 from slowwave.store import UnitOfWork
 from slowwave.text.sentences import normalise
+
+_BARE_ANSWER = 12
+"""An answer with fewer characters, such as "Yes.", is forgotten only where it answered that question."""
 
 
 def drop_session(uow: UnitOfWork, progress: SessionState) -> list[str]:
@@ -58,34 +64,110 @@ def discard(uow: UnitOfWork, memory: Memory) -> str:
 
 
 def forget_quotes(uow: UnitOfWork, speaker: Scope, pieces: list[Evidence]) -> list[str]:
-    """Blank the person's quoted sentences wherever they are stored. Return the memories that go with them."""
-    own = [piece for piece in pieces if piece.quote and piece.author is Author.HUMAN]
-    return forget_sentences(uow, speaker, _sentence_tombstones(uow, speaker, own))
+    """Blank a person's evidence wherever it is stored. Return the memories that go with it."""
+    return forget_sentences(uow, speaker, _sentence_tombstones(uow, speaker, pieces))
 
 
 def forget_sentences(uow: UnitOfWork, speaker: Scope, tombstones: Collection[str]) -> list[str]:
-    """Apply new sentence tombstones to what is stored, and return the memories that go with them."""
+    """Apply new sentence tombstones to what is stored, replies included, and return the memories that go."""
     partition = uow.ids.partition_of(speaker)
     known = TombstoneSet(uow, [partition])
+
+    def is_forgotten(piece: Evidence) -> bool:
+        line = line_id(uow.ids, partition, piece.session, piece.turn or "", piece.quote)
+        return piece.user == speaker.user and any(
+            id in tombstones for id in (line, sentence_id(uow.ids, partition, piece.quote))
+        )
+
+    memories = [
+        m for m in uow.memories.citing(speaker.tenant, str(speaker.user)) if m.status is not Status.HIDDEN
+    ]
+    replies = _Replies(speaker.user, memories, is_forgotten)
     for transcript in uow.transcripts.in_partition(partition):
-        turns = [known.scrub(partition, transcript.id, turn, tombstones) for turn in transcript.session.turns]
-        replace_turns(uow, transcript, turns)
+        before = transcript.session.turns
+        turns = [known.scrub(partition, transcript.session, turn, stored=tombstones) for turn in before]
+        replies.blank(
+            uow, transcript, turns, {new.id for new, old in zip(turns, before, strict=True) if new is not old}
+        )
     gone = []
-    for other in (
-        memory
-        for memory in uow.memories.citing(speaker.tenant, str(speaker.user))
-        if memory.status is not Status.HIDDEN
-    ):
-        own = (piece for piece in other.evidence if piece.user == speaker.user)
-        cited = [piece for piece in own if sentence_id(uow.ids, partition, piece.quote) in tombstones]
+    for other in memories:
+        cited = list(filter(is_forgotten, other.evidence))
         # Another memory may rest on the same sentence. It keeps its own text, unless that is the sentence.
-        if not other.approved and any(_holds(other.text, piece) for piece in cited):
+        holds = any(_holds(other.text, piece) for piece in cited if not piece.question)
+        if (holds and not other.approved) or replies.take_out_of(uow, other, cited):
             gone.append(discard(uow, other))
-        elif cited:
-            other.evidence = [_blanked(piece) if piece in cited else piece for piece in other.evidence]
-            _blank_versions(other, cited)
-            uow.memories.save(other)
     return gone
+
+
+def drop_replies(uow: UnitOfWork, memory: Memory) -> None:
+    """Blank the replies and calls after an expired memory's turns, and delete what rests on those alone."""
+    memory.cleared_at, tenant = now(), memory.scope.tenant
+    uow.memories.save(memory)
+    said = [piece for piece in memory.statements if piece.turn and piece.author is Author.HUMAN]
+    for user, session in {(str(piece.user), piece.session or "") for piece in said}:
+        turns = {piece.turn for piece in said if (piece.user, piece.session) == (user, session)}
+        memories = uow.memories.citing(tenant, user, session)
+        replies = _Replies(user, memories, lambda piece: piece in said)
+        if transcript := uow.transcripts.get(uow.ids.session(tenant, user, session)):
+            replies.blank(uow, transcript, transcript.session.turns, turns)
+        # What a person approved, wrote or confirmed rests on their word too.
+        for other in (other for other in memories if other.extracted and other is not memory):
+            if replies.take_out_of(uow, other, []):
+                discard(uow, other)
+
+
+class _Replies:
+    """The assistant's replies and calls after some of one person's turns."""
+
+    def __init__(self, user: str | None, memories: list[Memory], leaves: Callable[[Evidence], bool]) -> None:
+        self._user = user
+        self._blanked: dict[str | None, dict[str | None, bool]] = {}
+        """By session and turn, whether it is one of them."""
+        self._said: dict[str | None, dict[int, bool]] = defaultdict(dict)
+        """By session and position, whether a cited turn of the person's is leaving. It outlives the session."""
+        for piece in (piece for memory in memories for piece in memory.evidence):
+            if piece.user == user and piece.turn and piece.author is Author.HUMAN:
+                said = self._said[piece.session]
+                said[piece.position] = said.get(piece.position, False) or leaves(piece)
+
+    def blank(
+        self, uow: UnitOfWork, transcript: Transcript, turns: list[Turn], after: Collection[str | None]
+    ) -> None:
+        """Store these turns, less the replies to the person's among the ids `after`."""
+        said = {at for at, turn in enumerate(turns) if turn.id in after and turn.author is Author.HUMAN}
+        replies = set(with_replies(turns, said)) - said
+        self._blanked[transcript.session.id] = {turn.id: at in replies for at, turn in enumerate(turns)}
+        replace_turns(uow, transcript, [blanked(t) if at in replies else t for at, t in enumerate(turns)])
+
+    def take_out_of(self, uow: UnitOfWork, memory: Memory, cited: list[Evidence]) -> bool:
+        """Blank a memory's quotes of the replies, and its `cited` ones. Return whether it rested on those alone."""
+        lost = [piece for piece in memory.evidence if piece in cited or self._quoted_by(piece)]
+        if memory.episode and memory.episode.account:
+            return bool(lost)
+        # What the person said stands without the words around it. What was agreed or observed does not.
+        void = {
+            (piece.user, piece.session, piece.wording)
+            for piece in lost
+            if piece.basis is not Basis.SAID and (piece.author is not Author.HUMAN or memory.episode)
+        }
+        kept = [piece for piece in memory.evidence if (piece.user, piece.session, piece.wording) not in void]
+        if void and all(piece.question or piece.act is Act.CONFIRMED for piece in kept):
+            return True
+        if lost:
+            _blank_versions(memory, [piece for piece in lost if piece.quote])
+            memory.evidence = [_blanked(piece) if piece in lost else piece for piece in kept]
+            uow.memories.save(memory)
+        if void:
+            rest_on(uow, memory, memory.evidence)
+        return False
+
+    def _quoted_by(self, piece: Evidence) -> bool:
+        if piece.user != self._user or piece.author is Author.HUMAN or not piece.quote:
+            return False
+        if (known := self._blanked.get(piece.session, {}).get(piece.turn)) is not None:
+            return known
+        said = self._said.get(piece.session, {})
+        return said.get(max((at for at in said if at < piece.position), default=-1), False)
 
 
 def _blank_versions(memory: Memory, pieces: list[Evidence]) -> None:
@@ -117,13 +199,19 @@ def rest_on(uow: UnitOfWork, memory: Memory, evidence: list[Evidence]) -> None:
         merged = any(event.action == "consolidated" for event in memory.events)
         memory.text = "\n".join(dict.fromkeys(wordings)) if merged else wordings[0]
         memory.version += 1
-    links.refresh(uow, memory)
+    links.refresh_with_less(uow, memory)
 
 
 def _sentence_tombstones(uow: UnitOfWork, speaker: Scope, pieces: list[Evidence]) -> set[str]:
     partition, ids = uow.ids.partition_of(speaker), set()
-    for piece in pieces:
-        ids.add(id := sentence_id(uow.ids, partition, piece.quote))
+    answers = {(piece.session, piece.wording) for piece in pieces if piece.question}
+    for piece in (piece for piece in pieces if piece.quote):
+        bare = piece.basis is Basis.AGREED or len(piece.quote) < _BARE_ANSWER
+        if piece.author is not Author.HUMAN or ((piece.session, piece.wording) in answers and bare):
+            id = line_id(uow.ids, partition, piece.session, piece.turn or "", piece.quote)
+        else:
+            id = sentence_id(uow.ids, partition, piece.quote)
+        ids.add(id)
         earlier = uow.tombstones.get(id)
         hashes = set(earlier.hashes if earlier else ())
         if piece.session:

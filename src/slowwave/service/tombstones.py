@@ -3,8 +3,9 @@
 A tombstone's id says what it stands for:
 - a partition's id: all that the user, or the whole tenant, said until a cut-off;
 - `pause_id`: all that the user said between two times;
-- a session's id: the turns whose hashes it lists;
+- a session's id: the turns whose marks it lists, which were all said by its cut-off;
 - `sentence_id`: one sentence, said until a cut-off or in the sessions that it lists;
+- `line_id`: one line of one turn, which means nothing, or something else, in another place;
 - `citation_id`: that a shared memory drawn from a sentence was deleted, though the sentence stays;
 - a memory's id: that memory, forgotten by the request that it lists;
 - a key's or a grant's id, on the partition `REVOKED`: that it was revoked.
@@ -13,18 +14,26 @@ A tombstone's id says what it stands for:
 from collections.abc import Collection, Iterable
 from datetime import datetime
 
+from slowwave.records.base import now
 from slowwave.records.memory import Evidence, Memory
-from slowwave.records.session import Author, Turn
+from slowwave.records.session import Author, Session, Turn
 from slowwave.records.work import SessionState, Tombstone
+from slowwave.rules.dialogue import blanked, citable_lines
 from slowwave.store import Ids, UnitOfWork
 from slowwave.text.sentences import normalise, own_sentences, sentences
 
 SENTENCE = "sentence."
 REVOKED = "revoked"
+Span = tuple[datetime, datetime]
 
 
 def sentence_id(ids: Ids, partition: str, sentence: str) -> str:
     return SENTENCE + ids.digest(partition, normalise(sentence))
+
+
+def line_id(ids: Ids, partition: str, session: str | None, turn: str, line: str) -> str:
+    """A turn whose id is as long as a UUID is the same turn in every session that was forked from its own."""
+    return SENTENCE + ids.digest(partition, session if len(turn) < 32 else None, turn, normalise(line))
 
 
 def citation_id(ids: Ids, tenant: str, piece: Evidence) -> str:
@@ -41,7 +50,7 @@ def delete_sessions(uow: UnitOfWork, sessions: Collection[SessionState]) -> None
     earlier = uow.tombstones.many([id for id, _ in ids])
     for id, progress in ids:
         hashes = dict.fromkeys([*(earlier[id].hashes if id in earlier else ()), *progress.seen])
-        earlier[id] = Tombstone(id=id, partition=progress.partition, hashes=list(hashes))
+        earlier[id] = Tombstone(id=id, partition=progress.partition, hashes=list(hashes), until=now())
         uow.tombstones.put(earlier[id])
         uow.sessions.delete(id)
         drop_text(uow, id)
@@ -85,29 +94,51 @@ class TombstoneSet:
     def hashes(self, id: str) -> list[str]:
         return self.tombstones[id].hashes if id in self.tombstones else []
 
-    def silences(self, partitions: Iterable[str], at: datetime | None) -> bool:
-        """Return whether nothing said at this time may be stored."""
-        return any(_covers(span, at) for partition in partitions for span in self._spans.get(partition, ()))
+    def silences(self, partitions: Iterable[str], at: datetime | None, span: Span) -> bool:
+        """Return whether a turn is dated before an erasure, or may have been said during a pause.
 
-    def scrub(self, partition: str, session: str, turn: Turn, stored: Collection[str] = ()) -> Turn:
+        `at` is the date that its trace gives, and `span` the earliest and latest time that it can have had.
+        """
+        earliest, latest = span
+        return any(
+            each.since <= latest and earliest <= (each.until or earliest) if each.since else _covers(each, at)
+            for partition in partitions
+            for each in self._spans.get(partition, ())
+        )
+
+    def scrub(
+        self,
+        partition: str,
+        session: Session,
+        turn: Turn,
+        *,
+        stored: Collection[str] = (),
+        again: bool = False,
+    ) -> Turn:
         """Return the turn with its forgotten sentences blanked. Other sentences keep their place.
 
-        `stored` names tombstones newer than the turn's intake, which apply whatever its date.
+        `stored` names tombstones newer than the turn's intake, which apply whatever its date. With `again`, the
+        turn is known to follow all that its session held, so the session's own tombstones do not count against it.
         """
-        if partition not in self._with_sentences or turn.author is Author.TOOL:
+        if partition not in self._with_sentences:
             return turn
-        text = turn.text
-        for start, end, sentence in {*sentences(text), *own_sentences(text)}:
-            tombstone = self.tombstones.get(sentence_id(self._ids, partition, sentence))
+        ids, text = self._ids, turn.text
+        for start, end, line in citable_lines(turn):
+            if line_id(ids, partition, session.id, turn.id, line) in self.tombstones:
+                if turn.author is Author.TOOL:
+                    return blanked(turn)
+                text = text[:start] + " " * (end - start) + text[end:]
+        own = None if again else ids.session(session.scope.tenant, str(session.user), session.id)
+        for start, end, sentence in (
+            () if turn.author is Author.TOOL else {*sentences(text), *own_sentences(turn.text)}
+        ):
+            tombstone = self.tombstones.get(sentence_id(ids, partition, sentence))
             if tombstone and (
-                session in tombstone.hashes or _covers(tombstone, turn.at) or tombstone.id in stored
+                own in tombstone.hashes or _covers(tombstone, turn.at) or tombstone.id in stored
             ):
                 text = text[:start] + " " * (end - start) + text[end:]
-        return turn if text == turn.text else turn.model_copy(update={"text": text})
+        return turn if text == turn.text else turn.model_copy(update={"text": text, "forgotten": True})
 
 
 def _covers(tombstone: Tombstone, at: datetime | None) -> bool:
-    """Return whether a time lies in its span. What has no date is covered only by a pause that has not ended."""
-    if at is None:
-        return tombstone.until is None
-    return (tombstone.since or at) <= at <= (tombstone.until or at)
+    return at is not None and at <= (tombstone.until or at)

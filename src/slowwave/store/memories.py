@@ -275,6 +275,10 @@ class Memories(Repository[Memory]):
             OR (status = 'active' AND (ends_at <= ? OR (NOT stale AND coalesce(used_at, recorded_at) < ?)))"""
         return self._column(query, unconfirmed_before, at, stale_before)
 
+    def to_clear(self, at: datetime, limit: int) -> list[str]:
+        """Return the ids of expired memories whose replies are still stored."""
+        return self._column("SELECT id FROM memories WHERE clear_at <= ? LIMIT ?", at, limit)
+
     def unrated(self, limit: int) -> list[Memory]:
         """Return some of the memories that an upgrade left to be rated."""
         return self.complete(self._by_query("SELECT id FROM memories WHERE NOT rated LIMIT ?", limit))

@@ -1,5 +1,6 @@
 """The record's tables. A row holds one record as JSON in `body`, beside a column for each thing that is queried."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from hashlib import blake2b
@@ -21,6 +22,7 @@ from slowwave.records.work import (
     Tombstone,
     Transcript,
 )
+from slowwave.rules.turn_identity import search_key
 from slowwave.search.terms import terms
 from slowwave.text.sentences import normalise
 
@@ -66,6 +68,11 @@ def _people_in(memory: Memory) -> list[str]:
     return sorted(name for name in named if name and name != memory.scope.user)
 
 
+def _turn_keys(state: SessionState) -> list[str]:
+    """Return the keys by which a later report finds a session whose id is a hash of its content."""
+    return sorted(set(map(search_key, state.seen))) if re.fullmatch("[0-9a-f]{32}", state.session) else []
+
+
 MEMORIES = Table(
     "memories",
     Memory,
@@ -79,7 +86,7 @@ MEMORIES = Table(
             FLAG,
         ),
         **dict.fromkeys(("clearance", "support", "confirmed", "decided"), NUMBER),
-        **dict.fromkeys(("recorded_at", "used_at", "ends_at"), TIME),
+        **dict.fromkeys(("recorded_at", "used_at", "ends_at", "clear_at"), TIME),
         **dict.fromkeys(("wordings", "people"), TEXTS),
     },
     {
@@ -103,7 +110,9 @@ SESSIONS = Table(
         **dict.fromkeys(("ended_at", "failed_at", "received_at"), TIME),
         "posted": FLAG,
         "extracted": NUMBER,
+        "turn_keys": TEXTS,
     },
+    {"turn_keys": _turn_keys},
 )
 TRANSCRIPTS = Table(
     "transcripts",

@@ -26,6 +26,10 @@ class Sessions(Repository[SessionState]):
         """Return the sessions with these aliases, whoever their user."""
         return self._find("WHERE alias IN ?", list(aliases)) if aliases else []
 
+    def holding(self, partitions: Collection[str], keys: Collection[str]) -> list[SessionState]:
+        """Return the sessions with no id of their own that hold a turn with one of these keys."""
+        return self._find("WHERE partition IN ? AND list_has_any(turn_keys, ?)", list(partitions), list(keys))
+
     def in_state(self, *states: State, limit: int | None = None) -> list[SessionState]:
         """Return the sessions in any of these states, in the order of their intake."""
         return self._find("WHERE state IN ? ORDER BY received_at LIMIT ?", list(states), limit)

@@ -8,7 +8,7 @@ from slowwave.records.access import operator
 from slowwave.runtime.periodic import Periodic
 from slowwave.service.admin.projects import apply_aliases
 from slowwave.service.admin.rating import rate_upgraded
-from slowwave.service.admin.retention import is_due, record_use, run_maintenance
+from slowwave.service.admin.retention import clear_expired, is_due, record_use, run_maintenance
 from slowwave.service.privacy.purge import purge
 from slowwave.service.server import Server
 
@@ -33,6 +33,7 @@ class Maintenance(Periodic):
         self._indexing = server.store.update_index()
         server.store.load_in_demand()
         apply_aliases(server)
+        clear_expired(server)
         if time.monotonic() - self._recorded > _USE_SECONDS:
             self._recorded = time.monotonic()
             record_use(server)

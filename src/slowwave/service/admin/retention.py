@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from secrets import token_hex
 
-from slowwave.records.access import Caller, Right
+from slowwave.records.access import Caller, Right, operator
 from slowwave.records.base import Record, now
 from slowwave.records.lifecycle import MaintenanceTask
 from slowwave.records.memory import Memory
@@ -16,6 +16,7 @@ from slowwave.rules.access import require
 from slowwave.rules.retention import Aged, age
 from slowwave.runtime.config import Config
 from slowwave.service.recall.exports import rewrite_exports
+from slowwave.service.removal import drop_replies
 from slowwave.service.server import Server
 from slowwave.service.tombstones import drop_text
 from slowwave.store import UnitOfWork
@@ -63,6 +64,8 @@ def run_maintenance(server: Server, caller: Caller, stop: threading.Event) -> Ma
         require(caller, Right.WORK)
         config, at, last = server.checked_config(), now(), uow.tasks.get(MAINTAINED)
     record_use(server)
+    while clear_expired(server) and not stop.is_set():
+        time.sleep(0.002)
     done = MaintenanceTask(id=MAINTAINED, at=at, policy=_policy(server, config))
     oldest = at - timedelta(days=config.retention.session_days)
     counts: Counter[str] = Counter()
@@ -87,6 +90,19 @@ def run_maintenance(server: Server, caller: Caller, stop: threading.Event) -> Ma
             uow.answers.expire(oldest)
             uow.tasks.put(done)
     return Maintained(**counts)
+
+
+def clear_expired(server: Server) -> bool:
+    """Take out the replies to some of the memories that have expired, and return whether there were any."""
+    with server.read() as uow:
+        if not (ids := uow.memories.to_clear(now(), _AT_ONCE)):
+            return False
+    with server.write(operator(name="upkeep"), "expire") as uow:
+        for id in ids:
+            if (memory := uow.memories.get(id)) and memory.clear_at and memory.clear_at <= now():
+                drop_replies(uow, memory)
+    rewrite_exports(server)
+    return True
 
 
 def record_use(server: Server) -> None:

@@ -49,10 +49,10 @@ def forget(server: Server, caller: Caller, id: str) -> Forgotten:
         own = caller.user and all(piece.user == caller.user for piece in memory.evidence)
         if not (own and memory.status in PROPOSED):
             writable(uow, id)
-        gone = [discard(uow, memory)]
-        for user in {piece.user for piece in memory.statements if piece.user}:
+        gone, evidence = [], memory.evidence
+        for user in {piece.user for piece in evidence if piece.user}:
             speaker = Scope(tenant=memory.scope.tenant, user=user)
-            pieces = [piece for piece in memory.statements if piece.user == user and piece.quote]
+            pieces = [piece for piece in evidence if piece.user == user and piece.quote]
             # An editor who deletes a shared memory has no say over its speakers' own words.
             if allows(caller, Right.WRITE, speaker, memory.sensitivity):
                 gone += forget_quotes(uow, speaker, pieces)
@@ -64,8 +64,10 @@ def forget(server: Server, caller: Caller, id: str) -> Forgotten:
                             partition=uow.ids.partition_of(speaker),
                         ),
                     )
+        if id not in gone:
+            discard(uow, memory)
     rewrite_exports(server, memory.scope.tenant)
-    return Forgotten(forgotten=gone)
+    return Forgotten(forgotten=list(dict.fromkeys([id, *gone])))
 
 
 def forget_session(server: Server, caller: Caller, request: OwnSession) -> Forgotten:

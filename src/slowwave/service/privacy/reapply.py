@@ -26,9 +26,9 @@ def reapply(uow: UnitOfWork, tombstones: Iterable[Tombstone]) -> int:
             _revoke(uow, tombstone.id)
         elif tombstone.id.startswith(SENTENCE) and tombstone.partition in people:
             sentences[tombstone.partition].add(tombstone.id)
-    _forget(uow, {tombstone.id: tombstone for tombstone in new})
     for partition, ids in sentences.items():
         forget_sentences(uow, people[partition], ids)
+    _forget(uow, {tombstone.id: tombstone for tombstone in new})
     return len(new)
 
 

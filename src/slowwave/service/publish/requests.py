@@ -46,9 +46,7 @@ def hide(uow: UnitOfWork, request: Statement, verdicts: Verdicts) -> int:
         memory.hidden_from, memory.status, memory.version = memory.status, Status.HIDDEN, memory.version + 1
         memory.events.append(Event(action="hidden", actor=f"user:{person.user}", version=memory.version))
         links.refresh(uow, memory)
-    forget_quotes(
-        uow, person, [*asked, *(piece for memory in hidden.values() for piece in memory.statements)]
-    )
+    forget_quotes(uow, person, [*asked, *(piece for memory in hidden.values() for piece in memory.evidence)])
     return len(hidden)
 
 

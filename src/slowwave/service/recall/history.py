@@ -36,7 +36,7 @@ def search_history(
         memories = uow.memories.many(cited).values()
         if any(_withheld(uow.caller, each, passage) or has_expired(each, as_of or at) for each in memories):
             continue
-        if _may_read(uow.caller, history.scopes[passage.session], passage):
+        if _may_read(uow.caller, passage.scope or history.scopes[passage.session], passage):
             passage.superseded = any(each.status in (Status.SUPERSEDED, Status.RETIRED) for each in memories)
             yield passage
 

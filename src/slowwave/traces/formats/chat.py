@@ -101,7 +101,7 @@ def _session(record: object) -> Session | None:
         **context,
     )
     if not id:
-        session.id = _content_id(session, builder)
+        session.id, session.anonymous = _content_id(session, builder), True
     session.customers = record.get("customers") is True
     return session
 
