@@ -1,0 +1,1 @@
+from tests.review_ui.conftest import visit  # noqa: F401
