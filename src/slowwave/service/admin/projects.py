@@ -71,7 +71,8 @@ def _move(server: Server, caller: Caller, old: str, new: str, users: Collection[
             dispute(uow, memory, [pair for pair in relations(uow, memory) if pair[0].id not in moved])
         for partition in partitions:
             for transcript in uow.transcripts.in_partition(partition):
-                if transcript.session.project == old:
-                    transcript.session.project = new
+                places = (transcript.session, *(turn.place for turn in transcript.session.turns))
+                for place in [place for place in places if place and place.project == old]:
+                    place.project = new
                     uow.transcripts.save(transcript)
         return len(moved)
