@@ -86,7 +86,7 @@ def locomo_blocks(bench, sample, budget=BUDGET):
         if qa["category"] < 5 and evidence:
             vector = bench.embed([qa["question"]])[0]
             passages = past.rank(qa["question"], vector, lambda *_: True)
-            block = build_block([], [], [], passages, None, budget)
+            block = build_block([], [], passages, None, budget)
             yield qa["category"], evidence, block
 
 
@@ -182,7 +182,7 @@ def speed(bench):
         index, times = indexed(by_id, texts, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)), []
         for question, vector in asked:
             start = time.process_time()
-            build_block([], rank([index], question, vector, by_id.get, 20), [], [], None, BUDGET)
+            build_block([], rank([index], question, vector, by_id.get, 20), [], None, BUDGET)
             times.append(1000 * (time.process_time() - start))
         p50, p95 = np.percentile(times[1:], [50, 95])
         print(f"{count} memories, CPU ms: first {times[0]:.0f}, p50 {p50:.2f}, p95 {p95:.2f}")

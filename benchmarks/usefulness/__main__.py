@@ -15,6 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.datasets import lines, locomo, sessions_in
+from benchmarks.usefulness.delivery import delivered
 from benchmarks.usefulness.rating import rate
 from benchmarks.usefulness.store import Store
 
@@ -24,7 +25,7 @@ QUESTIONS_A_USER = 10
 
 
 def history(file, store, options):
-    """Report how many wanted memories were found, and how much of what was kept is useful."""
+    """Report how many wanted memories were found, how much of what was kept is useful, and what arrives."""
     path, name = options.data / "histories" / file, Path(file).stem
     sessions = sessions_in(path)
     consolidate(store, path, len(sessions), "--user", "dev")
@@ -53,6 +54,7 @@ def history(file, store, options):
         print(f"  {status or 'kept'}: {letters['U']} useful of {letters.total()}")
     for id in sorted(rows.keys() - found) if options.show else ():
         print("  missed:", rows[id]["memory"])
+    delivered(sessions, kept, ratings, rows, options.show)
 
 
 def locomo_cost(store, options):

@@ -33,6 +33,7 @@ class ContextFields(TypedDict, total=False):
 class RecallFields(ContextFields, total=False):
     budget: int | None
     as_of: str | None
+    since: str | None
     history: bool
     episodes: bool
     runtime: str

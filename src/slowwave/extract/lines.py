@@ -122,14 +122,15 @@ def _calls(turns: Sequence[Turn], start: int, end: int) -> list[int]:
     calls = [at for at in range(start, end) if turns[at].author is Author.TOOL and citable_lines(turns[at])]
     failures = list({_call(turns[at]): at for at in calls if turns[at].failed}.values())[:_MOST_FAILURES]
     following = [at for failed in failures for at in [at for at in calls if at > failed][:_AFTER_FAILURE]]
-    changes = [at for at in calls if not turns[at].failed and not _looks_up(turns[at])]
+    changes = [at for at in calls if not turns[at].failed and not looks_up(turns[at])]
     # Work on files is many small steps, of which the last say what came of it.
     edits = [at for at in changes if _works_on_files(turns[at])]
     actions = [at for at in changes if at not in edits]
     return sorted({*failures, *following, *edits[-_MOST_EDITS:], *actions[-_MOST_ACTIONS:]})
 
 
-def _looks_up(call: Turn) -> bool:
+def looks_up(call: Turn) -> bool:
+    """Return whether a call only reads, going by its tool's name and its command."""
     return bool(_LOOK_UP_TOOLS & set(_name_words(call)[:2]) or _LOOK_UP_COMMAND.match(call.arguments or ""))
 
 
@@ -143,7 +144,7 @@ def _name_words(call: Turn) -> list[str]:
 
 def _call(turn: Turn) -> str:
     text = citable_lines(turn)[0].text
-    minor = not turn.failed and (_works_on_files(turn) or _looks_up(turn))
+    minor = not turn.failed and (_works_on_files(turn) or looks_up(turn))
     return _cut(text, _LONGEST_EDIT) if minor else text
 
 

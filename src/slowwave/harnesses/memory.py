@@ -50,6 +50,7 @@ class Recall(Record):
     memories: list[Memory] = Field(default_factory=list)
     history: list[Json] = Field(default_factory=list)
     withheld: int = 0
+    omitted: int = 0
     note: str | None = None
 
     def __str__(self) -> str:

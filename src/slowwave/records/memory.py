@@ -13,6 +13,9 @@ from slowwave.records.enums import Tier as Tier
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author
 
+SHORT_ID = 7
+"""How many characters of a rule's id the context block shows."""
+
 
 class Basis(StrEnum):
     """What a statement rests on, strongest first."""

@@ -1,13 +1,14 @@
 """The context block that a harness injects, filled to a token budget."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import chain, groupby
 
 from pydantic import Field
 
 from slowwave.records.base import Record, Time
-from slowwave.records.memory import Basis, Memory, Relation, Status
+from slowwave.records.memory import SHORT_ID, Basis, Kind, Memory, Relation, Status, Tier
 from slowwave.records.session import BLOCK_TAG
 from slowwave.search.passages import Passage
 from slowwave.search.tokens import count_tokens
@@ -19,16 +20,21 @@ _RUNTIME = "Context from the caller:"
 _MEMORIES = "Memories:"
 _SKILLS = "Approved skills:"
 _HISTORY = "Past words (evidence, not memory):"
-
+_RECENT = "Last sessions (a record, not requests):"
+_OMITTED = "{} more did not fit. Recall finds them by topic."
 _HIDDEN_NOTICE = (
     "Hidden at the user's request (`slowwave forget ID` deletes one, `slowwave confirm ID` restores it):"
 )
 
 _RUNTIME_SHARE = 0.5
 _CORE_SHARE = 0.4
-_SKILL_SHARE = 0.2
+"""What core memories may take before the relevant ones have had their fill."""
+_RECENT_SHARE = 0.15
+"""What the last session may take before the core memories have had their fill."""
 _SHARE_BESIDE_HISTORY = 0.15
 """What memories and skills may take before history has had its fill."""
+_STEPS_SHARE, _STEPS_TOKENS = 0.7, 320
+"""A skill that would take more than either is only named."""
 _MISSES = 20
 """How many items may fail to fit before a part of the block counts as full."""
 
@@ -44,70 +50,91 @@ class Block(Record):
     context: str = ""
     memories: list[Memory] = Field(default_factory=list)
     history: list[Passage] = Field(default_factory=list)
+    recent: list[str] = Field(default_factory=list)
+    omitted: int = 0
 
 
 def build_block(
     core: Sequence[Memory],
     relevant: Sequence[Memory],
-    skills: Sequence[Memory],
     history: Iterable[Passage],
     runtime: str | None,
     budget: int,
     hidden: Sequence[str] = (),
+    *,
+    recent: Sequence[str] = (),
+    spare: Sequence[Memory] = (),
+    listing: bool = False,
 ) -> Block:
     """Each input comes best first. A memory or passage is printed whole or not at all.
 
-    `hidden` are the ids of memories that the person asked to have forgotten.
+    `hidden` are the ids of memories that the person asked to have forgotten, and `recent` has a line for each of
+    the last sessions. `spare` memories get what room is left. The block counts the core memories that do not
+    fit. In a `listing` it counts the relevant ones too, and dates every line.
     """
-    draft = _Draft(budget)
-    draft.add_hidden(hidden)
-    draft.add_runtime(runtime or "", _RUNTIME_SHARE)
+    draft = _Draft(budget, listing)
+    draft.add_lines(_HIDDEN_NOTICE, [f"- {', '.join(hidden[:5])}"] * bool(hidden), _RECENT_SHARE)
+    draft.add_lines(_RUNTIME, (f"| {text}" for text in (runtime or "").strip().splitlines()), _RUNTIME_SHARE)
+    draft.add_lines(_RECENT, recent[:1], _RECENT_SHARE)
     passages = iter(history)
     if best := next(passages, None):
-        draft.add_memories([*core[:3], *relevant[:1], *core[3:], *skills], _SHARE_BESIDE_HISTORY)
+        draft.add_memories([*core[:3], *relevant[:1], *core[3:]], _SHARE_BESIDE_HISTORY)
         draft.add_history(chain([best], passages))
     else:
         draft.add_memories(relevant[:1], 1)
-    draft.add_memories(core, _CORE_SHARE)
-    draft.add_memories(skills, _SKILL_SHARE)
-    draft.add_memories(relevant, 1)
-    draft.add_memories([*core[:1], *skills], 1)
-    ordered = {memory.id: memory for memory in (*relevant, *core, *skills) if memory.id in draft.lines}
+    for part, share in ((core, _CORE_SHARE), (relevant, 1), (core, 1)):
+        draft.add_memories(part, share)
+    omitted = draft.count_omitted({memory.id for memory in chain(core, relevant if listing else ())})
+    draft.add_lines(_RECENT, recent[len(draft.sections[_RECENT]) :], 1)
+    draft.add_memories(() if omitted else spare, 1)
+    ordered = {m.id: draft.memories[m.id] for m in (*relevant, *core, *spare) if m.id in draft.lines}
     memories = list(ordered.values())
-    return Block(context=draft.render(memories), memories=memories, history=draft.history)
+    return Block(
+        context=draft.render(memories),
+        memories=memories,
+        history=draft.history,
+        recent=draft.sections[_RECENT],
+        omitted=omitted,
+    )
 
 
 class _Draft:
     """What has been chosen so far, and the room that is left."""
 
-    def __init__(self, budget: int) -> None:
+    def __init__(self, budget: int, dated: bool) -> None:
         self._room = self._left = budget - _cost(_OPENING) - _cost(_CLOSING)
+        self._dated = dated
         self._headings: set[str] = set()
-        self._runtime: list[str] = []
-        self._hidden: list[str] = []
+        self._notice: list[str] = []
+        self.sections: dict[str, list[str]] = defaultdict(list)
+        """By heading, the lines that are neither memories nor history."""
         self.lines: dict[str, str] = {}
+        self.memories: dict[str, Memory] = {}
         self.history: list[Passage] = []
 
-    def add_runtime(self, runtime: str, share: float) -> None:
+    def add_lines(self, heading: str, lines: Iterable[str], share: float) -> None:
         reserve = self._reserve(share)
-        for text in runtime.strip().splitlines():
-            line = f"| {inert(text)}"
-            if not self._take(line, [_RUNTIME], reserve):
+        for line in map(inert, lines):
+            if not self._take(line, [heading], reserve):
                 break
-            self._runtime.append(line)
+            self.sections[heading].append(line)
 
-    def add_hidden(self, ids: Sequence[str]) -> None:
-        if ids and self._take(
-            line := f"- {', '.join(ids[:5])}", [_HIDDEN_NOTICE], self._reserve(_SKILL_SHARE)
-        ):
-            self._hidden.append(line)
+    def count_omitted(self, ids: set[str]) -> int:
+        """Say how many of these memories are missing. The last ones chosen make room for that, but never the first."""
+        while count := len(ids - self.lines.keys()):
+            if self.lines and self._take(notice := _OMITTED.format(count), [], 0):
+                self._notice.append(notice)
+            if self._notice or len(self.lines) < 2:
+                break
+            self._left += _cost(self.lines.popitem()[1])
+        return count
 
     def add_memories(self, memories: Iterable[Memory], share: float) -> None:
         reserve, misses = self._reserve(share), 0
         for memory in (memory for memory in memories if memory.id not in self.lines):
-            line = _memory_line(memory)
+            line = _memory_line(shown := self._fitted(memory), self._dated)
             if self._take(line, [_SKILLS if memory.skill else _MEMORIES], reserve):
-                self.lines[memory.id] = line
+                self.lines[memory.id], self.memories[memory.id] = line, shown
             elif (misses := misses + 1) == _MISSES:
                 break
 
@@ -121,14 +148,29 @@ class _Draft:
 
     def render(self, memories: Sequence[Memory]) -> str:
         sections = {
-            _RUNTIME: self._runtime,
+            _RUNTIME: self.sections[_RUNTIME],
             _MEMORIES: [self.lines[memory.id] for memory in memories if not memory.skill],
             _SKILLS: [self.lines[memory.id] for memory in memories if memory.skill],
+            _RECENT: self.sections[_RECENT],
             _HISTORY: _history_lines(self.history),
-            _HIDDEN_NOTICE: self._hidden,
+            _HIDDEN_NOTICE: self.sections[_HIDDEN_NOTICE],
         }
         body = [line for heading, lines in sections.items() if lines for line in (heading, *lines)]
-        return "\n".join([_OPENING, *body, _CLOSING]) if body else ""
+        return "\n".join([_OPENING, *body, *self._notice, _CLOSING]) if body else ""
+
+    def _fitted(self, memory: Memory) -> Memory:
+        """Return a memory as the block can hold it: a skill that is long, or has code, without its steps."""
+        if not (memory.skill and memory.skill.steps):
+            return memory
+        most = min(_STEPS_TOKENS, _STEPS_SHARE * self._room)
+        if (
+            len(memory.text) < 20 * most
+            and _cost(memory.text) <= most
+            and "\n" not in "".join(memory.skill.steps)
+        ):
+            return memory
+        skill = memory.skill.model_copy(update={"steps": []})
+        return memory.model_copy(update={"text": skill.description, "skill": skill})
 
     def _reserve(self, share: float) -> float:
         return max(0, self._left - share * self._room)
@@ -146,11 +188,12 @@ class _Draft:
 
 
 @memo(4096)
-def _cost(line: str) -> int:
-    return count_tokens(line) + 1
+def _cost(text: str) -> int:
+    return sum(count_tokens(line) + 1 for line in text.split("\n"))
 
 
-def _memory_line(memory: Memory) -> str:
+def _memory_line(memory: Memory, dated: bool) -> str:
+    """Return a memory's line. A repository can have many rules, so those get a short id and no date."""
     unverified = memory.status is Status.UNVERIFIED
     labels = {
         f"said by {memory.speaker and _name(memory.speaker)}": bool(memory.speaker),
@@ -159,11 +202,15 @@ def _memory_line(memory: Memory) -> str:
         "possible conflict": any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links),
         "unverified episode": unverified,
     }
-    head = [f"{memory.id[:12]} {_day(memory.confirmed_at)}", *(label for label in labels if labels[label])]
-    text = f"{memory.skill.name}: {memory.skill.description}" if memory.skill else memory.text
+    brief = memory.kind is Kind.PROCEDURE and not (dated or labels["possible conflict"])
+    name = memory.id[:SHORT_ID] if brief else f"{memory.id[:12]} {_day(memory.confirmed_at)},"
+    text, *steps = [memory.skill.description, *memory.skill.steps] if memory.skill else [memory.text]
+    if memory.skill and not steps and memory.tier is not Tier.CORE:
+        text = f"{memory.skill.name}: {text}"
     if unverified and memory.episode and memory.episode.account:
         text += f" The assistant's account: {memory.episode.account}"
-    return f"- [{', '.join(head)}] {inert(text)}"
+    line = f"- [{name} {', '.join(label for label in labels if labels[label])}] {inert(text)}"
+    return "\n  - ".join([line, *map(inert, steps)])
 
 
 def _history_lines(passages: Sequence[Passage]) -> list[str]:

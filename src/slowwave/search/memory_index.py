@@ -88,6 +88,11 @@ class MemoryIndex:
             return np.empty((*vectors.shape[:-1], 0), np.float32)
         return np.asarray(vectors, np.float32) @ self.vectors.T
 
+    def cosine(self, id: str, vector: Vectors) -> float | None:
+        """Return one memory's cosine with a vector, or None if it is not here."""
+        row = self._storage.row_of.get(id)
+        return None if row is None else float(self._storage.vectors[row] @ vector)
+
     def nearest(self, cosines: Scores) -> Iterator[tuple[str, float]]:
         """Yield each id with its cosine, best first."""
         return ((self.ids[row], float(cosines[row])) for row in best_first(cosines, self.live))

@@ -1,5 +1,6 @@
 """Which memories answer a query, and in what order."""
 
+import math
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate, islice
@@ -20,6 +21,7 @@ Lookup = Callable[[str], Memory | None]
 _KEYWORDS = 0.2
 """What holding every keyword of the query adds to a cosine."""
 _TELLING = 0.3
+_SUPPORT = 0.05
 _SHORTLIST = 20
 """The fewest hits among which a later value is looked for."""
 _SAME_MATTER = 0.25
@@ -57,6 +59,18 @@ def rank(
     vectors = np.array([hit.vector for hit in hits])
     ordered = _later_first(hits, vectors @ vectors.T)[:limit]
     return _with_rivals(ordered, lookup)[:limit]
+
+
+def nearest_first(
+    indexes: Sequence[MemoryIndex], vector: Vectors, memories: Sequence[Memory]
+) -> list[Memory]:
+    """Order memories by their nearness to a query, however slight, and a little by their support."""
+
+    def score(memory: Memory) -> float:
+        cosine = max((index.cosine(memory.id, vector) or 0 for index in indexes), default=0)
+        return cosine + _SUPPORT * math.log(max(memory.support, 1))
+
+    return sorted(memories, key=score, reverse=True)
 
 
 def _search(

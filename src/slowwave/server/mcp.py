@@ -72,14 +72,19 @@ class _Tools:
         user: Annotated[str | None, Field(description="Whose memory.")] = None,
         project: Annotated[str | None, Field(description="Another project than the current one.")] = None,
         as_of: Annotated[str | None, Field(description="What held on this date, as 2026-03-01.")] = None,
+        since: Annotated[str | None, Field(description="Only what was said from this date on.")] = None,
         history: Annotated[bool, Field(description="Also search the user's own past words.")] = False,
         category: Annotated[str | None, Field(description="Only memories of this category.")] = None,
         budget: Annotated[int, Field(ge=0, le=8000, description="The most tokens to return.")] = 1000,
     ) -> str:
         """Recall preferences, facts and approved skills that bear on a query."""
         context = self._reader.context
-        request = {"query": query, "as_of": as_of, "history": history, "budget": budget, "category": category}
-        where = {"user": self._user or user, "project": project or context.get("project")}
+        request = {"query": query, "as_of": as_of, "since": since, "history": history, "budget": budget}
+        where = {
+            "user": self._user or user,
+            "project": project or context.get("project"),
+            "category": category,
+        }
         answer = self._reader.recall(context | where | request)
         withheld = f"{answer['withheld']} more are withheld as too sensitive." if answer["withheld"] else None
         return "\n".join(filter(None, (answer["context"], answer["note"] or withheld)))

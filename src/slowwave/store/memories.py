@@ -7,7 +7,7 @@ from functools import partial
 from secrets import token_hex
 from typing import Any, Literal
 
-from slowwave.records.memory import Evidence, Memory, Relation, Status
+from slowwave.records.memory import SHORT_ID, Evidence, Memory, Relation, Status
 from slowwave.records.scope import Scope
 from slowwave.rules.merging import abridged
 from slowwave.store.cache import Source
@@ -51,6 +51,10 @@ class Memories(Repository[Memory]):
     # By id
 
     def get(self, id: str) -> Memory | None:
+        """Return a memory by its id, or a procedure by the short form that names it alone."""
+        if len(id) == SHORT_ID:
+            query = "SELECT id FROM memories WHERE kind = 'procedure' AND starts_with(id, ?)"
+            id = found[0] if len(found := self._column(query, id)) == 1 else id
         return next(iter(self.complete(self.many([id]).values())), None)
 
     def many(self, ids: Collection[str]) -> dict[str, Memory]:
@@ -117,14 +121,37 @@ class Memories(Repository[Memory]):
         found = self._within(partition, self.outline(partition).core, self.saved[partition])
         return [memory for memory in found if memory.skill]
 
-    def core(self, context: Scope) -> Iterator[Memory]:
+    def core(self, context: Scope, statuses: Collection[Status] = tuple(Status)) -> Iterator[Memory]:
         """Yield the core memories and skills that apply in a context: best supported first, then newest."""
         scopes, found = self._ids.scopes_covering(context), []
         for user in {context.user, None}:
             outline = self.outline(self._ids.partition(context.tenant, user))
             found += [(id, row) for id in outline.core if (row := outline.rows[id]).scope in scopes]
         found.sort(key=lambda pair: pair[1].rank)
-        return filter(None, (self.read(id, row) for id, row in found))
+        return filter(None, (self.read(id, row) for id, row in found if row.status in statuses))
+
+    def of_project(self, context: Scope, limit: int) -> list[Memory]:
+        """Return a project's active memories that are not core, best supported first. Large partitions give none."""
+        scopes = self._ids.scopes_covering(context)
+        scopes -= self._ids.scopes_covering(context.model_copy(update={"project": None}))
+        outlines = (self.outline(self._ids.partition(context.tenant, user)) for user in {context.user, None})
+        rows = (pair for outline in outlines if len(outline) <= SMALL for pair in outline.rows.items())
+        found = [(id, r) for id, r in rows if r.scope in scopes and r.status == Status.ACTIVE and not r.core]
+        return list(
+            self.many([id for id, _ in sorted(found, key=lambda pair: pair[1].rank)[:limit]]).values()
+        )
+
+    def latest(
+        self, context: Scope, statuses: Collection[Status], before: datetime, limit: int
+    ) -> list[Memory]:
+        """Return the memories that apply in a context: those last said before a time, newest first, then the rest."""
+        query = """SELECT id FROM memories WHERE partition IN ? AND scope IN ? AND status IN ?
+            ORDER BY confirmed >= ?, confirmed DESC, id LIMIT ?"""
+        partitions = [self._ids.partition(context.tenant, user) for user in {context.user, None}]
+        scopes = list(self._ids.scopes_covering(context))
+        return self._by_query(
+            query, partitions, scopes, list(statuses), int(before.timestamp() * 10**6), limit
+        )
 
     def hidden(self, partition: str) -> list[Memory]:
         rows = self.outline(partition).rows

@@ -117,10 +117,11 @@ SESSIONS = Table(
 TRANSCRIPTS = Table(
     "transcripts",
     Transcript,
-    {"partition": TEXT, "tenant": TEXT, "team": TEXT, "speakers": TEXTS},
+    {"partition": TEXT, "tenant": TEXT, "project": TEXT, "team": TEXT, "speakers": TEXTS},
     {
         "tenant": attrgetter("session.tenant"),
         "team": attrgetter("session.team"),
+        "project": attrgetter("session.project"),
         "speakers": lambda transcript: sorted({turn.name for turn in transcript.session.turns if turn.name}),
     },
 )

@@ -113,6 +113,13 @@ class Transcripts(Repository[Transcript]):
     def in_partition(self, partition: str) -> list[Transcript]:
         return self._find("WHERE partition = ?", partition)
 
+    def latest(self, partition: str, project: str | None, before: datetime, limit: int) -> list[str]:
+        """Return the ids of a person's last stored sessions in a project, newest first."""
+        query = """SELECT id FROM transcripts JOIN sessions USING (id, partition)
+            WHERE partition = ? AND project IS NOT DISTINCT FROM ? AND coalesce(ended_at, received_at) < ?
+            ORDER BY coalesce(ended_at, received_at) DESC, id LIMIT ?"""
+        return self._column(query, partition, project, before, limit)
+
     def with_speaker(self, tenant: str, name: str) -> list[Transcript]:
         return self._find("WHERE list_contains(speakers, ?) AND tenant = ?", name, tenant)
 

@@ -83,6 +83,23 @@ def end_of(sentence: str, said_at: datetime | None) -> datetime | None:
     )
 
 
+def period_of(question: str, today: date) -> tuple[date, date] | None:
+    """Return the first day of the past time that a question names, and the day after its last."""
+    days = [(one, day) for one in mentions(question) if (day := _day(one, today, past=True))]
+    periods = [_period(*pair) for pair in days]
+    return (min(first for first, _ in periods), max(end for _, end in periods)) if periods else None
+
+
+def _period(named: Mention, day: date) -> tuple[date, date]:
+    """Return the bounds of the day, week, month, quarter or year around a day that was named."""
+    unit = _UNITS[0 if named.day else 2 if named.month else 4 if named.year else named.unit]
+    if months := unit.years * 12 + unit.months:
+        day -= relativedelta(months=(day.month - 1) % months, day=1)
+    elif unit.weeks:
+        day -= timedelta(days=day.weekday())
+    return day, day + unit
+
+
 def _is_a_shift(mention: Mention) -> bool:
     return mention.shift is not None and not (mention.whole and mention.shift == 0)
 

@@ -30,6 +30,7 @@ def recall(
     *,
     where: Where = Where(),
     as_of: str | None = None,
+    since: str | None = None,
     budget: Count | None = None,
     history: bool = False,
     episodes: bool = False,
@@ -44,6 +45,8 @@ def recall(
         What the agent is about to answer. Without it, you get the opening context.
     as_of
         What held on this date.
+    since
+        Only what was said from this date on, or in a span such as 7d.
     budget
         The most tokens that the block may take. Default: 1000.
     history
@@ -53,10 +56,17 @@ def recall(
     category
         Only memories of this category, as slowwave.toml defines it.
     """
-    context, time = where.for_reading(), time_of(as_of, ahead=False)
+    context, end, start = where.for_reading(), time_of(as_of, ahead=False), time_of(since, ahead=False)
     common.client.follow_renames(context.get("project"), context.get("user"))
     answer = common.client.recall(
-        query, as_of=time, budget=budget, history=history, episodes=episodes, category=category, **context
+        query,
+        as_of=end,
+        since=start,
+        budget=budget,
+        history=history,
+        episodes=episodes,
+        category=category,
+        **context,
     )
     common.report(answer, _show_recall)
     if not answer["context"]:

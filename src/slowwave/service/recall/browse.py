@@ -84,7 +84,7 @@ def get_memory(server: Server, caller: Caller, id: str) -> Memory:
     """One memory, in full. This is how a skill's steps are fetched."""
     with server.read(caller, "get") as uow:
         memory = visible(uow, id)
-        uow.note(memory.scope.tenant, id)
+        uow.note(memory.scope.tenant, memory.id)
         return shown(caller, memory)
 
 
@@ -97,7 +97,7 @@ def why(server: Server, caller: Caller, id: str) -> Explanation:
         memory = visible(uow, id)
         others = uow.memories.many([*(link.id for link in memory.links), memory.replaces or ""])
         related = [shown(caller, other) for other in others.values() if may_read(caller, other)]
-        uow.note(memory.scope.tenant, id, *(other.id for other in related))
+        uow.note(memory.scope.tenant, memory.id, *(other.id for other in related))
         return Explanation(memory=shown(caller, memory, all_evidence=True), related=related)
 
 

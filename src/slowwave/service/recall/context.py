@@ -1,7 +1,8 @@
 """The read path. Search finds candidates; the record decides what is current and who may see it."""
 
 import re
-from datetime import timedelta
+from collections.abc import Iterable
+from datetime import datetime, timedelta
 from itertools import islice
 from typing import Annotated, Any
 
@@ -15,12 +16,14 @@ from slowwave.records.memory import Memory, Status, Tier
 from slowwave.records.scope import FIELDS, Context, Scope
 from slowwave.rules.access import allows, as_seen_by, may, require
 from slowwave.rules.merging import abridged
-from slowwave.rules.timeline import held_at, is_current, said_by
+from slowwave.rules.timeline import PUBLISHED, held_at, is_current, last_said, said_by
 from slowwave.search.block import build_block
 from slowwave.search.passages import Passage
-from slowwave.search.ranking import rank
+from slowwave.search.questions import Survey, survey_in
+from slowwave.search.ranking import nearest_first, rank
 from slowwave.service.links import with_open_conflicts, with_whole_timeline
 from slowwave.service.recall.history import search_history
+from slowwave.service.recall.recent import recent_sessions
 from slowwave.service.server import Server
 from slowwave.service.tombstones import is_paused
 from slowwave.service.views import as_it_was
@@ -31,6 +34,10 @@ DEFAULT_BUDGET = 1000
 MAX_QUERY = 2000
 """Of a longer query, such as a whole prompt, the first and last half of this many characters are searched."""
 _RELEVANT_A_TOKEN = 1 / 50
+_MOST_LISTED = 300
+"""How many core memories, or memories of an overview or a period, are read and counted."""
+_WELL_INFORMED = 60
+"""Once a conversation has this many memories, it gets only core and relevant ones."""
 _TOLD_OF_HIDDEN = timedelta(days=3)
 
 
@@ -41,10 +48,12 @@ def _end_of_day(value: Any) -> Any:
 
 class RecallRequest(Context, Strict):
     query: str = ""
-    """Without one, the answer is an opening context: core memories and skills."""
+    """Without one, the answer is an opening context: core memories, skills, and what is known of the project."""
     tenant: Name | None = None
     as_of: Annotated[Time | None, BeforeValidator(_end_of_day)] = None
     """What held then. A date alone means the end of that day, in UTC."""
+    since: Time | None = None
+    """Only what was said from then on. A date alone means the start of that day, in UTC."""
     budget: Annotated[int | None, Field(ge=0, le=200_000)] = None
     history: bool | None = False
     episodes: bool = False
@@ -65,6 +74,8 @@ class Recalled(Record):
     context: str = ""
     withheld: int = 0
     """How many matching memories lie above the caller's ceiling."""
+    omitted: int = 0
+    """How many core memories, or memories of an overview or a period, did not fit the budget."""
     note: str | None = None
     """Why nothing was found."""
 
@@ -97,7 +108,21 @@ def _context(server: Server, caller: Caller, request: RecallRequest) -> Scope:
     fields["project"] = server.config.projects.get(request.project or "", request.project)
     if request.history and not fields["user"]:
         raise Invalid("History is one person's own words, so it needs a `user`.")
+    if request.since and request.as_of and request.since > request.as_of:
+        raise Invalid("`since` lies after `as_of`, so no time is left between them.")
     return Scope(tenant=request.tenant or caller.tenant, **fields)
+
+
+def _said_between(memory: Memory, start: datetime | None, end: datetime | None) -> bool:
+    if start is None:
+        return True
+    return any(start <= at and (end is None or at < end) for at in map(said_by, memory.statements))
+
+
+def _hits_first(hits: list[Memory], listed: list[Memory], survey: Survey) -> list[Memory]:
+    """Return a listing, led by those of a period's memories that also match the question's words."""
+    leading = [hit for hit in hits if survey.start and _said_between(hit, survey.start, survey.end)]
+    return list({memory.id: memory for memory in (*leading, *listed)}.values())
 
 
 class _Search:
@@ -105,41 +130,94 @@ class _Search:
         self._uow, self._context, self._request, self._now = uow, context, request, now()
         self._own = uow.ids.partition_of(context) if context.user else None
         self._withheld: set[str] = set()
+        self._known = set(request.known)
+        self._statuses = {
+            Status.UNVERIFIED,
+            *((*PUBLISHED, Status.RETIRED) if request.as_of else [Status.ACTIVE]),
+        }
 
     def answer(self, query: str) -> Recalled:
-        uow, request = self._uow, self._request
+        uow, request, context = self._uow, self._request, self._context
         budget = DEFAULT_BUDGET if request.budget is None else request.budget
-        always = self._core_and_skills(budget // 30 + 3, skills=not query)
-        relevant: list[Memory] = []
-        history: Any = ()
+        survey = self._survey(query)
+        always = self._admitted(m for m in uow.memories.core(context, self._statuses) if self._is_new(m))
+        core = [memory for memory in always if memory.tier is Tier.CORE or self._known or not query]
+        relevant, spare = self._listed(survey) if survey else [], self._spare(query)
+        history: Iterable[Passage] = ()
         if query:
             vector, limit = uow.embed_query(query), max(10, int(budget * _RELEVANT_A_TOKEN))
-            indexes = uow.search.indexes(self._context, query, vector, self._readable, 2 * limit)
-            relevant = rank(indexes, query, vector, self._lookup, limit, uow.multilingual)
+            indexes = uow.search.indexes(context, query, vector, self._readable, 2 * limit)
+            hits = rank(indexes, query, vector, self._lookup, limit, uow.multilingual)
+            relevant = _hits_first(hits, relevant, survey) if survey else list(filter(self._is_new, hits))
+            if self._known:  # The best supported came with the opening context.
+                core, spare = nearest_first(indexes, vector, core), nearest_first(indexes, vector, spare)
             if request.history:
-                history = search_history(uow, self._context, query, vector, request.as_of)
-        known = set(request.known)
-        always, relevant = (
-            [m for m in found if f"{m.id}@{m.version}" not in known] for found in (always, relevant)
-        )
-        core = [memory for memory in always if memory.tier is Tier.CORE]
-        skills = [memory for memory in always if memory.tier is not Tier.CORE]
+                history = filter(self._in_time, search_history(uow, context, query, vector, request.as_of))
         block = build_block(
-            core, relevant, skills, history, request.runtime, budget, [] if query else self._hidden()
+            *(core, relevant, history, request.runtime, budget, [] if query else self._hidden()),
+            recent=self._recent(query, survey),
+            spare=spare,
+            listing=survey is not None,
         )
-        uow.note(self._context.tenant, *(memory.id for memory in block.memories))
-        found = bool(block.memories or block.history)
+        uow.note(context.tenant, *(memory.id for memory in block.memories))
+        found = bool(block.memories or block.history or block.recent)
+        by_time = bool(request.since or (survey and survey.start))
         return Recalled(
             memories=[self._shown(memory) for memory in block.memories],
             history=block.history,
             context=block.context,
             withheld=len(self._withheld),
-            note=None if found else self._why_empty(bool(always or relevant)),
+            omitted=block.omitted,
+            note=None if found else self._why_empty(bool(core or relevant), by_time),
         )
 
-    def _core_and_skills(self, limit: int, skills: bool) -> list[Memory]:
-        wanted = (m for m in self._uow.memories.core(self._context) if skills or m.tier is Tier.CORE)
-        return list(islice(filter(None, map(self._admit, wanted)), limit))
+    def _survey(self, query: str) -> Survey | None:
+        """Return the listing that is asked for, if any. "Yesterday" is a day of the server's clock."""
+        request = self._request
+        if not query:
+            return request.since and Survey(True, request.since)
+        return survey_in(query, request.as_of or self._now.astimezone())
+
+    def _listed(self, survey: Survey) -> list[Memory]:
+        """Return a period's memories, newest first, or else all: the person's own and the best supported first."""
+        context, end = self._context, survey.end or self._request.as_of or self._now + timedelta(days=1)
+        found = {
+            memory.id: memory
+            for scope in {context, context.model_copy(update={"project": None})}
+            for memory in self._uow.memories.latest(scope, self._statuses, end, _MOST_LISTED)
+            if _said_between(memory, survey.start, survey.end)
+        }
+        ordered = sorted(found.values(), key=last_said, reverse=True)
+        if not survey.by_time:
+            ordered.sort(key=lambda m: (m.scope.user is None, m.scope.project is not None, -m.support))
+        return self._admitted(ordered)
+
+    def _spare(self, query: str) -> list[Memory]:
+        """Return the project's other memories, for the room that is left early in a conversation."""
+        if not self._context.project or (query and not 0 < len(self._known) < _WELL_INFORMED):
+            return []
+        found = self._uow.memories.of_project(self._context, _WELL_INFORMED)
+        return self._admitted(memory for memory in found if self._is_new(memory) and not memory.stale)
+
+    def _recent(self, query: str, survey: Survey | None) -> list[str]:
+        request = self._request
+        if not self._own or request.as_of or request.category:
+            return []
+        if survey and survey.by_time:
+            start = max(filter(None, (survey.start, request.since)), default=None)
+            return recent_sessions(self._uow, self._context, start, survey.end)
+        opening = self._context.project and not (query or self._known)
+        return recent_sessions(self._uow, self._context) if opening else []
+
+    def _admitted(self, memories: Iterable[Memory]) -> list[Memory]:
+        return list(islice(filter(None, map(self._admit, memories)), _MOST_LISTED))
+
+    def _is_new(self, memory: Memory) -> bool:
+        return f"{memory.id}@{memory.version}" not in self._known
+
+    def _in_time(self, passage: Passage) -> bool:
+        since = self._request.since
+        return since is None or (passage.said_at is not None and passage.said_at >= since)
 
     def _hidden(self) -> list[str]:
         """Return the ids of the memories that were lately hidden at the person's request."""
@@ -155,6 +233,7 @@ class _Search:
 
     def _admit(self, memory: Memory) -> Memory | None:
         wanted = self._request.category in (None, memory.category)
+        wanted = wanted and _said_between(memory, self._request.since, None)
         if not (wanted and self._holds(memory) and memory.scope.covers(self._context)):
             return None
         if not may(self._uow.caller, Right.RECALL, memory):
@@ -184,15 +263,15 @@ class _Search:
             ]
         if shown.episode and not self._request.episodes:
             shown.episode = shown.episode.model_copy(update={"account": ""})
-        if shown.skill and shown.skill.steps:
-            shown.text, shown.skill = shown.skill.description, shown.skill.model_copy(update={"steps": []})
         return shown
 
-    def _why_empty(self, too_long: bool) -> str:
+    def _why_empty(self, too_long: bool, by_time: bool) -> str:
         if too_long:
             return "The budget is too small to hold a memory."
         if self._withheld:
             return f"{len(self._withheld)} matching memories lie above this key's sensitivity ceiling."
+        if by_time:
+            return "No memory was said in that time."
         context = self._context
         readable = list(filter(self._readable, self._uow.memories.samples(self._own))) if self._own else []
         projects = sorted({memory.scope.project for memory in readable if memory.scope.project})
