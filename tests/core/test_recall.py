@@ -140,7 +140,7 @@ def test_forgotten_words_leave_the_opening_with_the_calls_after_them(world):
     world.consolidate(session)
     assert "oslo.md" in opening(world)
     [kept] = world.memories()
-    world.client.delete(f"/memories/{kept['id']}")
+    cli("forget", kept["id"])
     assert "rounding" in opening(world) and "oslo" not in opening(world).lower()
     world.client.post("/sessions/forget", {"user": "ana", "session": session["id"]})
     assert opening(world) == ""

@@ -120,8 +120,8 @@ def _said_between(memory: Memory, start: datetime | None, end: datetime | None) 
 
 
 def _hits_first(hits: list[Memory], listed: list[Memory], survey: Survey) -> list[Memory]:
-    """Return a listing, led by those of a period's memories that also match the question's words."""
-    leading = [hit for hit in hits if survey.start and _said_between(hit, survey.start, survey.end)]
+    """Return a listing, led by the memories of its period that match the question's words."""
+    leading = [hit for hit in hits if _said_between(hit, survey.start, survey.end)]
     return list({memory.id: memory for memory in (*leading, *listed)}.values())
 
 
