@@ -158,7 +158,7 @@ def test_an_overview_lists_all_that_the_caller_may_read(world):
 
 
 def test_recall_by_time_through_every_interface(world):
-    old, new = "We decided to use Redis for the cache.", "We decided to bill in euros."
+    old, new = "We decided to use Redis for the cache.", "We decided to write the docs in Markdown."
     world.say(old, at=ago(20))
     world.say(new, at=ago(1))
     world.say("I keep bees.", at=ago(0))
@@ -170,7 +170,7 @@ def test_recall_by_time_through_every_interface(world):
         new,
     ]
     assert [
-        m.text for m in Slowwave().recall("Which currency do we bill in?", user="ana", since=since).memories
+        m.text for m in Slowwave().recall("Which format are the docs in?", user="ana", since=since).memories
     ] == [new]
     [answer] = over_http(world, world.key("user", "ana")["key"], ("recall", {"since": since}))
     assert new in text(answer) and old not in text(answer)

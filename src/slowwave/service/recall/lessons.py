@@ -57,7 +57,7 @@ def recall_lessons(server: Server, caller: Caller, failed: FailedCommand) -> Les
         )
         scored = sorted(((_bearing(memory, failed), memory) for memory in usable), key=lambda pair: -pair[0])
         best = [m for score, m in scored[:_MOST] if score and f"{m.id}@{m.version}" not in failed.known]
-        block = build_block([], best, [], (), None, _BUDGET)
+        block = build_block([], best, (), None, _BUDGET)
         uow.note(context.tenant, *(memory.id for memory in block.memories))
     return Lessons(context=block.context, given=[f"{m.id}@{m.version}" for m in block.memories])
 
