@@ -36,16 +36,16 @@ def search_history(
         memories = uow.memories.many(cited).values()
         if any(_withheld(uow.caller, each, passage) or has_expired(each, as_of or at) for each in memories):
             continue
-        if _may_read(uow.caller, passage.scope or history.scopes[passage.session], passage):
+        if may_read_words(uow.caller, passage.scope or history.scopes[passage.session], passage.text):
             passage.superseded = any(each.status in (Status.SUPERSEDED, Status.RETIRED) for each in memories)
             yield passage
 
 
-def _may_read(caller: Caller, said_in: Scope, passage: Passage) -> bool:
+def may_read_words(caller: Caller, said_in: Scope, text: str) -> bool:
     """Return whether the caller's rights cover where the words were said. A tenant's agents share what they heard."""
     scope = said_in.model_copy(update={"agent": None}) if caller.agent else said_in
     return allows(caller, Right.RECALL, scope, Sensitivity.RESTRICTED) or allows(
-        caller, Right.RECALL, scope, sensitivity_of(passage.text), [said_in.agent]
+        caller, Right.RECALL, scope, sensitivity_of(text), [said_in.agent]
     )
 
 

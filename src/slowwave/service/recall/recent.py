@@ -4,6 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import islice
 
 from slowwave.extract.lines import looks_up
@@ -12,9 +13,10 @@ from slowwave.records.base import now
 from slowwave.records.memory import Status
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author, Session, Turn
-from slowwave.rules.access import allows, may
+from slowwave.rules.access import may, may_quote
 from slowwave.rules.dialogue import Dialogue, with_replies
-from slowwave.rules.routing import sensitivity_of
+from slowwave.rules.timeline import has_expired
+from slowwave.service.recall.history import may_read_words
 from slowwave.store import UnitOfWork
 from slowwave.text.cues import requested
 from slowwave.text.labels import label
@@ -52,14 +54,16 @@ class _Summary:
     """What the caller may be told of one session. It holds no tool's result and nothing that the assistant said."""
 
     def __init__(self, uow: UnitOfWork, session: Session) -> None:
-        self._caller, self._scope, self._dialogue = uow.caller, session.scope, Dialogue(session)
+        self._dialogue, self._may_read = Dialogue(session), partial(may_read_words, uow.caller, session.scope)
         self._cited: list[str] = []
-        closed = {at for at, turn in enumerate(self._dialogue.turns) if self._is_not_theirs(turn)}
-        for memory in uow.memories.citing(self._scope.tenant, str(session.user), session.id):
+        closed = {at for at, turn in enumerate(self._dialogue.turns) if self._is_apart(turn)}
+        for memory in uow.memories.citing(session.scope.tenant, str(session.user), session.id):
             pieces = [p for p in memory.evidence if (p.user, p.session) == (session.user, session.id)]
             self._cited += [piece.quote for piece in pieces if piece.author is Author.HUMAN]
-            ended = memory.status is Status.HIDDEN or (memory.ends_at and memory.ends_at <= now())
-            if ended or not may(self._caller, Right.RECALL, memory):
+            readable = may(uow.caller, Right.RECALL, memory) and all(
+                may_quote(uow.caller, memory, p) for p in pieces
+            )
+            if not readable or memory.status is Status.HIDDEN or has_expired(memory, now()):
                 closed.update(self._dialogue.positions.get(piece.turn or "", -1) for piece in pieces)
         closed.update(with_replies(self._dialogue.turns, closed))
         self._open = {at: turn for at, turn in enumerate(self._dialogue.turns) if at not in closed}
@@ -72,8 +76,10 @@ class _Summary:
         calls = [turn for turn in self._open.values() if turn.author is Author.TOOL and not looks_up(turn)]
         return parts + [part for part in _work([] if scrubbed else calls) if self._may_read(part)]
 
-    def _is_not_theirs(self, turn: Turn) -> bool:
-        return turn.author is Author.HUMAN and (not turn.text.strip() or bool(self._dialogue.guest(turn)))
+    def _is_apart(self, turn: Turn) -> bool:
+        """Return whether a turn was said in another project or case, was blanked, or is somebody else's."""
+        human = turn.author is Author.HUMAN
+        return bool(turn.place or (human and (not turn.text.strip() or self._dialogue.guest(turn))))
 
     def _words(self, positions: Sequence[int]) -> str:
         """Return the first sentence that may be quoted. A rule or a lasting fact reaches an agent only as a memory."""
@@ -86,10 +92,6 @@ class _Summary:
                 line = " ".join(text.replace('"', "'").split())
                 return line if len(line) <= _WIDTH else f"{textwrap.wrap(line, _WIDTH)[0]}…"
         return ""
-
-    def _may_read(self, text: str) -> bool:
-        scope = self._scope.model_copy(update={"agent": None}) if self._caller.agent else self._scope
-        return allows(self._caller, Right.RECALL, scope, sensitivity_of(text), [self._scope.agent])
 
 
 def _work(calls: Sequence[Turn]) -> list[str]:
