@@ -65,7 +65,7 @@ def test_the_configured_model_answers_with_memory_and_without(own, home, model):
     asked = sorted("Tromsø" in request.prompt for request in model.requests if "Question:" in request.prompt)
     assert asked == [False, True]
     assert (report["outcome_by"], values(report)["outcome"], values(report)["no_memory"]) == ("answers", 1, 0)
-    assert report["model"]["calls"] == len(model.requests) == 3
+    assert report["model"]["calls"] == len(model.requests) == 4
 
 
 def test_a_regression_from_a_saved_result_exits_1_and_names_its_case(own, model, reader, tmp_path):
