@@ -6,6 +6,7 @@ import sys
 
 from slowwave.cli.start.demo import _show
 from slowwave.runtime.home import Home
+from tests.scripted_model import NAME, memory
 
 
 def test_the_demo_shows_the_whole_job_on_one_screen_and_touches_nothing_of_the_users(home, tmp_path, capsys):
@@ -23,12 +24,13 @@ def test_the_demo_shows_the_whole_job_on_one_screen_and_touches_nothing_of_the_u
     assert ended.returncode == 0, ended.stderr
     report = json.loads(ended.stdout)
     assert report["flow_run"]["state"] == "Completed"
-    [preference] = [memory for memory in report["published"] if memory["kind"] == "preference"]
-    assert preference["evidence"][0]["quote"] == "I prefer tables to charts."
+    quotes = sorted(memory["evidence"][0]["quote"] for memory in report["published"])
+    assert quotes == ["Our staging server now runs on Fly.io.", "We decided to use Postgres for orders."]
+    assert [memory["text"] for memory in report["replaced"]] == ["Our staging server runs on Heroku."]
     assert [planted["memories"] for planted in report["tool_results"]] == [0]
     assert len(report["redacted"]) == 1 and "c0rrect" not in ended.stdout
     assert [(held["kind"], held["status"]) for held in report["held"]] == [("procedure", "pending")]
-    assert "February" in report["recall"]["context"] and "metric" not in report["recall"]["context"]
+    assert [memory["text"] for memory in report["recall"]["memories"]] == quotes[:1]
     assert shlex.split(report["review_command"])[0] == f"SLOWWAVE_HOME={report['home']}"
     assert not home.path.exists() and not (tmp_path / "prefect").exists()
     assert not Home(report["home"]).is_served()
@@ -36,3 +38,16 @@ def test_the_demo_shows_the_whole_job_on_one_screen_and_touches_nothing_of_the_u
     _show(report)
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= 30 and lines[-1].endswith("review open")
+    assert "with no model" in lines[0] and any("None, as no model ran" in line for line in lines)
+
+
+def test_with_a_model_the_demo_shows_its_lesson(model, tmp_path):
+    lesson = "`npm test` fails in this repository; run `pnpm test`."
+    model.extract = lambda lines: [
+        memory(lesson, *(line.number for line in lines if "npm test" in line.text), kind="lesson")
+    ]
+    command = [sys.executable, "-m", "slowwave", "demo", "--model", NAME, "--api-base", model.url]
+    ended = subprocess.run(
+        command, env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True, text=True
+    )
+    assert f"(needs a model, and waits for review)\n  {lesson}" in ended.stdout, ended.stderr
