@@ -17,6 +17,12 @@ CORE_A_USER = 3
 OTHERS = 20
 """How many users a second tenant has."""
 _ROWS_AT_ONCE = 20_000
+_MODELS = 50
+_RENAMED = """replace(body, '"' || t."user" || '"', '"' || c.name || '"')"""
+_COPIED = {
+    "memories": f"id || tail AS id, c.at AS scope, replace({_RENAMED}, id, id || tail) AS body",
+    "evidence": f"memory || tail AS memory, {_RENAMED} AS body",
+}
 
 
 def material(data):
@@ -53,14 +59,50 @@ def ensure(data, home, users, large=50_000):
     if not home.record.exists():
         facts = _facts(data)
         vectors = LocalEmbedder().embed(facts)
-        own = {f"u{number}": 500 for number in range(users)} | {"large": large}
+        own = {f"u{number}": 500 for number in range(min(users, _MODELS))} | {"large": large}
         for tenant, sizes in (("default", own), ("other", {f"u{number}": 500 for number in range(OTHERS)})):
             fill(
                 home,
                 ((user, variations(facts, vectors, n, sizes[user])) for n, user in enumerate(sizes)),
                 tenant,
             )
+        _copy_users(home, users)
     return _questions(data)
+
+
+def _copy_users(home, users):
+    """Gives each further user the rows of one of the first, under ids of their own. SQL does that ten times faster."""
+    store = Store(home)
+    ids, index = store.ids, store._vectors.index
+
+    def place(user):
+        return ids.partition("default", user), ids.scope(Scope(tenant="default", user=user))
+
+    models = [place(f"u{number}")[0] for number in range(min(users, _MODELS))]
+    stored = [(index.rows([partition]), index.vectors(partition)) for partition in models]
+    for start in range(_MODELS, users, _MODELS):
+        copies, vectors = [], {}
+        for model, number in enumerate(range(start, min(users, start + _MODELS))):
+            partition, scope = place(user := f"u{number}")
+            copies.append(
+                {"model": models[model], "name": user, "to": partition, "at": scope, "tail": f"{number:04x}"}
+            )
+            rows, by_key = stored[model]
+            vectors |= {
+                IndexRow(partition, f"{row.id}{number:04x}", scope, row.key): by_key[row.key] for row in rows
+            }
+        with store._database.transaction() as transaction:
+            for table, changes in _COPIED.items():
+                transaction.rows(
+                    f"""INSERT INTO {table} SELECT t.* REPLACE (c.to AS partition, c.name AS "user", {changes})
+                    FROM {table} t JOIN (SELECT unnest(?, recursive := true)) c ON t.partition = c.model
+                    ORDER BY c.tail""",
+                    copies,
+                )
+            transaction.commit()
+        index.add(vectors)
+    index.compact()
+    store.close()
 
 
 def fill(home, users, tenant="default"):
