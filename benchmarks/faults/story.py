@@ -31,7 +31,7 @@ _ALIKE = ["I cycle to the office.", "I ride my bike to the office.", "I commute 
 
 _NOTES = ["My desk is number {}.", "I take bus {} home.", "I own {} houseplants."]
 
-_COMMAND = {"command": r"client\.py"}
+_COMMAND = {"command": r"transport\.py"}
 _WORK = {"server": r"(submit|runs)\.py:(submit|claim|finish)", "worker": r"pipeline/worker\.py"}
 
 

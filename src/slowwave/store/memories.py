@@ -44,6 +44,8 @@ class Memories(Repository[Memory]):
         self._wordings: dict[str, dict[str, None]] = defaultdict(dict)
         self.saved: dict[str, dict[str, Memory]] = defaultdict(dict)
         """By partition and id, what this unit has saved."""
+        self.unsearched: dict[str, list[Memory]] = defaultdict(list)
+        """The same, until a search takes them into its index."""
         self._written: dict[str, dict[str, MemoryRow | None]] = defaultdict(dict)
         """By partition and id, the rows that the commit puts in the cache."""
         self._erased: set[str] = set()
@@ -78,7 +80,9 @@ class Memories(Repository[Memory]):
         """Store a new memory, which gets an id, or replace the version that this unit of work read."""
         record.id = record.id or token_hex(6)
         self._stage(record.id, record)
-        self.saved[self._ids.partition_of(record.scope)][record.id] = record
+        partition = self._ids.partition_of(record.scope)
+        self.saved[partition][record.id] = record
+        self.unsearched[partition].append(record)
         for key in wording_keys(record):
             self._wordings[key][record.id] = None
         self._connection.note(record.scope.tenant, record.id)

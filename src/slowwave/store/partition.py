@@ -36,7 +36,7 @@ class Partition:
     def __init__(self, id: str, rows: dict[str, MemoryRow], whole: bool = True) -> None:
         self.id, self.rows, self.whole = id, rows, whole
         self._lock = threading.Lock()
-        self._indexed: tuple[MemoryIndex, frozenset[str]] = MemoryIndex(), frozenset(rows)
+        self._indexed: tuple[MemoryIndex, dict[str, None]] = MemoryIndex(), dict.fromkeys(rows)
         """An index, and the ids for which it is out of date."""
 
     def __len__(self) -> int:
@@ -50,7 +50,7 @@ class Partition:
         following.rows = rows = dict(self.rows)
         wordings = dict(self.wordings) if "wordings" in vars(self) else None
         index, outdated = self._indexed
-        reworded = set()
+        reworded: dict[str, None] = {}
         for id, row in changes.items():
             earlier = rows.get(id)
             if row is None:
@@ -58,7 +58,7 @@ class Partition:
             else:
                 rows[id] = row
             if (earlier and earlier.text) != (row and row.text):
-                reworded.add(id)
+                reworded[id] = None
             if row and wordings is not None:
                 wordings |= {
                     key: (*ids, id) for key in row.wordings if id not in (ids := wordings.get(key, ()))
@@ -92,10 +92,10 @@ class Partition:
         with self._lock:
             index, outdated = self._indexed
             if outdated:
-                texts = {id: row.text for id, row in self.rows.items() if id in outdated}
+                texts = {id: self.rows[id].text for id in outdated if id in self.rows}
                 known = vectors.stored(self.id, texts.values(), texts if index.size else None)
                 index = index.changed({id: (text, known[text]) for id, text in texts.items()}, outdated)
                 if keywords:
                     index.match("")  # The first match files every text's terms.
-                self._indexed = index, frozenset()
+                self._indexed = index, {}
         return index

@@ -113,9 +113,10 @@ class MemorySearch:
         """Return an index of what this unit has added to a partition or reworded there, and those texts by id."""
         index, texts = self._unstored[partition]
         rows, new = self._memories.partition(partition).rows, {}
-        for id, memory in self._memories.saved[partition].items():
-            if memory.text != (texts[id] if id in texts else id in rows and rows[id].text):
-                new[id] = memory.text
+        for memory in self._memories.unsearched.pop(partition, ()):
+            stored = rows[memory.id].text if memory.id in rows else None
+            if memory.text != texts.get(memory.id, stored):
+                new[memory.id] = memory.text
         if new:
             vectors = self._vectors.embed(new.values())
             index = index.changed({id: (text, vectors[text]) for id, text in new.items()})

@@ -11,7 +11,7 @@ from slowwave.text.embedding import Embedder, Vectors
 
 HISTORY = ":history"
 """Added to a partition's id, it names the vectors of that person's stored words."""
-_RECENT = 20_000
+_RECENT = 8192
 
 
 class VectorSource:
