@@ -52,7 +52,7 @@ class Bench:
             file.flush()
             python = sys.executable if system == "Slowwave" else self.python
             command = [python, Path(__file__).with_name("systems.py"), system, task, file.name]
-            environment = os.environ | QUIET | {"PYTHONPATH": str(Path(__file__).parents[2])}
+            environment = {"PYTHONPATH": str(Path(__file__).parents[2])} | os.environ | QUIET
             pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
             marks = []
             with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
