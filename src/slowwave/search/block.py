@@ -35,6 +35,8 @@ _SHARE_BESIDE_HISTORY = 0.15
 """What memories and skills may take before history has had its fill."""
 _STEPS_SHARE, _STEPS_TOKENS = 0.7, 320
 """A skill that would take more than either is only named."""
+_TOKENS_A_LINE = 80
+"""With less of the budget than this for each core memory, a block counts as crowded."""
 _MISSES = 20
 """How many items may fail to fit before a part of the block counts as full."""
 
@@ -72,7 +74,7 @@ def build_block(
     the last sessions. `spare` memories get what room is left. The block counts the core memories that do not
     fit. In a `listing` it counts the relevant ones too, and dates every line.
     """
-    draft = _Draft(budget, listing)
+    draft = _Draft(budget, crowded=not listing and len(core) * _TOKENS_A_LINE > budget)
     draft.add_lines(_HIDDEN_NOTICE, [f"- {', '.join(hidden[:5])}"] * bool(hidden), _RECENT_SHARE)
     draft.add_lines(_RUNTIME, (f"| {text}" for text in (runtime or "").strip().splitlines()), _RUNTIME_SHARE)
     draft.add_lines(_RECENT, recent[:1], _RECENT_SHARE)
@@ -101,9 +103,9 @@ def build_block(
 class _Draft:
     """What has been chosen so far, and the room that is left."""
 
-    def __init__(self, budget: int, dated: bool) -> None:
+    def __init__(self, budget: int, crowded: bool) -> None:
         self._room = self._left = budget - _cost(_OPENING) - _cost(_CLOSING)
-        self._dated = dated
+        self._crowded = crowded
         self._headings: set[str] = set()
         self._notice: list[str] = []
         self.sections: dict[str, list[str]] = defaultdict(list)
@@ -132,7 +134,7 @@ class _Draft:
     def add_memories(self, memories: Iterable[Memory], share: float) -> None:
         reserve, misses = self._reserve(share), 0
         for memory in (memory for memory in memories if memory.id not in self.lines):
-            line = _memory_line(shown := self._fitted(memory), self._dated)
+            line = _memory_line(shown := self._fitted(memory), self._crowded)
             if self._take(line, [_SKILLS if memory.skill else _MEMORIES], reserve):
                 self.lines[memory.id], self.memories[memory.id] = line, shown
             elif (misses := misses + 1) == _MISSES:
@@ -192,8 +194,8 @@ def _cost(text: str) -> int:
     return sum(count_tokens(line) + 1 for line in text.split("\n"))
 
 
-def _memory_line(memory: Memory, dated: bool) -> str:
-    """Return a memory's line. A repository can have many rules, so those get a short id and no date."""
+def _memory_line(memory: Memory, crowded: bool) -> str:
+    """Return a memory's line. In a crowded block a rule gets a short id and no date."""
     unverified = memory.status is Status.UNVERIFIED
     labels = {
         f"said by {memory.speaker and _name(memory.speaker)}": bool(memory.speaker),
@@ -202,7 +204,7 @@ def _memory_line(memory: Memory, dated: bool) -> str:
         "possible conflict": any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links),
         "unverified episode": unverified,
     }
-    brief = memory.kind is Kind.PROCEDURE and not (dated or labels["possible conflict"])
+    brief = crowded and memory.kind is Kind.PROCEDURE and not labels["possible conflict"]
     name = memory.id[:SHORT_ID] if brief else f"{memory.id[:12]} {_day(memory.confirmed_at)},"
     text, *steps = [memory.skill.description, *memory.skill.steps] if memory.skill else [memory.text]
     if memory.skill and not steps and memory.tier is not Tier.CORE:

@@ -21,7 +21,7 @@ Lookup = Callable[[str], Memory | None]
 _KEYWORDS = 0.2
 """What holding every keyword of the query adds to a cosine."""
 _TELLING = 0.3
-_SUPPORT = 0.05
+_SUPPORT = 0.1
 _SHORTLIST = 20
 """The fewest hits among which a later value is looked for."""
 _SAME_MATTER = 0.25

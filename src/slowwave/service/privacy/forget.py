@@ -64,10 +64,10 @@ def forget(server: Server, caller: Caller, id: str) -> Forgotten:
                             partition=uow.ids.partition_of(speaker),
                         ),
                     )
-        if id not in gone:
+        if memory.id not in gone:
             discard(uow, memory)
     rewrite_exports(server, memory.scope.tenant)
-    return Forgotten(forgotten=list(dict.fromkeys([id, *gone])))
+    return Forgotten(forgotten=list(dict.fromkeys([memory.id, *gone])))
 
 
 def forget_session(server: Server, caller: Caller, request: OwnSession) -> Forgotten:

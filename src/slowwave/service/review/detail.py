@@ -54,7 +54,7 @@ def proposal_detail(server: Server, caller: Caller, id: str) -> ProposalDetail:
     """A proposal or memory with its evidence in the surrounding turns, its diff, and what already covers it."""
     with server.read(caller, "dossier") as uow:
         memory = visible(uow, id)
-        uow.note(memory.scope.tenant, id)
+        uow.note(memory.scope.tenant, memory.id)
         found, passages = _gather(uow, memory), []
         if memory.status in PROPOSED:
             passages = [p for p in _alike(uow, memory, "canonical") if _overlap(p, memory)][:3]
