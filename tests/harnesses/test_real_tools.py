@@ -45,6 +45,7 @@ def mock(world, request, tmp_path):
     trusted = {"hasCompletedOnboarding": True, "projects": {str(project): {"hasTrustDialogAccepted": True}}}
     codex = f'check_for_update_on_startup = false\n[projects."{project}"]\ntrust_level = "trusted"\n'
     write(mock.home, {".claude.json": trusted, ".codex/config.toml": codex})
+    write(mock.home, {".codex/auth.json": {"auth_mode": "apikey", "OPENAI_API_KEY": "dummy"}})
     assert cli("setup", "--yes", "--json").json["tools"] == ["claude-code", "codex"]
     mock.project = project
     yield mock
@@ -71,12 +72,12 @@ def typing_in(mock, tool, prompt):
     command = [tool, *(codex if tool == "codex" else []), prompt]
     streams = {"stdin": theirs, "stdout": theirs, "stderr": theirs}
     with subprocess.Popen(command, cwd=mock.project, start_new_session=True, **streams) as process:
-        shown, deadline = b"", time.monotonic() + 90
+        shown, deadline = b"", time.monotonic() + 60
 
         def wait_until(condition):
             nonlocal shown
             while not condition():
-                assert time.monotonic() < deadline, shown[-3000:]
+                assert time.monotonic() < deadline, shown[-1200:]
                 if select.select([ours], [], [], 0.1)[0]:
                     shown += (new := os.read(ours, 65536))
                     os.write(ours, b"\x1b[1;1R" if b"\x1b[6n" in new else b"")  # It asks where the cursor is.
@@ -120,7 +121,7 @@ def test_a_typed_rule_is_announced_and_reaches_the_other_tool_but_a_scripted_one
     with typing_in(mock, tool, f"Remember: {RULE}") as shown:
         [rule] = world.memories(kind="procedure")
         assert rule["id"] in shown
-    assert RULE in run(mock, other)[-1]
+    assert rule["text"] in run(mock, other)[-1]
 
 
 @pytest.mark.parametrize("tool", ["claude", "codex"])
