@@ -132,13 +132,13 @@ def test_a_memory_is_given_once_and_again_after_compaction_or_a_change(world, tm
     def ask(**event):
         return fire("codex", "UserPromptSubmit", tmp_path, prompt=question, **event) or ""
 
-    assert rule in fire("codex", "SessionStart", tmp_path, source="startup")
-    assert fact in (first := ask()) and rule not in first
+    assert RULE in fire("codex", "SessionStart", tmp_path, source="startup")
+    assert fact in (first := ask()) and RULE not in first
     assert ask() == "" and fire("codex", "SessionStart", tmp_path, source="resume") is None
     assert fact in ask(session_id="another")
     cli("edit", fact, "The staging database is called vega.")
     assert "vega" in ask()
-    assert rule in fire("codex", "SessionStart", tmp_path, source="compact") and fact in ask()
+    assert RULE in fire("codex", "SessionStart", tmp_path, source="compact") and fact in ask()
 
 
 def test_the_person_and_not_the_model_is_told_how_many_of_their_proposals_wait(world, tmp_path):

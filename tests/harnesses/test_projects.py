@@ -94,6 +94,13 @@ def test_an_alias_joins_what_is_stored_and_compares_the_two_sides(world):
     assert {session.project for session in stored(world)} == {"billing"}
 
 
+def test_an_alias_also_moves_a_session_that_has_not_been_read_yet(world):
+    world.ingest(chat(FACT, project="api"))
+    world.configure('[projects]\napi = "billing"')
+    world.memories()
+    assert [session.project for session in stored(world)] == ["billing"]
+
+
 def test_nothing_is_stored_or_recalled_in_a_project_that_is_left_out(world, shop, down):
     git(shop, f"remote add origin {REMOTE.format('shop')}")
     cli("remember", FACT, "--user", "ana")

@@ -20,6 +20,8 @@ AFTER_COMMAND = {"claude-code": "PostToolUseFailure", "codex": "PostToolUse"}
 BUDGETS = {START: 1000, PROMPT: 500}
 """In tokens."""
 WAIT_SECONDS = 2
+OPENING_SECONDS = 5
+"""The opening context may have to wait for the embedder to load."""
 STARTUP_SECONDS = 2
 WRITE_SECONDS = 8
 """A typed request to remember may have to wait for the classifiers to load."""
@@ -58,7 +60,8 @@ def _handle(event: Json, tool: str, options: dict[str, str], answer: Json) -> No
     error = error_of(event) if name in AFTER_COMMAND.values() else None
     if error is None and name not in (START, PROMPT, END):
         return None
-    client = DeadlineClient(tenant=options.get("--tenant"), timeout=WAIT_SECONDS, startup=STARTUP_SECONDS)
+    seconds = OPENING_SECONDS if name == START else WAIT_SECONDS
+    client = DeadlineClient(tenant=options.get("--tenant"), timeout=seconds, startup=STARTUP_SECONDS)
     user = options.get("--user") or (None if client.key else login_name())
     if (project := client.project(event.get("cwd") or ".")) == LEFT_OUT:
         return leave_out(client.local, event["session_id"])

@@ -24,7 +24,7 @@ TOOLS: dict[Tool, str] = {"claude-code": "claude", "codex": "codex"}
 
 _PROGRAM = [sys.executable, "-P", "-m", "slowwave"]
 _OURS = " -m slowwave hook "
-_TIMEOUTS = {START: 10, PROMPT: 20, END: 3}
+_TIMEOUTS = {START: 15, PROMPT: 20, END: 3}
 """In seconds. Codex allows a session's end no more than three."""
 
 

@@ -241,8 +241,9 @@ class Memories(Repository[Memory]):
         return self._find("WHERE project = ? AND partition IN ?", project, list(partitions))
 
     def projects(self, names: Collection[str] | None = None) -> list[tuple[str, str, str | None]]:
-        """Return each tenant, project and user that has memories, for these projects or for all."""
-        query = 'SELECT DISTINCT tenant, project, "user" FROM memories WHERE project'
+        """Return each tenant, project and user that has memories or stored sessions, for these projects or for all."""
+        query = """SELECT DISTINCT * FROM (SELECT tenant, project, "user" FROM memories UNION ALL
+            SELECT t.tenant, t.project, s."user" FROM transcripts t JOIN sessions s USING (id)) WHERE project"""
         return self._rows(f"{query} IN ?", list(names)) if names else self._rows(f"{query} NOTNULL")
 
     def canonical(self, scope: Scope) -> list[Memory]:
