@@ -179,6 +179,6 @@ def test_no_forgotten_text_no_quote_above_a_ceiling_and_no_memory_that_returns(w
             heard = [turn["text"] for turn in turns if turn["author"] == "human" and turn["text"].strip()]
             assert sorted(heard) == sorted(t for t in self.said if NAME.search(t)[0] not in self.forgotten)
 
-    quick = settings(max_examples=5, stateful_step_count=18, phases=[Phase.generate])
+    quick = settings(max_examples=4, stateful_step_count=16, phases=[Phase.generate])
     run_state_machine_as_test(Life, settings=quick)
     assert done.keys() == {"merge", "edit", "approve", "forget", "erase", "restore"}

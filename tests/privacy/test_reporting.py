@@ -8,7 +8,7 @@ from slowwave.records.access import operator
 from slowwave.records.base import now
 from slowwave.service.ingest import merge
 from tests.lifecycle.traces import just_now, tables_with
-from tests.world import candidate, chat, texts
+from tests.world import candidate, chat, cli, texts
 
 ILL = "I have diabetes."
 TALK = ["hello", ("assistant", "hi"), ILL, ("assistant", "Diabetes, noted.")]
@@ -77,6 +77,23 @@ def test_marks_of_format_1_survive_trimming(world, how):
     for copy in (TALK, TALK[2:], TALK[2:] + MORE, TALK + MORE, MORE):
         report(world, *copy)
     assert stored(world) == words(*{"erase": [], "memory": TALK[:2], None: TALK}[how], *MORE)
+
+
+@pytest.mark.parametrize("id", ["talk", None])
+@pytest.mark.parametrize("backed_up", [0, 2])
+def test_what_a_restore_lost_does_not_come_back_as_new(world, id, backed_up):
+    report(
+        world,
+        *TALK[:backed_up] or ["Good morning."],
+        id=id if backed_up else "other",
+        user="ana" if backed_up else "bob",
+    )
+    backup = world.client.post("/backup")["path"]
+    report(world, *TALK, id=id)
+    remove(world, "memory")
+    world.client.post("/restore", {"path": backup})
+    report(world, *TALK, *MORE, id=id)
+    assert stored(world) == words(*TALK[:2], *MORE)
 
 
 def test_a_session_of_format_1_with_no_id_grows(world):
@@ -149,6 +166,8 @@ def test_a_turn_that_may_have_fallen_in_a_pause_is_not_stored(world, monkeypatch
     post(*TALK, id="resumed")
     post(*TALK, "bye", id="fresh")
     assert not tables_with(world, "diabetes")
+    undated = cli("ingest", world.file(chat(*TALK, at=None)))
+    assert "4 turns were not stored" in undated.err
     post(*TALK, *MORE, id="resumed")
     assert (MORE[0] in stored(world), tables_with(world, "diabetes")) == (True, set())
     monkeypatch.setattr(merge, "LONGEST_SESSION", timedelta(0))

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 from slowwave.client import ServerApi
 from slowwave.errors import Denied, Invalid, SlowwaveError, TooLarge
 from slowwave.exports.folder import write_privately
+from slowwave.records.base import now
 from slowwave.records.session import Session
 from slowwave.records.work import Delivery
 from slowwave.runtime.spool import file_name
@@ -30,8 +31,10 @@ class Spool:
             )
             for turn in session.turns
         ]
-        content = session.model_copy(update={"turns": turns, "metadata": {}}).model_dump_json().encode()
-        write_privately(self.folder / file_name(content, self._key), content)
+        kept = session.model_copy(update={"turns": turns, "metadata": {}})
+        name = file_name(kept.model_dump_json().encode(), self._key)
+        kept.ended_at = kept.ended_at or now()  # So that a late delivery does not make it the newest.
+        write_privately(self.folder / name, kept.model_dump_json().encode())
 
     def waiting(self) -> list[Path]:
         return list(self.folder.glob("*.json"))

@@ -188,6 +188,7 @@ class _Reader:
         pulled.stored += counts.stored
         pulled.unchanged += counts.unchanged
         pulled.unowned += counts.unowned
+        pulled.silenced += counts.silenced
         if self._watch:
             self._watch(pulled)
 

@@ -132,6 +132,8 @@ class Intake(Record):
     unchanged: int = 0
     unowned: int = 0
     """Of those stored, how many wait for an owner."""
+    silenced: int = 0
+    """Turns that were not stored, since they may have been said during a pause or before an erasure."""
 
 
 class SourceCursor(Record):

@@ -52,7 +52,7 @@ _SESSION = {
         "agent": _name("The harness. An agent's key puts its own name here."),
         "team": _name("The team."),
         "workspace": _name("The workspace."),
-        "ended_at": _time("When the session ended."),
+        "ended_at": _time("When the session ended. Default: when it is received."),
         "customers": {
             "type": ["boolean", "null"],
             "description": "If true, its proposals join the customers' queue.",

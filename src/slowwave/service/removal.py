@@ -215,7 +215,9 @@ def _sentence_tombstones(uow: UnitOfWork, speaker: Scope, pieces: list[Evidence]
         earlier = uow.tombstones.get(id)
         hashes = set(earlier.hashes if earlier else ())
         if piece.session:
-            hashes.add(uow.ids.session(speaker.tenant, str(speaker.user), piece.session))
+            hashes.add(
+                f"{uow.ids.session(speaker.tenant, str(speaker.user), piece.session)}.{piece.position}"
+            )
         uow.tombstones.put(Tombstone(id=id, partition=partition, hashes=sorted(hashes), until=now()))
     return ids
 

@@ -4,7 +4,7 @@ A tombstone's id says what it stands for:
 - a partition's id: all that the user, or the whole tenant, said until a cut-off;
 - `pause_id`: all that the user said between two times;
 - a session's id: the turns whose marks it lists, which were all said by its cut-off;
-- `sentence_id`: one sentence, said until a cut-off or in the sessions that it lists;
+- `sentence_id`: one sentence, said until a cut-off or in the places that it lists, each a session and a position;
 - `line_id`: one line of one turn, which means nothing, or something else, in another place;
 - `citation_id`: that a shared memory drawn from a sentence was deleted, though the sentence stays;
 - a memory's id: that memory, forgotten by the request that it lists;
@@ -24,6 +24,8 @@ from slowwave.text.sentences import normalise, own_sentences, sentences
 
 SENTENCE = "sentence."
 REVOKED = "revoked"
+LOST = "lost"
+"""In a sentence's tombstone: a restore lost its session, which could come back under any id if it had none."""
 Span = tuple[datetime, datetime]
 
 
@@ -113,12 +115,12 @@ class TombstoneSet:
         turn: Turn,
         *,
         stored: Collection[str] = (),
-        again: bool = False,
+        follows: int = 0,
     ) -> Turn:
         """Return the turn with its forgotten sentences blanked. Other sentences keep their place.
 
-        `stored` names tombstones newer than the turn's intake, which apply whatever its date. With `again`, the
-        turn is known to follow all that its session held, so the session's own tombstones do not count against it.
+        `stored` names tombstones newer than the turn's intake, which apply whatever its date. The turn is known
+        to come after the first `follows` turns of its session, so it is no copy of those.
         """
         if partition not in self._with_sentences:
             return turn
@@ -128,16 +130,27 @@ class TombstoneSet:
                 if turn.author is Author.TOOL:
                     return blanked(turn)
                 text = text[:start] + " " * (end - start) + text[end:]
-        own = None if again else ids.session(session.scope.tenant, str(session.user), session.id)
+        own = ids.session(session.scope.tenant, str(session.user), session.id)
         for start, end, sentence in (
             () if turn.author is Author.TOOL else {*sentences(text), *own_sentences(turn.text)}
         ):
             tombstone = self.tombstones.get(sentence_id(ids, partition, sentence))
             if tombstone and (
-                own in tombstone.hashes or _covers(tombstone, turn.at) or tombstone.id in stored
+                _may_be_copy(tombstone, own, session.anonymous, follows)
+                or _covers(tombstone, turn.at)
+                or tombstone.id in stored
             ):
                 text = text[:start] + " " * (end - start) + text[end:]
         return turn if text == turn.text else turn.model_copy(update={"text": text, "forgotten": True})
+
+
+def _may_be_copy(tombstone: Tombstone, session: str, anonymous: bool, follows: int) -> bool:
+    """Return whether a turn may be the very one that a sentence was forgotten from. Format 1 kept no positions."""
+    places = (place.partition(".") for place in tombstone.hashes)
+    return any(
+        (id == LOST and anonymous) or (id == session and int(position or follows) >= follows)
+        for id, _, position in places
+    )
 
 
 def _covers(tombstone: Tombstone, at: datetime | None) -> bool:

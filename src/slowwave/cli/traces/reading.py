@@ -112,6 +112,11 @@ def finish(pulled: Pulled, *, failed: bool = False) -> None:
             f"{plural(pulled.busy_files, 'file')} changed too recently to count as finished. "
             "Run again in a few minutes, or name the files themselves."
         )
+    if pulled.silenced:
+        warn(
+            f"{plural(pulled.silenced, 'turn was', 'turns were')} not stored, as maybe said during a pause or "
+            "before an erasure. A turn with a later time of its own is stored."
+        )
     if pulled.unowned:
         warn(
             f"{plural(pulled.unowned, 'session')} named no user or no tenant, and will wait. "

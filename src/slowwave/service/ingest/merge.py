@@ -48,6 +48,7 @@ class Merge:
         partitions = {each for blank in blanks for each in (blank.partition, uow.ids.tenant(blank.tenant))}
         self._tombstones = TombstoneSet(uow, partitions, ids)
         self._silenced: dict[str, Tombstone] = {}
+        self._silenced_turns = 0
         self.changed: set[str] = set()
         self._reported: set[str] = set()
         self._holders = self._find_holders(reports, partitions)
@@ -71,7 +72,12 @@ class Merge:
         for tombstone in self._silenced.values():
             uow.tombstones.put(tombstone)
         unowned = sum(self.progress[id].user is None for id in self.changed - self._adopted)
-        return Intake(stored=len(self.changed), unchanged=len(self._reported - self.changed), unowned=unowned)
+        return Intake(
+            stored=len(self.changed),
+            unchanged=len(self._reported - self.changed),
+            unowned=unowned,
+            silenced=self._silenced_turns,
+        )
 
     # Which session a report belongs to
 
@@ -212,13 +218,16 @@ class Merge:
         alignment = self._align(progress.id, progress, report)
         partitions = (progress.partition, self._uow.ids.tenant(progress.tenant))
         spans, latest = list(self._spans(progress, session, at)), self._latest(progress.id, progress)
-        follows = max((n for n, mark in enumerate(alignment.found) if mark), default=-1)
+        held = len(progress.seen)
+        last_known = max((n for n, mark in enumerate(alignment.found) if mark), default=-1)
         continues, erased = alignment.reaches_end, any(mark and mark.gone for mark in alignment.found)
         turns, silenced, silent = [], [], False
         for position, mark in alignment.new_marks().items():
             turn = session.turns[position].model_copy(update={"formerly": None})
-            inserted = mark.human and position < follows and not turn.at and alignment.is_inserted(position)
-            again = (continues and position > follows) or bool(turn.at and latest and turn.at > latest)
+            inserted = (
+                mark.human and position < last_known and not turn.at and alignment.is_inserted(position)
+            )
+            later = (continues and position > last_known) or bool(turn.at and latest and turn.at > latest)
             turn.at = (inserted and self._before_all(progress)) or session.time_of(turn)
             silent = (
                 (silent and not mark.human)
@@ -230,13 +239,14 @@ class Merge:
                 silenced.append(str(mark))
                 continue
             progress.seen.append(str(mark))
-            turns.append(self._tombstones.scrub(progress.partition, session, turn, again=again))
+            turns.append(self._tombstones.scrub(progress.partition, session, turn, follows=held * later))
             progress.scrubbed |= turns[-1] is not turn
             turns[-1].at = turn.at or (at if self._delivery.trigger else None)
             if session.anonymous:
                 self._holders[progress.partition, report.words[position]].add(progress.id)
         if silenced:
             self._silence(progress, silenced)
+            self._silenced_turns += len(silenced)
         progress.scrubbed |= bool(self._gone(progress.id))
         if turns:
             self._append(progress, session, turns, at)

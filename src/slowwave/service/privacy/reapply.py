@@ -8,7 +8,7 @@ from slowwave.records.scope import Scope
 from slowwave.records.work import Tombstone
 from slowwave.service.privacy.erase import Receipt, remove
 from slowwave.service.removal import discard, drop_session, forget_sentences
-from slowwave.service.tombstones import REVOKED, SENTENCE
+from slowwave.service.tombstones import LOST, REVOKED, SENTENCE
 from slowwave.store import UnitOfWork
 
 
@@ -26,10 +26,20 @@ def reapply(uow: UnitOfWork, tombstones: Iterable[Tombstone]) -> int:
             _revoke(uow, tombstone.id)
         elif tombstone.id.startswith(SENTENCE) and tombstone.partition in people:
             sentences[tombstone.partition].add(tombstone.id)
+    _mark_lost_sessions(uow, [tombstone for tombstone in new if tombstone.id.startswith(SENTENCE)])
     for partition, ids in sentences.items():
         forget_sentences(uow, people[partition], ids)
     _forget(uow, {tombstone.id: tombstone for tombstone in new})
     return len(new)
+
+
+def _mark_lost_sessions(uow: UnitOfWork, sentences: list[Tombstone]) -> None:
+    """Mark the forgotten sentences that were said in a session which the backup lacks."""
+    sessions = {each.id: {place.partition(".")[0] for place in each.hashes} - {LOST} for each in sentences}
+    stored = uow.sessions.many(set().union(*sessions.values())).keys()
+    for tombstone in sentences:
+        if not sessions[tombstone.id] <= stored and LOST not in tombstone.hashes:
+            uow.tombstones.put(tombstone.model_copy(update={"hashes": [*tombstone.hashes, LOST]}))
 
 
 def _missing(uow: UnitOfWork, tombstones: Iterable[Tombstone]) -> list[Tombstone]:
