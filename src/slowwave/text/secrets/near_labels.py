@@ -20,7 +20,7 @@ _MARKED_AS = {
     "key": "api_key",
     "maybe key": "api_key",
 }
-_WORDS_AFTER, _WORDS_BEFORE, _CHARACTERS = 20, 8, 400
+_WORDS_AFTER, _WORDS_BEFORE, _CHARACTERS = 30, 14, 400
 _FEWEST_IN_A_PHRASE = {"phrase": 1, "password": 4, "login": 12}
 _SIGNS = (":", "：", "=", ":=", "=>", "->", ">", "→", "-", "–", "—")
 _STOPS = (".", "?", "!", "。", "\n", "\\n")
@@ -88,7 +88,7 @@ class _Label:
     """One label, with the words around it."""
 
     def __init__(self, text: str, kind: str, span: _Span, bounds: _Span) -> None:
-        self._text, self._kind = text, kind
+        self._text, self._kind, self._label = text, kind, text[span[0] : span[1]]
         start, end = span
         if kind == "maybe password":  # Only the next few words of its line count.
             bounds = start, min(bounds[1], end + len(text[end : end + 30].partition("\n")[0]))
@@ -97,7 +97,7 @@ class _Label:
         self._after = [_EDGE, *_words(text, end, min(bounds[1], end + _CHARACTERS)), _EDGE, _EDGE]
         earlier = _words(text, max(bounds[0], start - _CHARACTERS // 2), start)
         self._before = [word for word in earlier if word.span[1] <= start][-_WORDS_BEFORE:]
-        self._has_value, self._in_capitals = False, text[span[0] : span[1]].isupper()
+        self._has_value, self._in_capitals = False, self._label.isupper()
         self._in_a_name = rest[0].startswith(("_", "-"))
         self._is_topic = self._in_a_name or self._after[1].is_in("topic")
         """The talk is of something like a "password policy"."""
@@ -111,27 +111,40 @@ class _Label:
                 break
             if len(word.text) >= 3 or word.quoted:
                 stated = self._stated_value(n) if not stops and self._is_stated(n) else None
+                if stops <= 1 and not stated and self._has_a_line_of_its_own(n):
+                    stated = word.span
                 if span := stated or self._near_value(words[:n], word, words[n + 1]):
                     stops, last_found, self._has_value = min(stops, 1), n, True
                     yield span
 
     def secrets_before(self) -> Iterator[_Span]:
+        words = [_EDGE, *self._before, _EDGE]
+        for n in range(1, len(words) - 1):
+            if span := self._near_value(words[:n], words[n], words[n + 1]):
+                yield span
+        if self._kind in ("password", "phrase") and not self._is_topic:
+            yield from self._value_used_as_label()
+
+    def _value_used_as_label(self) -> Iterator[_Span]:
+        """Find the plain words in "X as my password", and the quotation in "'X' is the password"."""
         words = [_EDGE, *self._before]
-        for n, (word, following) in enumerate(zip(words[1:], [*words[2:], _EDGE], strict=False), 1):
-            explained = following.is_in("is", "to") and len(words) - n <= 4 and not self._is_topic
-            is_code = self._kind == "pin" and _CODE.fullmatch(word.text)
-            is_quotation = self._kind == "password" and word.quoted and is_unusual(word.text)
-            if explained and (is_code or is_quotation):
-                yield word.span
-            elif (
-                following.is_in("is", "to", "filler")
-                or following.ends_clause()
-                or resemblance(word.text) > Resemblance.MIXED
-            ):
-                yield from filter(None, [self._near_value(words[:n], word, following)])
+        for n in range(max(len(words) - 4, 2), len(words) - 1):
+            if not words[n + 1].is_in("before a name"):
+                continue
+            if words[n].is_in("is", "as") and words[n - 1].quoted and is_unusual(words[n - 1].text):
+                yield words[n - 1].span
+            elif words[n].is_in("as"):
+                run = list(takewhile(_may_be_plain_value, reversed(words[:n])))
+                opener = words[n - len(run) - 1]
+                if run and (opener.is_in("with", "to") or len(run) >= 3 or len(run[0].text) >= 11):
+                    yield run[-1].span[0], run[0].span[1]
 
     def _between(self, n: int) -> list[_Word]:
-        return [word for word in self._after[1:n] if word.text != "\n" and not word.is_in("filler")]
+        """Return the words between the label and the nth, without fillers and without an aside."""
+        words = [word for word in self._after[1:n] if word.text != "\n" and not word.is_in("filler")]
+        marks = [at for at, word in enumerate(words) if word.text in (",", "(", ")", "—", "–")]
+        has_aside = len(marks) > 1 and any(word.joins() for word in words[marks[-1] + 1 :][:1])
+        return words[: marks[0]] + words[marks[-1] + 1 :] if has_aside else words
 
     def _is_stated(self, n: int) -> bool:
         """Tell whether the words between the label and the nth word make that the label's value."""
@@ -148,6 +161,16 @@ class _Label:
             is_verb or first.is_in("is", "before a name", "to")
         )
         return (is_verb or not (is_noun or self._is_topic)) and (last.joins() or changed or listing)
+
+    def _has_a_line_of_its_own(self, n: int) -> bool:
+        previous, word, following = self._after[n - 1 : n + 2]
+        alone = previous.text == "\n" and following.text in ("\n", "")
+        if not alone or self._is_topic or self._kind not in ("password", "phrase"):
+            return False
+        is_heading = word.text.istitle() and word.text.isalpha()
+        return (
+            bool(resemblance(word.text)) and not is_heading and word.text.isascii() and is_unusual(word.text)
+        )
 
     def _stated_value(self, n: int) -> _Span | None:
         previous, word, following = self._after[n - 1 : n + 2]
@@ -169,7 +192,8 @@ class _Label:
             is_setting = (assigned and self._in_capitals) or (
                 joined and word.quoted and len(word.text) >= 12 and word.text.isalpha()
             )
-            convincing = is_setting or rating > Resemblance.PLAIN or is_random(word.text)
+            least = Resemblance.MIXED if re.search("[-.]", word.text) else Resemblance.NUMBERED
+            convincing = is_setting or rating >= least or is_random(word.text)
             found = bool(rating and convincing and _KEY.fullmatch(word.text))
         elif self._kind == "maybe password":
             found = rating >= (Resemblance.PLAIN if assigned else Resemblance.NUMBERED)
@@ -182,7 +206,7 @@ class _Label:
         return word.span if found else None
 
     def _is_plain_password(self, previous: _Word, value: str, following: _Word, *, joined: bool) -> bool:
-        if value.isdigit() and len(value) > 5:
+        if len(value) > 5 and re.search(r"\d", value) and (value.isdigit() or previous.is_in("is")):
             return True
         if (
             not value.isascii()
@@ -190,14 +214,12 @@ class _Label:
             or (previous.text in ("=", ":=", "=>") and value.isidentifier())
         ):
             return False
-        if not joined:  # As in "user bob, password sunflower".
+        if not joined:  # As in "user bob, password sunflower" and "with the password sunflower".
             names_a_user = any(word.is_in("login", "account") for word in self._before[-4:-2])
-            return (
-                names_a_user
-                and not self._is_topic
-                and not self._before[-1].is_in("before a name")
-                and following.ends_clause()
-            )
+            is_pair = names_a_user and not self._before[-1].is_in("before a name")
+            is_given = any(word.is_in("with", "has") for word in self._before[-2:]) and len(value) >= 8
+            if self._is_topic or not (is_pair or is_given):
+                return False
         return following.ends_clause()
 
     def _phrase(self, n: int) -> _Span | None:
@@ -219,13 +241,17 @@ class _Label:
 
     def _near_value(self, earlier: list[_Word], word: _Word, following: _Word) -> _Span | None:
         """Judge a word that is only close to the label. Of `name:value` or `name / value`, judge the value."""
+        if self._kind == "pin":
+            return word.span if self._is_near_pin(earlier, word, following) else None
         name, sign, value = "", "", word.text
         if pair := _PAIR.fullmatch(value):
             name, sign, value = pair.groups()
         elif earlier[-1].text == "/":
             name, sign = earlier[-2].text, " / "
+        if self._is_run_together(earlier[-1], word, following):
+            return word.span
         is_prose = value.isalpha() and value[1:].islower() and not sign
-        if is_prose or self._kind == "pin" or listed(name, "technical") or not (rating := resemblance(value)):
+        if is_prose or listed(name, "technical") or not (rating := resemblance(value)):
             return None
         if self._kind in ("key", "maybe key"):
             found = (
@@ -244,6 +270,22 @@ class _Label:
             )
             found = rating >= Resemblance.NUMBERED or (is_account and not value.isdigit())
         return (word.span[1] - len(value), word.span[1]) if found and is_unusual(value) else None
+
+    def _is_run_together(self, previous: _Word, word: _Word, following: _Word) -> bool:
+        """Tell whether a long word with no usual ending stands apart, as in "the same password, tealkettle."."""
+        stands_apart = (
+            previous.text in (*_SIGNS, ",", "(", ")") or previous.is_in("filler")
+        ) and following.text in (*_STOPS, ",", ")", "")
+        is_long = re.fullmatch(r"[a-z]{10,40}(?<!s)", word.text) and _may_be_plain_value(word)
+        return self._kind == "password" and not self._is_topic and stands_apart and bool(is_long)
+
+    def _is_near_pin(self, earlier: list[_Word], word: _Word, following: _Word) -> bool:
+        """Tell whether a word is a short number that counts nothing, near a label that is not the verb "pin"."""
+        if not re.fullmatch(r"\d{4,8}", word.text) or self._is_topic or _names_a_thing(earlier):
+            return False
+        is_owned = any(w.is_in("before a name") for w in self._before[-3:])
+        is_verb = self._label in ("pin", "pins", "Pin") and not is_owned
+        return not is_verb and (following.ends_clause() or following.is_in("is", "as", "before a name"))
 
     def _least_resemblance(self, earlier: list[_Word], word: _Word, following: _Word) -> Resemblance:
         """Return how much a word in this place must look like a password to be taken for one."""
@@ -264,12 +306,17 @@ class _Label:
             or previous.is_in("is", "with")
         )
         if not introduced or not (
-            following.ends_clause() or following.is_in("is", "to", "filler", "before a name")
+            following.ends_clause() or following.is_in("is", "as", "to", "filler", "before a name")
         ):
             return Resemblance.MIXED
         return (
             Resemblance.PLAIN if after_a_sign and re.fullmatch(r"\d{6,}", word.text) else Resemblance.NUMBERED
         )
+
+
+def _may_be_plain_value(word: _Word) -> bool:
+    is_word = re.fullmatch(r"[A-Za-z][\w-]{2,}", word.text, re.ASCII) and is_unusual(word.text)
+    return bool(is_word) and not word.is_in("with", "change", "filler", "topic", "technical", "login")
 
 
 def _names_a_thing(earlier: list[_Word]) -> bool:

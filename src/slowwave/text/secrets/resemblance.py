@@ -27,6 +27,7 @@ _SHAPES = [
     (resemblance, re.compile(pattern))
     for resemblance, pattern in (
         (Resemblance.MIXED, r"(?=.*\d)(?=.*[A-Z])[A-Za-z\d+/]{30,}=*"),  # Base64
+        (Resemblance.MIXED, r"(?=.*\d)[A-Z][a-z]+\d*(?:/[A-Za-z\d]+){2,}"),  # Bid/2026/north
         (Resemblance.NONE, r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"),  # a mail address, or a package at a version
         (Resemblance.NONE, r"@?[\w.*~:-]*(?:[/\\][\w.*@{}:-]*)+"),  # a path
         (Resemblance.NONE, r"[\w.*-]*\.[a-z]{2,5}(?:[:#]L?[\d:-]+)?"),  # a file or host
@@ -39,6 +40,10 @@ _SHAPES = [
         ),
         (Resemblance.SCRAMBLED, r"(?=.*\d)(?=.*[!@#$%^&*?+~]).{6,}"),
         (Resemblance.SCRAMBLED, r"(?=.*[A-Za-z][!@#$%&]+[A-Za-z]|[A-Z].*[@#$%&]$).{6,}"),
+        (
+            Resemblance.NUMBERED,
+            r"[A-Z]{4,}\d{2,4}|[a-z]{3,}(?:-[a-z]{3,}){3,}|[A-Z][a-z]+(?:-[A-Z][a-z]+){2,}",
+        ),
         (Resemblance.PLAIN, r"\D+|[\d\W]+|.{4,5}"),
         (
             Resemblance.PLAIN,
