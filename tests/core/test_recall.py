@@ -70,7 +70,9 @@ def test_rules_that_do_not_fit_are_counted_and_come_with_the_prompt_that_is_near
 def test_the_short_id_of_a_rule_works_in_commands(world):
     id = rule(world, "Never push to main.")
     assert id in opening(world)
-    [short] = re.findall(r"^- \[(\w{7}) said\] Never push to main\.$", opening(world, budget=79), re.MULTILINE)
+    [short] = re.findall(
+        r"^- \[(\w{7}) said\] Never push to main\.$", opening(world, budget=79), re.MULTILINE
+    )
     assert cli("why", short, "--json").json["memory"]["id"] == id
     assert cli("forget", short, "--json").json["forgotten"] == [id]
 

@@ -102,4 +102,4 @@ def test_mending_a_slip_leaves_a_settled_conflict_settled(world):
     cli("edit", new, "The platform team is now larger than it has ever been.")
     assert world.memory(old)["status"] == "superseded"
     cli("edit", new, "The office has moved upstairs.")
-    assert world.memory(old)["status"] == "active"
+    assert world.memory(old)["status"] == "retired"

@@ -3,7 +3,7 @@ from itertools import permutations
 import pytest
 
 from tests.scripted_model import DECOYS
-from tests.world import candidate, chat, texts
+from tests.world import candidate, chat, cli, texts
 
 
 @pytest.fixture
@@ -106,9 +106,10 @@ def test_a_resumed_session_costs_only_its_new_turns(world, model):
 
 
 @pytest.mark.parametrize("at", [None, "2999-01-01"])
-def test_an_undated_or_future_statement_retires_nothing(world, at):
+def test_an_undated_file_or_a_future_statement_retires_nothing(world, at):
     world.say("I live in Berlin.", at="2026-01-10")
-    world.say("I moved to Lisbon.", at=at)
+    assert cli("ingest", world.file(session := chat("I moved to Lisbon.", at=at))).status == 0
+    world.propose(candidate(session))
     assert len(world.memories()) == 2
     assert "possible conflict" in world.recall("where do I live?")["context"]
 

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from datetime import datetime
 from secrets import token_hex
 
 from slowwave.records.base import now
@@ -99,9 +100,9 @@ def forget_sentences(uow: UnitOfWork, speaker: Scope, tombstones: Collection[str
     return gone
 
 
-def drop_replies(uow: UnitOfWork, memory: Memory) -> None:
+def drop_replies(uow: UnitOfWork, memory: Memory, at: datetime) -> None:
     """Blank the replies and calls after an expired memory's turns, and delete what rests on those alone."""
-    memory.cleared_at, tenant = now(), memory.scope.tenant
+    memory.cleared_at, tenant = at, memory.scope.tenant
     uow.memories.save(memory)
     said = [piece for piece in memory.statements if piece.turn and piece.author is Author.HUMAN]
     for user, session in {(str(piece.user), piece.session or "") for piece in said}:

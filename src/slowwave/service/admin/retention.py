@@ -95,12 +95,14 @@ def run_maintenance(server: Server, caller: Caller, stop: threading.Event) -> Ma
 def clear_expired(server: Server) -> bool:
     """Take out the replies to some of the memories that have expired, and return whether there were any."""
     with server.read() as uow:
-        if not (ids := uow.memories.to_clear(now(), _AT_ONCE)):
+        if not (ids := uow.memories.to_clear(at := now(), _AT_ONCE)):
             return False
     with server.write(operator(name="upkeep"), "expire") as uow:
         for id in ids:
-            if (memory := uow.memories.get(id)) and memory.clear_at and memory.clear_at <= now():
-                drop_replies(uow, memory)
+            if (memory := uow.memories.get(id)) and memory.clear_at and memory.clear_at <= at:
+                drop_replies(uow, memory, at)
+            elif memory:
+                uow.memories.save(memory)
     rewrite_exports(server)
     return True
 
