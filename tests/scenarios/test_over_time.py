@@ -108,7 +108,8 @@ def test_a_resumed_session_costs_only_its_new_turns(world, model):
 @pytest.mark.parametrize("at", [None, "2999-01-01"])
 def test_an_undated_file_or_a_future_statement_retires_nothing(world, at):
     world.say("I live in Berlin.", at="2026-01-10")
-    assert cli("ingest", world.file(session := chat("I moved to Lisbon.", at=at))).status == 0
+    session = chat("I moved to Lisbon.", at=at)
+    assert cli("ingest", world.file(session)).status == 0
     world.propose(candidate(session))
     assert len(world.memories()) == 2
     assert "possible conflict" in world.recall("where do I live?")["context"]
