@@ -56,10 +56,21 @@ def topics():
     ]
 
 
+def reaches():
+    """Add rules in frames such as "In each repo I own, ...", so that the frame counts and not the rule's topic."""
+    rules = [text.rstrip(".") for text, tags in tagged(HERE / "labels" / "work.txt") if "instruction" in tags]
+    short, chance = [rule for rule in rules if len(rule) < 50], random.Random(0)
+    return examples("reach", ("person", "trait"), "here") + [
+        (frame.format(rule if frame[0] == "{" else rule[0].lower() + rule[1:]), reach)
+        for frame, reach in labelled(HERE / "reach.txt")
+        for rule in chance.sample(short, 8)
+    ]
+
+
 RECIPES = [
     Recipe("topic", topics, wording=1.2, fit=15),
     Recipe("instruction", partial(examples, "instruction", ("instruction",), None), wording=1, fit=20),
-    Recipe("reach", partial(examples, "reach", ("person", "trait"), "here")),
+    Recipe("reach", reaches, wording=2.2),
     Recipe("foreign", partial(examples, "foreign", ("foreign",)), embedded=(), fit=30, balanced=True),
     *(
         Recipe(name, partial(examples, name, (name,)), balanced=True)

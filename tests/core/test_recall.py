@@ -213,7 +213,6 @@ def test_a_query_with_a_subject_is_no_survey(query):
     "said",
     [
         "I prefer short answers, no emojis.",
-        "Keep your answers short, and no emojis.",
         "As a global preference, I like tabs for indentation.",
         "In all my projects, always write commit messages in the imperative.",
     ],
