@@ -35,6 +35,8 @@ _TOKEN = re.compile(
 """A quotation (as a group), a word without its closing punctuation, or a sign."""
 _REST_OF_LABEL = re.compile(r"""(?:[_-][A-Za-z_-]{1,40})?(?:(?!'s\b)["'`*\]\\]){0,3}""")
 _PAIR = re.compile(r"([\w.@-]+)([:/=])([^/]+)")
+_MEETS_POLICIES = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?=.*\d).{13,}")
+"""What strict password policies ask for. Near a password's label such a word is one, wherever it stands."""
 _KEY = re.compile(r"(?=.*[A-Za-z])[^'()\[\]{}]{8,}")
 _LONG_KEY = re.compile(r"(?![\da-f]{8}-)[\w+/=-]{20,}", re.ASCII)
 _CODE = re.compile(
@@ -290,6 +292,12 @@ class _Label:
     def _least_resemblance(self, earlier: list[_Word], word: _Word, following: _Word) -> Resemblance:
         """Return how much a word in this place must look like a password to be taken for one."""
         previous = earlier[-1]
+        if (
+            self._kind in ("password", "phrase")
+            and not self._is_topic
+            and _MEETS_POLICIES.fullmatch(word.text)
+        ):
+            return Resemblance.NUMBERED
         if self._is_topic or _names_a_thing(earlier):
             return Resemblance.SCRAMBLED
         if self._kind not in ("password", "phrase"):
