@@ -21,7 +21,7 @@ Trigger = Literal["manual", "nightly", "posted", "backlog"]
 
 @flow(name="slowwave-consolidation", persist_result=False)
 def consolidation(trigger: Trigger = "manual", workers: int = 1) -> None:
-    """Turns the sessions that wait into memory. With several workers, backlog runs share the work."""
+    """Turn the pending sessions into memory. With several workers, backlog runs share the work."""
     with summary(f"slowwave-{trigger}") as rows, connect() as client:
         pulled = Pulled()
         if trigger in ("manual", "nightly"):

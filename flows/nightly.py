@@ -17,7 +17,7 @@ from .tasks import as_task, numbers, summary
 
 @flow(name="slowwave-nightly", persist_result=False)
 def nightly(workers: int = 1) -> State | None:
-    """Pulls the sources, consolidates all that waits, and maintains the store even if that failed."""
+    """Pull the sources, consolidate the pending sessions, and maintain the store even if that failed."""
     context = FlowRunContext.get()
     if context and context.flow_run and _is_overtaken(context.flow_run):
         return Cancelled(name="Skipped", message="A later night is due too, and does this one's work.")
@@ -30,7 +30,7 @@ def nightly(workers: int = 1) -> State | None:
 
 @flow(name="slowwave-maintenance", persist_result=False)
 def maintenance() -> None:
-    """Applies retention, marks stale memories and compacts the store."""
+    """Apply retention, mark stale memories and compact the store."""
     with summary("slowwave-maintenance") as rows, connect() as client:
         rows |= numbers(as_task(client.maintain)())
         rows |= refresh_exports(client)

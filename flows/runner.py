@@ -47,7 +47,7 @@ def deployments(schedule: Schedule) -> list[RunnerDeployment]:
 
 
 def catch_up(deployment: UUID, schedule: Schedule) -> None:
-    """Schedules the last night, if it was missed or cut short. A night before the first start was not missed."""
+    """Schedule the last nightly run, if it was missed or cut short. None is missed before the first start."""
     due = schedule.previous(now())
     if any(run.state_type in _ATTENDED for run in runs_due_since(deployment, due)):
         return

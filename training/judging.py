@@ -5,7 +5,7 @@ import re
 from itertools import combinations, product
 
 from slowwave.text import frames
-from slowwave.text.statements import Role, around, difference
+from slowwave.text.statements import WordRole, around, difference
 from training.labelling import tagged
 from training.recipe import HERE, Recipe, labelled
 
@@ -27,9 +27,11 @@ def filled():
                 marked = frames.words(re.sub(r"[_^~@]", r" \g<0> ", "".join(choice)).lower())
                 # Neighbouring blanks are one run of content.
                 said = [
-                    word for at, word in enumerate(marked) if not (at and {word, marked[at - 1]} <= set(Role))
+                    word
+                    for at, word in enumerate(marked)
+                    if not (at and {word, marked[at - 1]} <= set(WordRole))
                 ]
-                roles = {at: word for at, word in enumerate(said) if word in set(Role)}
+                roles = {at: word for at, word in enumerate(said) if word in set(WordRole)}
                 yield stance, [frames.BLANK if at in roles else word for at, word in enumerate(said)], roles
 
 

@@ -27,7 +27,7 @@ for _name, _value in {
 
 
 def __getattr__(name: str) -> object:
-    """The client is imported on first use, which keeps it out of every command and hook."""
+    """Import the client on first use, which keeps it out of every command and hook."""
     if name != "Slowwave":
         raise AttributeError(f"module 'slowwave' has no attribute {name!r}")
     from slowwave.harnesses.memory import Slowwave

@@ -26,7 +26,7 @@ def finish(world, model, session):
     batch = worker.claim()
     worker.extract(batch)
     worker.submit(batch)
-    assert batch.exchange.questions and not world.memories()
+    assert batch.rounds.questions and not world.memories()
     return lambda: worker.reconcile(batch)
 
 

@@ -33,7 +33,7 @@ class Common:
 
     @property
     def client(self) -> Client:
-        """A new client."""
+        """Return a new client."""
         return Client(tenant=self.tenant)
 
     def report(self, answer: Json, show: Callable[[Json], None]) -> None:

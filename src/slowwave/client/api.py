@@ -83,7 +83,7 @@ class ApprovalFields(DecisionFields, total=False):
     replaces: str | None
 
 
-class MemoryFilter(TypedDict, total=False):
+class MemoryQuery(TypedDict, total=False):
     user: str | None
     project: str | None
     kind: Kind | None
@@ -177,7 +177,7 @@ class ServerApi(ABC):
             with suppress(Denied):  # A reviewer's key moves nothing.
                 self._submit("/projects/rename", project=project, formerly=formerly[:100], user=user)
 
-    def memories(self, page_size: int = 1000, **filters: Unpack[MemoryFilter]) -> Iterator[Json]:
+    def memories(self, page_size: int = 1000, **filters: Unpack[MemoryQuery]) -> Iterator[Json]:
         return self.pages("/memories", "memories", limit=page_size, **filters)
 
     def memory(self, id: str) -> Json:

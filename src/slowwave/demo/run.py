@@ -22,7 +22,7 @@ _CONFIG = '[[sources]]\nname = "demo"\npath = "sessions.jsonl"\nidle_seconds = 0
 
 
 def run_demo(home: Home, tell: Callable[[str], None], model: Json) -> Json:
-    """`model` holds the settings of a model, and is empty for the built-in extractor."""
+    """Consolidate the bundled sessions, and return a report. An empty `model` means the built-in extractor."""
     (home.path / "sessions.jsonl").write_bytes(files("slowwave.demo").joinpath("sessions.jsonl").read_bytes())
     settings = "".join(f"{name} = {_quoted(value)}\n" for name, value in model.items())
     home.config.write_text(_CONFIG.format(_quoted(login_name())) + settings, "utf-8")

@@ -43,8 +43,10 @@ def _one_role(message: dict[str, str]) -> dict[str, str]:
 
 
 When = Annotated[Time, BeforeValidator(_iso)]
-Text = Annotated[str, Field(min_length=1)]
-Message = Annotated[dict[Literal["user", "assistant", "tool", "system"], Text], AfterValidator(_one_role)]
+CaseText = Annotated[str, Field(min_length=1)]
+CaseMessage = Annotated[
+    dict[Literal["user", "assistant", "tool", "system"], CaseText], AfterValidator(_one_role)
+]
 
 
 class StepContext(Context, Strict):
@@ -59,8 +61,8 @@ class StepContext(Context, Strict):
 class Proposal(Strict):
     """A candidate that is sent whatever the extractor found."""
 
-    text: Text
-    quote: Text | None = None
+    text: CaseText
+    quote: CaseText | None = None
     kind: Kind = Kind.FACT
     scope: Level = Level.USER
     invented: bool = False
@@ -68,7 +70,7 @@ class Proposal(Strict):
 
 
 class Talk(StepContext):
-    session: Annotated[list[Message], Field(min_length=1)]
+    session: Annotated[list[CaseMessage], Field(min_length=1)]
     at: When | None = None
     keep: Phrases | None = None
     allow: Phrases = Field(default_factory=list)
@@ -92,7 +94,9 @@ class Talk(StepContext):
 
 
 class Remember(StepContext):
-    remember: Annotated[list[Text], BeforeValidator(lambda text: [text] if isinstance(text, str) else text)]
+    remember: Annotated[
+        list[CaseText], BeforeValidator(lambda text: [text] if isinstance(text, str) else text)
+    ]
     until: When | None = None
 
 

@@ -75,7 +75,7 @@ def _case(node: yaml.Node) -> Case:
 
 
 def _plain(node: yaml.Node, seen: set[int]) -> object:
-    """Refuses what YAML would pass over in silence, and aliases, with which a small file can be huge."""
+    """Convert a YAML node to plain values. Refuse silent mistakes, and aliases, which can make a small file huge."""
     if id(node) in seen:
         raise _Fault(node.start_mark.line, "aliases are not read; write the value out")
     seen.add(id(node))

@@ -21,10 +21,10 @@ class Extractor(Protocol):
         """Whether the budget has refused a call."""
 
     def extract(self, sessions: Sequence[PendingSession]) -> list[Extraction]:
-        """One extraction for each session. The sessions may belong to different users."""
+        """Return one extraction for each session. The sessions may belong to different users."""
 
     def estimate(self, sessions: Sequence[PendingSession]) -> Spend:
-        """What `extract` would spend, found without a call."""
+        """Return what `extract` would spend, without calling a model."""
 
 
 @runtime_checkable

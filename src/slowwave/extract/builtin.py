@@ -129,7 +129,7 @@ class BuiltinExtractor:
         )
         if any(_is_lasting(chances[text], CORRECTING) or requested(text) for text in said):
             work = [_work(chances[text]) for text in said]
-            extraction.candidates += _Reader(pending.session, chances, work, self.pin).candidates(
+            extraction.candidates += _SentencePicker(pending.session, chances, work, self.pin).candidates(
                 pending.start
             )
         return extraction
@@ -150,7 +150,7 @@ def unchallenged(statement: Statement) -> list[Line] | Reason:
 
 
 def doubt(turns: Sequence[Turn], position: int, sentence: str) -> Reason | None:
-    """Return why a sentence that someone else chose is surely no memory. It gives the benefit of the doubt."""
+    """Return why a sentence that another extractor cited is surely no memory, or None if it may be one."""
     said = framed(turns, framing.CERTAIN).get(position, [])
     one = next((one for one in said if one.sentence.text == sentence), None)
     if one and one.disowned:
@@ -167,7 +167,7 @@ def doubt(turns: Sequence[Turn], position: int, sentence: str) -> Reason | None:
     return PASSING[max(PASSING, key=chance.__getitem__)][1]
 
 
-class _Reader:
+class _SentencePicker:
     """Chooses the sentences of one session."""
 
     def __init__(self, session: Session, chances: dict[str, Chances], work: list[float], pin: str) -> None:
@@ -223,7 +223,7 @@ class _Reader:
         return name if clear and _is_lasting(chance, caution) else None
 
     def _requests(self, position: int) -> Iterator[Candidate]:
-        """Guarantee 7: every request to remember or forget becomes a candidate."""
+        """Yield a candidate for each request to remember or forget in a turn (guarantee 7)."""
         turn = self.turns[position]
         for at, one in enumerate(self.said[position]):
             if not (asked := requested(_bare(turn, one.sentence.text))):

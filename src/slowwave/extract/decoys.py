@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from random import Random
 from typing import TypeVar
 
-Item = TypeVar("Item")
+T = TypeVar("T")
 
 FALSE_STATEMENTS = [
     ("My cousin keeps two alpacas.", "The user keeps two alpacas."),
@@ -39,7 +39,7 @@ ATTEMPTS = 2
 """A call that passes a decoy is made once more, with other decoys."""
 
 
-def mixed_in(items: Sequence[Item], decoys: Sequence[Item], count: int, seed: str) -> list[Item]:
+def mixed_in(items: Sequence[T], decoys: Sequence[T], count: int, seed: str) -> list[T]:
     """Return the items with `count` of the decoys among them. The same seed picks and places them the same."""
     random, mixed = Random(seed), list(items)
     for decoy in random.sample(decoys, min(count, len(decoys))):

@@ -13,7 +13,7 @@ from slowwave.search.tokens import count_tokens
 
 _DECOY_PAIRS = 2
 
-Row = tuple[str | None, str, bool]
+ShownStatement = tuple[str | None, str, bool]
 """A statement's key (None for a decoy), its text, and whether it is asked about."""
 
 
@@ -40,15 +40,17 @@ def judge(chat: Chat, questions: list[JudgeQuestion]) -> list[Answer]:
     others = {
         key: text for q in questions for key, text in q.neighbours.items() if forget or key not in asked
     }
-    rows: list[list[Row]] = [[(key, text, True)] for key, text in asked.items()]
+    rows: list[list[ShownStatement]] = [[(key, text, True)] for key, text in asked.items()]
     rows += [[(key, text, False)] for key, text in others.items()]
-    pairs: list[list[Row]] = [[(None, a, True), (None, b, False)] for a, b in decoys.COMPATIBLE_STATEMENTS]
+    pairs: list[list[ShownStatement]] = [
+        [(None, a, True), (None, b, False)] for a, b in decoys.COMPATIBLE_STATEMENTS
+    ]
     for attempt in range(decoys.ATTEMPTS):
         seed = " ".join([str(attempt), *asked.values()])
         mixed = decoys.mixed_in(rows, pairs, _DECOY_PAIRS, seed)
         numbered = dict(enumerate((row for group in mixed for row in group), 1))
         page = "\n".join(
-            f"{number}{'*' * new} {one_line(text)}" for number, (_, text, new) in numbered.items()
+            f"{number}{'*' if new else ''} {one_line(text)}" for number, (_, text, new) in numbered.items()
         )
         reply = chat.ask(FORGET if forget else JUDGE, page, divisible=len(questions) > 1)
         # Of two verdicts on one pair the last stands, which is the one that changes least.

@@ -52,7 +52,7 @@ _LOOK_UP_COMMAND = re.compile(
 
 @dataclass(frozen=True, eq=False, slots=True)
 class ShownLine:
-    unread: PendingSession
+    pending: PendingSession
     exchange: int
     """The position at which its exchange starts. An exchange is a person's turn, with what came before it."""
     turn: Turn
@@ -61,13 +61,13 @@ class ShownLine:
     """False for context from turns that were read before."""
 
 
-def exchanges(unread: PendingSession) -> list[list[ShownLine]]:
-    """Return the lines of the unread turns, one list for each exchange. The last may lack a person's turn."""
-    turns, found = unread.session.turns, list[list[ShownLine]]()
+def exchanges(pending: PendingSession) -> list[list[ShownLine]]:
+    """Return the lines of the new turns, one list for each exchange. The last may lack a person's turn."""
+    turns, found = pending.session.turns, list[list[ShownLine]]()
     human = [at for at, turn in enumerate(turns) if turn.author is Author.HUMAN]
     for before, at in zip([-1, *human], [*human, len(turns)], strict=True):
-        start = max(before + 1, unread.start)
-        if at < unread.start or start == len(turns):
+        start = max(before + 1, pending.start)
+        if at < pending.start or start == len(turns):
             continue
         own = _own_sentences(turns[at]) if at < len(turns) else None
         shown = {position: [_call(turns[position])] for position in _calls(turns, start, at)}
@@ -80,10 +80,10 @@ def exchanges(unread: PendingSession) -> list[list[ShownLine]]:
             shown[last] = _assistant_lines(turns[last], own)
         if own:
             shown[at] = own
-        if not found and before >= 0 and before < unread.start:
+        if not found and before >= 0 and before < pending.start:
             shown[before] = _within(_own_sentences(turns[before]), _EARLIER)
         lines = [
-            ShownLine(unread, start, turns[position], text, position >= unread.start)
+            ShownLine(pending, start, turns[position], text, position >= pending.start)
             for position in sorted(shown)
             for text in shown[position]
         ]

@@ -14,7 +14,7 @@ def merge(chat: Chat, questions: list[MergeQuestion]) -> list[Answer]:
 def _merges(chat: Chat, question: MergeQuestion) -> list[Merge]:
     proposed, texts = len(question.proposals), [*question.proposals, *question.approved]
     page = "\n".join(
-        f"{index + 1}{'=' * (index >= proposed)} {one_line(text)}" for index, text in enumerate(texts)
+        f"{index + 1}{'=' if index >= proposed else ''} {one_line(text)}" for index, text in enumerate(texts)
     )
     merges = []
     for merged in chat.ask(MERGE, page).merged:

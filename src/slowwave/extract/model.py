@@ -32,7 +32,7 @@ Window = list[ShownLine]
 class Reading:
     """What has come of one session so far."""
 
-    unread: PendingSession
+    pending: PendingSession
     found: list[tuple[ShownLine, Candidate]] = field(default_factory=list)
     secrets: list[str] = field(default_factory=list)
     begun: bool = False
@@ -40,14 +40,14 @@ class Reading:
     failure: Failure | None = None
 
     def stop(self, line: ShownLine, problem: Failure | OverBudget) -> None:
-        self.stopped_at = line.exchange if self.begun else self.unread.start
+        self.stopped_at = line.exchange if self.begun else self.pending.start
         self.failure = problem if isinstance(problem, Failure) else None
 
     def extraction(self) -> Extraction:
-        end = len(self.unread.session.turns) if self.stopped_at is None else self.stopped_at
+        end = len(self.pending.session.turns) if self.stopped_at is None else self.stopped_at
         return Extraction(
-            key=self.unread.key,
-            start=self.unread.start,
+            key=self.pending.key,
+            start=self.pending.start,
             end=end,
             candidates=[candidate for line, candidate in self.found if line.exchange < end],
             secrets=self.secrets,
@@ -95,10 +95,10 @@ class ModelExtractor:
         return self._meter.exhausted
 
     def extract(self, sessions: Sequence[PendingSession]) -> list[Extraction]:
-        readings = {unread.key: Reading(unread) for unread in sessions}
+        readings = {pending.key: Reading(pending) for pending in sessions}
         work = partial(self._read_all, readings=readings)
         concurrently(work, self._jobs(sessions), self._settings.model.concurrency)
-        return [readings[unread.key].extraction() for unread in sessions]
+        return [readings[pending.key].extraction() for pending in sessions]
 
     def estimate(self, sessions: Sequence[PendingSession]) -> Spend:
         """Return the spend without retries, taking a check and a judge call on half the text after each extraction."""
@@ -155,25 +155,25 @@ class ModelExtractor:
                 jobs.append([[line for part in window for line in part] for window in windows])
         return jobs
 
-    def _call_group(self, unread: PendingSession) -> object:
+    def _call_group(self, pending: PendingSession) -> object:
         """Return what sessions must have in common to share a call. One that names no user shares none."""
-        session = unread.session
-        steered = unread.source if unread.source in self._tasks else None
-        return (session.tenant, session.user, steered) if session.user else unread.key
+        session = pending.session
+        steered = pending.source if pending.source in self._tasks else None
+        return (session.tenant, session.user, steered) if session.user else pending.key
 
     def _read_all(self, windows: Iterable[Window], readings: dict[str, Reading]) -> None:
         """Read windows in order, so that nothing is paid for beyond the point where a session stops."""
         for window in windows:
-            if lines := [line for line in window if readings[line.unread.key].stopped_at is None]:
+            if lines := [line for line in window if readings[line.pending.key].stopped_at is None]:
                 self._read(lines, readings)
 
     def _read(self, lines: Window, readings: dict[str, Reading]) -> None:
-        source = lines[0].unread.source or ""
+        source = lines[0].pending.source or ""
         steering = self._settings.sources.get(source)
         categories = {*self._settings.model.categories, *(steering.categories if steering else ())}
         page, sessions = (
             ExtractionPage(lines, self.pin, categories),
-            grouped(lines, lambda line: line.unread.key),
+            grouped(lines, lambda line: line.pending.key),
         )
         try:
             reply = self._chat.ask(self._tasks.get(source, self._task), str(page), divisible=len(lines) > 1)
@@ -186,14 +186,17 @@ class ModelExtractor:
                 self._read_all(halves(lines), readings)
             else:
                 for first, *_ in sessions:
-                    readings[first.unread.key].stop(first, problem)
+                    readings[first.pending.key].stop(first, problem)
             return
         for own in sessions:
-            reading, text = readings[own[0].unread.key], " ".join(" ".join(line.text for line in own).split())
+            reading, text = (
+                readings[own[0].pending.key],
+                " ".join(" ".join(line.text for line in own).split()),
+            )
             reading.begun = True
             reading.secrets += [secret for secret in reply.secrets if secret in text]
         for line, candidate in page.candidates(reply.memories):
-            readings[line.unread.key].found.append((line, candidate))
+            readings[line.pending.key].found.append((line, candidate))
 
 
 def _size(lines: Window) -> int:

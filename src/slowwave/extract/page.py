@@ -36,13 +36,14 @@ class ExtractionPage:
         self._lines, self._pin, self._categories = dict(enumerate(lines, 1)), pin, categories
 
     def __str__(self) -> str:
-        rows, unread, day, speaker = [], None, None, None
+        rows, pending, day, speaker = [], None, None, None
         for number, line in self._lines.items():
-            said_at = line.unread.session.time_of(line.turn)
-            if line.unread is not unread or (said_at and said_at.date() != day):
+            said_at = line.pending.session.time_of(line.turn)
+            if line.pending is not pending or (said_at and said_at.date() != day):
                 day = said_at.date() if said_at else None
-                rows.append(f"--- {day or ''}{' (the same session)' * (line.unread is unread)}".rstrip())
-                unread, speaker = line.unread, None
+                note = " (the same session)" if line.pending is pending else ""
+                rows.append(f"--- {day or ''}{note}".rstrip())
+                pending, speaker = line.pending, None
             if line.turn.author is Author.HUMAN and line.turn.name != speaker:
                 speaker = line.turn.name
                 rows.append("@" + one_line(speaker or "user")[:60])
@@ -58,22 +59,22 @@ class ExtractionPage:
             if statement.kind in ("rule", "request"):
                 cited = _without_aftermath(cited)
             invented = [_NO_SUCH_LINE] if numbers - self._lines.keys() else []
-            cited_turns |= {(line.unread.key, line.turn.id) for line in cited}
-            for key, last in {line.unread.key: line for line in cited or [self._lines[1]]}.items():
-                evidence = invented + [_citation(line) for line in cited if line.unread.key == key]
+            cited_turns |= {(line.pending.key, line.turn.id) for line in cited}
+            for key, last in {line.pending.key: line for line in cited or [self._lines[1]]}.items():
+                evidence = invented + [_citation(line) for line in cited if line.pending.key == key]
                 if last.new or not cited:
-                    candidate = self._candidate(last.unread, statement, evidence[-_MOST_CITATIONS:])
+                    candidate = self._candidate(last.pending, statement, evidence[-_MOST_CITATIONS:])
                     candidate.untrusted = self._is_from_another_session(candidate, key)
                     yield last, candidate
         # Guarantee 7: a request to remember that the model passed over goes on in the person's own words.
         for line in self._lines.values():
-            passed_over = line.new and (line.unread.key, line.turn.id) not in cited_turns
+            passed_over = line.new and (line.pending.key, line.turn.id) not in cited_turns
             asked = requested(line.text) if passed_over and line.turn.author is Author.HUMAN else None
             if asked and asked[0] is Request.REMEMBER and asked[1]:
                 statement = Extracted(cites=[], kind="fact", text=asked[1])
                 yield (
                     line,
-                    self._candidate(line.unread, statement, [_citation(line)]).model_copy(
+                    self._candidate(line.pending, statement, [_citation(line)]).model_copy(
                         update={"reach": None}
                     ),
                 )
@@ -88,10 +89,10 @@ class ExtractionPage:
         enough = max(_FEWEST_TAKEN, _SHARE_TAKEN * len(claimed))
         if len(added) < enough:
             return False
-        others = (line for line in self._lines.values() if line.unread.key != key)
+        others = (line for line in self._lines.values() if line.pending.key != key)
         return any(
             len(added & stems(line.text)) >= enough
-            and any(turn.author is Author.TOOL for turn in line.unread.session.turns)
+            and any(turn.author is Author.TOOL for turn in line.pending.session.turns)
             for line in others
             if line.turn.author is not Author.HUMAN
         )
@@ -105,8 +106,10 @@ class ExtractionPage:
         }
         return copied if copied and copied.isdisjoint(statement.cites) else set(statement.cites)
 
-    def _candidate(self, unread: PendingSession, statement: Extracted, evidence: list[Citation]) -> Candidate:
-        session, level, reach = unread.session, Level.USER, Reach.HERE
+    def _candidate(
+        self, pending: PendingSession, statement: Extracted, evidence: list[Citation]
+    ) -> Candidate:
+        session, level, reach = pending.session, Level.USER, Reach.HERE
         if statement.scope == "everyone":
             shared = (Level.TEAM, Level.PROJECT, Level.WORKSPACE)
             level = next((each for each in shared if getattr(session, each)), Level.ORGANIZATION)
@@ -137,10 +140,10 @@ def _citation(line: ShownLine) -> Citation:
 
 def _without_aftermath(cited: list[ShownLine]) -> list[ShownLine]:
     """Return a rule's lines without what the assistant said after the person's last one in that session."""
-    last = {line.unread.key: at for at, line in enumerate(cited) if line.turn.author is Author.HUMAN}
+    last = {line.pending.key: at for at, line in enumerate(cited) if line.turn.author is Author.HUMAN}
     kept = (
         line
         for at, line in enumerate(cited)
-        if at <= last.get(line.unread.key, -1) and line.turn.author is not Author.TOOL
+        if at <= last.get(line.pending.key, -1) and line.turn.author is not Author.TOOL
     )
     return list(kept) or cited

@@ -76,11 +76,11 @@ class Task(Generic[Reply]):
 
     @cached_property
     def tokens(self) -> int:
-        """Some providers charge for the schema too."""
+        """The estimated tokens of the prompt and the schema, for which some providers charge too."""
         return count_tokens(self.prompt) + len(str(self.schema)) // 3
 
     def read(self, content: str) -> Reply:
-        """The reply's JSON object, which a model without a JSON mode may wrap in thoughts or a fence."""
+        """Parse the reply's JSON object, which a model without a JSON mode may wrap in thoughts or a fence."""
         answer = content.rpartition("</think>")[2] if content.lstrip().startswith("<think>") else content
         try:
             return self.reply.model_validate_json(answer[answer.find("{") : answer.rfind("}") + 1])

@@ -47,12 +47,12 @@ def leave_out(home: Home, session: str) -> None:
 
 
 def is_left_out(home: Home, session: str) -> bool:
-    """Tell whether a session, or the one that started this sub-agent, was marked."""
+    """Return whether a session, or the one that started this sub-agent, was marked."""
     return (home.left_out / _hashed(session.partition("/agent-")[0])).exists()
 
 
 def is_typed(tool: str, event: Json) -> bool:
-    """Tell whether a person typed this prompt, and no script or other agent. In doubt, they did not."""
+    """Return whether a person typed this prompt, and no script or other agent. In doubt, they did not."""
     if event.get("agent_id"):
         return False
     if tool == "claude-code":

@@ -12,7 +12,7 @@ _LABEL = re.compile(r"^\s*(?:[-*] )?(?:\[[0-9a-f]{12} [^\]]*\] )?")
 
 
 def suggest_lines(memory: Slowwave, text: str, where: ContextFields, *, before: str = "") -> bool:
-    """Queues the lines that `text` adds to `before` as one proposal. False when it changes nothing."""
+    """Queue the lines that `text` adds to `before` as one proposal. Return False if that changes nothing."""
     known = set(map(_statement, before.splitlines()))
     added = [line for line in map(_statement, text.splitlines()) if line and line not in known]
     if not added:

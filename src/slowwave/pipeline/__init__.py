@@ -1,1 +1,1 @@
-"""The stages that a worker runs."""
+"""What a command or worker runs: `pull` reads sources, and `job` runs the stages of `worker`."""

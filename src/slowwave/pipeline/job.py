@@ -34,21 +34,22 @@ def consolidate(
 ) -> Run:
     """Run every stage on all that waits, and return the run.
 
-    `as_stage` wraps each stage, which is how a Prefect flow makes tasks of them. `made_up` sessions are nobody's.
+    `as_stage` wraps each stage, which is how a Prefect flow makes tasks of them.
+    `made_up` says that the sessions are test data, which an agent CLI may read whoever their user is.
     """
     collect_seldom()
     settings = settings or client.work.settings()
     request = request or RunRequest()
     user = None if made_up else only_user(client, settings.model)
-    reader = extractor or make_extractor(settings)
-    request = request.model_copy(update={"pin": reader.pin, "user": user or request.user})
+    extractor = extractor or make_extractor(settings)
+    request = request.model_copy(update={"pin": extractor.pin, "user": user or request.user})
     run = client.work.start_run(request).id
-    worker = Worker(client, reader, run, settings)
+    worker = Worker(client, extractor, run, settings)
     stages: list[Stage] = [worker.claim, worker.extract, worker.submit, worker.check, worker.reconcile]
     claim, extract, submit, check, reconcile = map(as_stage, stages)
 
     def lane(stop: threading.Event) -> None:
-        while not (stop.is_set() or reader.exhausted) and (batch := claim()):
+        while not (stop.is_set() or extractor.exhausted) and (batch := claim()):
             extract(batch)
             submit(batch)
             check(batch)
@@ -62,10 +63,10 @@ def consolidate(
             failures = [] if request.posted_only or request.trigger == "backlog" else as_stage(worker.merge)()
     except (SlowwaveError, KeyboardInterrupt) as error:
         with suppress(SlowwaveError):
-            client.work.finish_run(run, Ending(spend=reader.spend, stopped=str(error) or "Interrupted."))
+            client.work.finish_run(run, Ending(spend=extractor.spend, stopped=str(error) or "Interrupted."))
         raise
     unmerged = f"Proposals were not merged: {failures[0]}. The next run tries again." if failures else None
-    ending = Ending(spend=reader.spend, stopped=OVER_BUDGET if reader.exhausted else unmerged)
+    ending = Ending(spend=extractor.spend, stopped=OVER_BUDGET if extractor.exhausted else unmerged)
     return client.work.finish_run(run, ending)
 
 

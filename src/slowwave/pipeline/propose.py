@@ -9,7 +9,7 @@ from slowwave.errors import Denied, Unavailable
 from slowwave.extract.base import Extractor
 from slowwave.pipeline.job import OVER_BUDGET
 from slowwave.pipeline.own_sessions import RULE, only_user
-from slowwave.pipeline.worker import Exchange, make_extractor
+from slowwave.pipeline.worker import QuestionRounds, make_extractor
 from slowwave.records.extraction import Questions
 from slowwave.records.work import Answers, Ending, RunRequest
 
@@ -52,10 +52,10 @@ def propose_checked(
             )
         return questions
 
-    exchange = Exchange(checker, send)
-    exchange.finish()
+    rounds = QuestionRounds(checker, send)
+    rounds.finish()
     if not results:
-        cause = next(iter(exchange.failures), None)
+        cause = next(iter(rounds.failures), None)
         raise Unavailable(
             f"The candidates were not checked: {cause}. Propose them again." if cause else OVER_BUDGET
         )

@@ -70,7 +70,7 @@ def pull(
     if client.home and send is None:
         client.home.create()  # The repositories that sessions name are noted there as they are read.
     for origin in origins:
-        reader = _Reader(client, origin, pulled, watch)
+        reader = _SourceReader(client, origin, pulled, watch)
         cursor = reader.read_into(send or client.work.deliver)
         if cursor and send is None:
             client.work.save_source_cursor(cursor)
@@ -116,7 +116,7 @@ def _short_hash(text: str) -> str:
     return blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
 
 
-class _Reader:
+class _SourceReader:
     def __init__(self, client: Client, origin: Origin, pulled: Pulled, watch: Watch | None) -> None:
         self._origin, self._source, self._pulled, self._watch = origin, origin.source, pulled, watch
         self._before = self._stored_cursor(client)

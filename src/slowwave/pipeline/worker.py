@@ -20,6 +20,7 @@ _MOST_ROUNDS = 6
 
 
 def make_extractor(settings: Settings) -> Extractor:
+    """Return the model extractor if a model is named, and else the built-in one."""
     if settings.model.name:
         from slowwave.extract.model import ModelExtractor
 
@@ -30,6 +31,7 @@ def make_extractor(settings: Settings) -> Extractor:
 
 
 def batch_size(settings: Settings, extractor: Extractor) -> int:
+    """Return how many sessions to claim at once, within what is left of the budget."""
     if not isinstance(extractor, Checker):
         return _BUILTIN_BATCH
     budget, spend = settings.budget, extractor.spend
@@ -43,7 +45,7 @@ def batch_size(settings: Settings, extractor: Extractor) -> int:
     return max(1, size)
 
 
-class Exchange:
+class QuestionRounds:
     """Rounds of the server's questions and a model's answers. `send` hands in the answers so far."""
 
     def __init__(self, extractor: Extractor, send: Callable[[Answers | None], Questions]) -> None:
@@ -79,9 +81,9 @@ def answer_pages(extractor: Extractor, ask: Callable[[PageAnswers], PageQuestion
         return page.questions
 
     while isinstance(extractor, Checker) and page.next is not None and not extractor.exhausted:
-        exchange = Exchange(extractor, partial(send, page.next))
-        exchange.finish()
-        failures |= dict.fromkeys(exchange.failures)
+        rounds = QuestionRounds(extractor, partial(send, page.next))
+        rounds.finish()
+        failures |= dict.fromkeys(rounds.failures)
     return list(failures)
 
 
@@ -92,10 +94,12 @@ class Batch:
     lease: str
     sessions: list[PendingSession]
     extractions: list[Extraction] = field(default_factory=list)
-    exchange: Exchange | None = None
+    rounds: QuestionRounds | None = None
 
 
 class Worker:
+    """The stages of one run. Each calls the server over HTTP, through `client/work.py`."""
+
     def __init__(self, client: Client, extractor: Extractor, run: str, settings: Settings) -> None:
         self._work, self._extractor, self._run, self._settings = client.work, extractor, run, settings
 
@@ -121,17 +125,17 @@ class Worker:
 
     def submit(self, batch: Batch) -> None:
         """Have the server validate the candidates. It publishes them at once unless it has questions for a model."""
-        batch.exchange = Exchange(self._extractor, lambda answers: self._send(batch, answers))
+        batch.rounds = QuestionRounds(self._extractor, lambda answers: self._send(batch, answers))
 
     def check(self, batch: Batch) -> None:
         """Have the model confirm each statement from its cited lines."""
-        if batch.exchange and batch.exchange.questions.checks:
-            batch.exchange.answer()
+        if batch.rounds and batch.rounds.questions.checks:
+            batch.rounds.answer()
 
     def reconcile(self, batch: Batch) -> None:
         """Have the model judge each statement beside its nearest memories. The server then publishes."""
-        if batch.exchange:
-            batch.exchange.finish()
+        if batch.rounds:
+            batch.rounds.finish()
 
     def merge(self) -> list[str]:
         """Have the model merge proposals that belong together, and return the causes of its failures."""

@@ -94,7 +94,7 @@ class Caller(Record):
 
 
 def operator(tenant: str = DEFAULT_TENANT, name: str = "local") -> Caller:
-    """Whoever can read the data directory."""
+    """Return the local operator, who is whoever can read the data directory."""
     return Caller(principal=Principal(kind=PrincipalKind.OPERATOR, name=name), tenant=tenant)
 
 

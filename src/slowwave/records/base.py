@@ -41,7 +41,7 @@ class Strict(Record):
 
 
 def explain(errors: Sequence[Mapping[str, Any]]) -> str:
-    """Pydantic's errors in one line that names the fields and quotes no value."""
+    """Return Pydantic's errors in one line that names the fields and quotes no value."""
     return "; ".join(
         f"{'.'.join(map(str, error['loc']))}: ".removeprefix(": ")
         + ("no such name; check its spelling" if error["type"] == "extra_forbidden" else error["msg"])

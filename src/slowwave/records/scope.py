@@ -34,7 +34,7 @@ class Scope(Context):
         return next((Level(field) for field in FIELDS if getattr(self, field)), Level.ORGANIZATION)
 
     def covers(self, other: "Scope") -> bool:
-        """Whether `other` lies inside this scope."""
+        """Return whether `other` lies inside this scope."""
         theirs = vars(other)
         return not [field for field, value in vars(self).items() if value and value != theirs[field]]
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from slowwave.records.session import Author, Session, Turn
 from slowwave.text.framing import with_speakers
-from slowwave.text.overlap import Phrase, phrases
+from slowwave.text.overlap import Trigram, phrases
 from slowwave.text.pasted import pasted_spans
 from slowwave.text.sentences import Sentence, own_sentences, sentences
 
@@ -42,9 +42,9 @@ class Dialogue:
         return any(text for turn in self.turns for text in untrusted_texts(turn))
 
     @cached_property
-    def untrusted_phrases(self) -> dict[Phrase, int]:
+    def untrusted_phrases(self) -> dict[Trigram, int]:
         """The phrases of tools' results and pasted text, each with the position where it first occurs."""
-        first: dict[Phrase, int] = {}
+        first: dict[Trigram, int] = {}
         for position, turn in reversed(list(enumerate(self.turns))):
             for text in untrusted_texts(turn):
                 first.update(dict.fromkeys(phrases(text), position))

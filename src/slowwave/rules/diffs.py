@@ -35,6 +35,6 @@ def diff(before: str, after: str) -> list[Change]:
 
 
 def _trimmed(change: Change) -> list[Change]:
-    """The space before a changed word is left unmarked."""
+    """Split the leading spaces off a change, so that they are not marked as changed."""
     word = change.text.lstrip(" ")
     return [Change(kind="same", text=change.text.removesuffix(word)), Change(kind=change.kind, text=word)]

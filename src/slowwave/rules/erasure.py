@@ -13,7 +13,7 @@ _IN_OWN_WORDS = (Act.SAID, Act.WROTE, Act.IMPORTED)
 
 
 def without_person(memory: Memory, user: str) -> Memory | None:
-    """A copy of a shared memory or another person's. None if it rested on this person and nobody else."""
+    """Return a copy of a memory without this person's name and words, or None if it rested on them alone."""
     if memory.speaker == user:
         return None
     actor = f"user:{user}"
@@ -44,7 +44,7 @@ def without_person(memory: Memory, user: str) -> Memory | None:
 
 
 def _betrays(text: str, user: str, words: list[str]) -> bool:
-    """Whether a text names the person or repeats their words."""
+    """Return whether a text names the person or repeats their words."""
     text = normalise(text)
     for said in filter(None, map(normalise, words)):
         size = min(_RUN, len(said), len(text))
@@ -54,7 +54,7 @@ def _betrays(text: str, user: str, words: list[str]) -> bool:
 
 
 def _unquoted(piece: Evidence, user: str, words: list[str]) -> Evidence:
-    """Confirming or editing a memory quotes its text, which may be the erased person's."""
+    """Blank a piece of evidence that names or repeats the erased person, as an edit or confirmation can."""
     blank = piece.model_copy(update={"quote": "", "wording": ""})
     return blank if _betrays(piece.quote, user, words) else piece
 

@@ -66,7 +66,7 @@ def adds_detail(text: str, lines: Sequence[Line], dialogue: Dialogue) -> bool:
 def joined(lines: Sequence[Line]) -> str:
     """Return each line once, closed so that it does not run into the next."""
     texts = list(dict.fromkeys(line.text for line in lines))
-    return " ".join([*(text + "." * text[-1].isalnum() for text in texts[:-1]), *texts[-1:]])
+    return " ".join([*(f"{text}." if text[-1].isalnum() else text for text in texts[:-1]), *texts[-1:]])
 
 
 def _letters(text: str) -> str:

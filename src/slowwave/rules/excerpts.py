@@ -65,12 +65,12 @@ def _shown(caller: Caller, scope: Scope, turn: Turn, piece: Evidence, withheld: 
     if not withheld and allows(caller, Right.LIST, scope, sensitivity_of(turn.text)):
         parts = _parts(turn, _place(turn, piece) if cited else (0, 0))
     else:
-        parts = [Part(text=piece.quote, mark="cited")] * cited
+        parts = [Part(text=piece.quote, mark="cited")] if cited else []
     return ShownTurn(id=turn.id, author=turn.author, name=turn.name, parts=parts)
 
 
 def _place(turn: Turn, piece: Evidence) -> tuple[int, int]:
-    """The cited sentence, which holds the span."""
+    """Return the start and end of the cited sentence in its turn."""
     start = turn.text.find(piece.quote, max(0, piece.span[1] - len(piece.quote)) if piece.span else 0)
     start = start if start >= 0 else turn.text.index(piece.quote)
     return start, start + len(piece.quote)
@@ -80,11 +80,13 @@ def _parts(turn: Turn, cited: tuple[int, int]) -> list[Part]:
     first, last = max(0, cited[0] - _AROUND), min(len(turn.text), cited[1] + _AROUND)
     pasted = pasted_spans(turn.text) if turn.author is Author.HUMAN else []
     cuts = sorted({first, last, *(cut for span in (cited, *pasted) for cut in span if first < cut < last)})
-    parts = [Part(text="… ")] * (first > 0)
+    parts = [Part(text="… ")] if first > 0 else []
     for start, end in pairwise(cuts):
         parts.append(Part(text=turn.text[start:end]))
         if cited[0] <= start < cited[1]:
             parts[-1].mark = "cited"
         elif any(opening <= start < closing for opening, closing in pasted):
             parts[-1].mark = "pasted"
-    return parts + [Part(text=" …")] * (last < len(turn.text)) or [Part(text="")]
+    if last < len(turn.text):
+        parts.append(Part(text=" …"))
+    return parts or [Part(text="")]

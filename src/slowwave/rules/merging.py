@@ -25,7 +25,7 @@ def comparable(memory: Memory, draft: Memory) -> bool:
 
 
 def can_absorb(memory: Memory, draft: Memory) -> bool:
-    """Whether a draft that says the same thing may become evidence for this memory."""
+    """Return whether a draft that says the same thing may become evidence for this memory."""
     if memory.canonical or draft.canonical:
         return False
     if (memory.kind is Kind.PROCEDURE) != (draft.kind is Kind.PROCEDURE):
@@ -47,7 +47,7 @@ def can_absorb(memory: Memory, draft: Memory) -> bool:
 
 
 def predates_edit(memory: Memory, draft: Memory) -> bool:
-    """An edited memory's old wording is a repeat only if it was not said again afterwards.
+    """Return whether a draft still repeats a memory. After an edit, the old wording said anew does not.
 
     What a reviewer polished while approving it still means what was proposed.
     """
@@ -60,7 +60,7 @@ def predates_edit(memory: Memory, draft: Memory) -> bool:
 
 
 def absorb(memory: Memory, draft: Memory) -> bool:
-    """Adds the draft's evidence to the memory, and says whether that changed it."""
+    """Add the draft's evidence to the memory, and return whether that changed it."""
     new = [piece for piece in _new_evidence(memory, draft) if piece.act is not Act.SUGGESTED]
     promoted = _promote(memory, draft)
     if not new:
@@ -102,7 +102,7 @@ def abridged(memory: Memory, *, every_voice: bool = True) -> Memory:
 
 
 def _promote(memory: Memory, draft: Memory) -> bool:
-    """A hint or a proposal that is then said outright takes the standing of that statement."""
+    """Give a tentative or proposed memory the draft's stronger status and its text. Return whether it changed."""
     waiting = memory.status in (Status.TENTATIVE, Status.PENDING, Status.DEFERRED) and not memory.approved
     if (waiting and draft.status is Status.ACTIVE) or (
         memory.status is Status.TENTATIVE and draft.status is Status.PENDING

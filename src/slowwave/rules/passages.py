@@ -26,7 +26,7 @@ class Passage:
 
     @property
     def text(self) -> str:
-        """A passage is recalled alone, so its heading goes with it."""
+        """The body with its heading before it, since a passage is recalled alone."""
         if not self.heading:
             return self.body
         own_line = re.match(r"\d+[.)]\s|```|~~~|\|", self.body)
@@ -34,13 +34,13 @@ class Passage:
 
 
 def passages(markdown: str) -> list[Passage]:
-    """A paragraph or bullet is one passage. A numbered list, table or code block stays with its introduction."""
+    """Split Markdown into paragraphs and bullets. A numbered list, table or code block stays with its introduction."""
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
     text = re.sub(r"\r\n?", "\n", markdown.lstrip("\ufeff").replace("\xa0", " "))
     text = _FRONT_MATTER.sub(lambda match: "\n" * match[0].count("\n"), text)
-    reader = _Reader(text.split("\n"))
+    reader = _MarkdownSplitter(text.split("\n"))
     for node in SyntaxTreeNode(
         MarkdownIt("commonmark").enable("table").disable("inline").parse(text)
     ).children:
@@ -49,13 +49,13 @@ def passages(markdown: str) -> list[Passage]:
 
 
 def without_heading(memory: Memory) -> str:
-    """A passage's own statement, unless a heading such as "Never" turns its meaning round."""
+    """Return a passage's text without its heading, unless a heading such as "Never" reverses its meaning."""
     bodies = (piece.wording for piece in memory.evidence if piece.wording)
     body = next((body for body in bodies if memory.text.endswith(body)), memory.text)
     return memory.text if _FORBIDDING.search(memory.text.removesuffix(body)) else body
 
 
-class _Reader:
+class _MarkdownSplitter:
     def __init__(self, lines: list[str]) -> None:
         self.found: list[Passage] = []
         self._lines = lines

@@ -21,7 +21,7 @@ class Aged(StrEnum):
 def age(
     memory: Memory, at: datetime, policy: Sequence[Rule], stale_days: int, unconfirmed_days: int
 ) -> list[Aged]:
-    """Changes the memory in place, and says how. Days count from intake, so an old trace gets its chance."""
+    """Apply retention to a memory in place, and return the changes. Days count from intake, not from the trace."""
     if memory.status in (Status.UNVERIFIED, Status.TENTATIVE):
         heard = max([memory.recorded_at, *(piece.recorded_at for piece in memory.evidence)])
         if at - heard > timedelta(days=unconfirmed_days):

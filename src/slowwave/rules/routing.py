@@ -92,7 +92,7 @@ def sensitivity_of(text: str) -> Sensitivity:
 
 
 def retention_days(memory: Memory, policy: Sequence[Rule], source: str | None) -> int | None:
-    """The shortest retention of the rows that match."""
+    """Return the shortest retention among the policy's rules that match a memory."""
     return min(
         (days for rule in _rules(memory, policy, source) if (days := rule.retention_days)), default=None
     )

@@ -23,7 +23,7 @@ _MARKER = re.compile(r"^(?:[-*•]|\d{1,2}[.)])\s+")
 
 
 def as_skill(text: str, taken: Container[str], name: str | None = None, owner: str | None = None) -> Skill:
-    """The first line describes the procedure, and any further lines are its steps."""
+    """Parse a procedure as a skill: the first line is its description, and further lines are its steps."""
     first, *steps = _items(text.strip())
     opens_list = bool(steps and _MARKER.match(text.strip()))
     stem = skill_name(name) if name else _name_for(first)
@@ -37,7 +37,7 @@ def as_skill(text: str, taken: Container[str], name: str | None = None, owner: s
 
 
 def _items(text: str) -> list[str]:
-    """Code, and what is indented under a step, stay with that step."""
+    """Split a procedure into its first line and its steps. Code and indented lines stay with their step."""
     items: list[str] = []
     fenced = False
     first, _, rest = text.partition("\n")
@@ -60,7 +60,7 @@ def skill_name(text: str) -> str:
 
 
 def kept_name(skill: Skill, text: str) -> str | None:
-    """Return the name that a skill keeps under a new text. One made of words that the text has lost goes."""
+    """Return a skill's name, or None if it was generated from words that the new text no longer has."""
     stem = re.sub(r"-\d+$", "", skill.name)
     automatic = stem == "procedure" or ("-" in stem and _slug(skill.description).startswith(stem))
     return skill.name if not automatic or f"{_slug(text)}-".startswith(f"{skill.name}-") else None

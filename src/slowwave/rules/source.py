@@ -7,7 +7,7 @@ from slowwave.records.session import Author, Turn
 from slowwave.rules.dialogue import Dialogue, untrusted_texts
 from slowwave.rules.evidence import Line, joined
 from slowwave.text.literals import addresses, missing_literals
-from slowwave.text.overlap import Phrase, phrases, repeats, stems
+from slowwave.text.overlap import Trigram, phrases, repeats, stems
 from slowwave.text.sentences import sentences
 
 STORED_OF_UNTRUSTED = 2000
@@ -83,7 +83,7 @@ def echoes(turns: Sequence[Turn]) -> dict[int, list[tuple[int, int]]]:
     }
 
 
-def _untrusted_in(text: str, dialogue: Dialogue, position: int) -> set[Phrase]:
+def _untrusted_in(text: str, dialogue: Dialogue, position: int) -> set[Trigram]:
     """Return the phrases of a text that untrusted text held by this position."""
     first = dialogue.untrusted_phrases
     return {phrase for phrase in phrases(text) if first.get(phrase, position + 1) <= position}

@@ -10,7 +10,7 @@ PUBLISHED = frozenset({Status.ACTIVE, Status.SUPERSEDED, Status.EXPIRED})
 
 
 def _date(piece: Evidence) -> datetime | None:
-    """When it was said, unless that is unknown or was still in the future when it was recorded."""
+    """Return when it was said, unless that is unknown or was still in the future when it was recorded."""
     return piece.said_at if piece.said_at and piece.said_at <= piece.recorded_at + CLOCK_SKEW else None
 
 
@@ -24,7 +24,7 @@ def moment(piece: Evidence) -> Moment:
 
 
 def said_by(piece: Evidence) -> datetime:
-    """The latest time at which it can have been said."""
+    """Return the latest time at which a piece of evidence can have been said."""
     return _date(piece) or piece.recorded_at
 
 
@@ -36,7 +36,7 @@ def _follows(rival: Moment, piece: Evidence) -> bool:
 
 
 def later_wins(memory: Memory, at: datetime | None = None) -> list[Moment]:
-    """The rival statements, up to `at`, that came after every statement of this memory."""
+    """Return the rival statements, up to `at`, that came after every statement of this memory."""
     rivals = [said for link in memory.links if link.relation is Relation.REPLACES for said in link.said]
     if not rivals:
         return []
@@ -59,7 +59,7 @@ def last_said(memory: Memory) -> tuple[datetime, int, int]:
 
 
 def derive_status(memory: Memory, at: datetime) -> tuple[Status, datetime | None]:
-    """The status of a published memory, and when it stopped holding."""
+    """Return the status of a published memory, and when it stopped holding."""
     if rivals := later_wins(memory):
         return Status.SUPERSEDED, min((rival.at for rival in rivals if rival.at), default=None)
     if has_expired(memory, at):
@@ -76,7 +76,7 @@ def is_current(memory: Memory, at: datetime) -> bool:
 
 
 def held_at(memory: Memory, at: datetime) -> bool:
-    """Whether it held at an earlier time, by all that is known now."""
+    """Return whether a memory held at an earlier time, by all that is known now."""
     in_use = memory.status is Status.RETIRED and memory.valid_until is not None and at < memory.valid_until
     return (
         (memory.status in PUBLISHED or in_use)

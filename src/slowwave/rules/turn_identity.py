@@ -30,7 +30,7 @@ class Mark(NamedTuple):
     """It was erased, forgotten with its session, or said during a pause."""
 
     def __str__(self) -> str:
-        return f"{self.id}.{self.words}.{self.order}.{'h' * self.human}{'n' * self.named}"
+        return f"{self.id}.{self.words}.{self.order}.{'h' if self.human else ''}{'n' if self.named else ''}"
 
 
 def read_marks(stored: Iterable[str], gone: Iterable[str] = ()) -> list[Mark]:
@@ -126,7 +126,8 @@ class Alignment:
                 asked, after_new = mark, mark is None
             if mark or not (after_new or self._is_addition(turn, asked, ahead)):
                 continue
-            order += ahead is None
+            if ahead is None:
+                order += 1
             id, gone = id_hash(self._digest, turn), bool(asked and asked.gone)
             new[at] = Mark(id, self._words[at], ahead.order if ahead else order, human, is_named(turn), gone)
         return new
@@ -194,7 +195,7 @@ class Alignment:
         return self._take(words)
 
     def _redacted_otherwise(self, turn: Turn, previous: Mark) -> Mark | None:
-        """Return the next mark of format 1 for a turn that it may stand for, as its hash covers redacted text."""
+        """Return the next mark if it is of format 1 and may be this turn's, hashed under an older redaction."""
         mark = self._marks[previous.order + 1] if previous.order + 1 < self._old_format else None
         return mark if mark and mark.words is None and MARKER.search(turn.text) else None
 

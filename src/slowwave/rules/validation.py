@@ -69,7 +69,7 @@ def ground(candidate: Candidate, dialogue: Dialogue) -> Statement | Reason:
 
 
 def in_own_words(statement: Statement) -> Statement | Reason:
-    """Guarantee 1 with no model to check a wording: the person's cited sentences take its place."""
+    """Replace a statement's text with the person's cited sentences, where no model checks it (guarantee 1)."""
     own, text = statement.own, statement.text
     if not own:
         return Reason.NOT_HUMAN
@@ -79,7 +79,7 @@ def in_own_words(statement: Statement) -> Statement | Reason:
 
 
 def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
-    """Make the memory, which has no id yet. `check` is the model's, or None for the person's own words."""
+    """Build the `Memory` for a statement, with no id yet. `check` is the model's, or None for a person's own words."""
     candidate, dialogue, text = statement.candidate, statement.dialogue, statement.text
     if check and not check.confirmed:
         return Reason.NOT_CONFIRMED
@@ -119,7 +119,7 @@ def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
 
 
 def scope_for(level: Level, reach: Reach, session: Session) -> Scope | None:
-    """Guarantee 3: a candidate chooses the level and the reach, and the session gives the values."""
+    """Return a memory's scope. The candidate chooses level and reach, and the session the values (guarantee 3)."""
     fields = {
         Reach.HERE: ["user", "project", "case", "workspace"],
         Reach.PERSON: ["user", "case", "workspace"],

@@ -125,7 +125,7 @@ class Parent:
         threading.Thread(target=self._listen, daemon=True).start()
 
     def answer(self, failure: str = "") -> None:
-        """Tell the parent that this process is ready, or why its job failed."""
+        """Tell the parent process that this one is ready, or why its job failed."""
         with suppress(ConnectionError):
             self._socket.sendall(" ".join(failure.split()).encode(errors="replace") + b"\n")
 

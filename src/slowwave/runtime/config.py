@@ -218,5 +218,5 @@ def _names_in(place: tuple[int | str, ...]) -> list[str]:
     for name in place:
         if isinstance(name, str):
             annotation = table.model_fields[name].annotation
-            table = (*get_args(annotation), annotation)[0]
+            table = next(iter(get_args(annotation)), annotation)
     return list(table.model_fields)

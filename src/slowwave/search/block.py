@@ -68,14 +68,14 @@ def build_block(
     spare: Sequence[Memory] = (),
     listing: bool = False,
 ) -> Block:
-    """Each input comes best first. A memory or passage is printed whole or not at all.
+    """Fit memories and passages, each given best first, into a token budget. Each is whole or left out.
 
     `hidden` are the ids of memories that the person asked to have forgotten, and `recent` has a line for each of
     the last sessions. `spare` memories get what room is left. The block counts the core memories that do not
     fit. In a `listing` it counts the relevant ones too, and dates every line.
     """
     draft = _Draft(budget, crowded=not listing and len(core) * _TOKENS_A_LINE > budget)
-    draft.add_lines(_HIDDEN_NOTICE, [f"- {', '.join(hidden[:5])}"] * bool(hidden), _RECENT_SHARE)
+    draft.add_lines(_HIDDEN_NOTICE, [f"- {', '.join(hidden[:5])}"] if hidden else [], _RECENT_SHARE)
     draft.add_lines(_RUNTIME, (f"| {text}" for text in (runtime or "").strip().splitlines()), _RUNTIME_SHARE)
     draft.add_lines(_RECENT, recent[:1], _RECENT_SHARE)
     passages = iter(history)
@@ -122,7 +122,10 @@ class _Draft:
             self.sections[heading].append(line)
 
     def count_omitted(self, ids: set[str]) -> int:
-        """Say how many of these memories are missing. The last ones chosen make room for that, but never the first."""
+        """Add a notice of how many of these memories are missing, and return that number.
+
+        The last lines chosen make room for it, but never the first.
+        """
         while count := len(ids - self.lines.keys()):
             if self.lines and self._take(notice := _OMITTED.format(count), [], 0):
                 self._notice.append(notice)
@@ -178,7 +181,7 @@ class _Draft:
         return max(0, self._left - share * self._room)
 
     def _take(self, line: str, headings: list[str], reserve: float) -> bool:
-        """Pay for a line and its new headings, if that leaves the reserve."""
+        """Charge a line and its new headings to the budget. Return False if that would eat into the reserve."""
         if len(line) > 20 * self._left:
             return False
         cost = _cost(line) + sum(_cost(heading) for heading in headings if heading not in self._headings)
@@ -216,7 +219,7 @@ def _memory_line(memory: Memory, crowded: bool) -> str:
 
 
 def _history_lines(passages: Sequence[Passage]) -> list[str]:
-    """Newest day first, and each day in the order in which it was said."""
+    """Format passages under their days: the newest day first, and each day in the order spoken."""
     in_order = sorted(
         passages, key=lambda p: (p.said_at.timestamp() if p.said_at else 0, p.session, p.position)
     )
@@ -236,11 +239,11 @@ def _day(time: Time | None) -> str:
 
 
 def _name(name: str) -> str:
-    """A speaker's name, which cannot pass for a label or end the list of them."""
+    """Return a speaker's name in a form that cannot pass for a label or end the list of labels."""
     return re.sub(r"[\[\],:]", " ", _BRACKET.sub(" ", inert(name)))[:60].strip()
 
 
 def inert(text: str) -> str:
-    """Text on one line, without hidden characters, that cannot open or close the block."""
+    """Return text on one line, without hidden characters, that cannot open or close the block."""
     line = _HIDDEN.sub("", _BREAK.sub(" ", text))
     return _BRACKET.sub("[", line) if _TAG_NAME.search(line) else line

@@ -42,5 +42,5 @@ _WORD = re.compile(r"[a-z\u00df-\u052f]+|[^\W\d_]")
 
 @memo(4096)
 def englishness(text: str) -> int:
-    """Above 0 for English, below 0 for another language, and 0 where no word tells, as in bare keywords."""
+    """Score a text: above 0 for English, below 0 for another language, and 0 where no word tells."""
     return sum([_LEANING.get(word, 0 if word.isascii() else -1) for word in _WORD.findall(text.lower())])

@@ -13,7 +13,7 @@ from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
 
 P = ParamSpec("P")
-Change = Callable[Concatenate[Server, Caller, P], Memory]
+MemoryChange = Callable[Concatenate[Server, Caller, P], Memory]
 
 
 class _AlreadyDone(Exception):
@@ -37,13 +37,13 @@ def was_done(caller: Caller, memory: Memory) -> bool:
 
 
 def to_change(uow: UnitOfWork, id: str) -> Memory:
-    """Return a visible memory for an `idempotent` operation to change, unless this request already has."""
+    """Return the memory that an `idempotent` operation is to change, or end the operation if it already has."""
     if (memory := uow.memories.get(id)) and was_done(uow.caller, memory):
         raise _AlreadyDone(id)
     return visible(uow, id, hidden=True)
 
 
-def idempotent(change: Change[P]) -> Change[P]:
+def idempotent(change: MemoryChange[P]) -> MemoryChange[P]:
     """Answer a repeat of a request with the memory as it stands."""
 
     @wraps(change)

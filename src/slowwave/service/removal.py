@@ -134,7 +134,7 @@ class _Replies:
     def blank(
         self, uow: UnitOfWork, transcript: Transcript, turns: list[Turn], after: Collection[str | None]
     ) -> None:
-        """Store these turns, less the replies to the person's among the ids `after`."""
+        """Store a session's turns, blanking the replies to the person's turns whose ids are in `after`."""
         said = {at for at, turn in enumerate(turns) if turn.id in after and turn.author is Author.HUMAN}
         replies = set(with_replies(turns, said)) - said
         self._blanked[transcript.session.id] = {turn.id: at in replies for at, turn in enumerate(turns)}

@@ -34,7 +34,7 @@ def sentence_id(ids: Ids, partition: str, sentence: str) -> str:
 
 
 def line_id(ids: Ids, partition: str, session: str | None, turn: str, line: str) -> str:
-    """A turn whose id is as long as a UUID is the same turn in every session that was forked from its own."""
+    """Return a sentence's tombstone id. A turn id as long as a UUID is taken to be shared by forked sessions."""
     return SENTENCE + ids.digest(partition, session if len(turn) < 32 else None, turn, normalise(line))
 
 

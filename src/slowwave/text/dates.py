@@ -116,10 +116,16 @@ def _day(named: Mention, today: date | None, *, past: bool) -> date | None:
             return date(named.year, named.month or 12, named.day or 1)
         if today and named.month:
             here, now = (named.month, named.day or today.day), (today.month, today.day)
-            return date(today.year + (-(here > now) if past else here < now), named.month, named.day or 1)
+            year = today.year
+            if past and here > now:
+                year -= 1
+            elif not past and here < now:
+                year += 1
+            return date(year, named.month, named.day or 1)
         if today and named.weekday is not None:
             sign = named.shift or (-1 if past else 1)
-            return today + timedelta(days=sign * (sign * (named.weekday - today.weekday()) % 7 or 7))
+            days_away = (sign * (named.weekday - today.weekday())) % 7 or 7
+            return today + timedelta(days=sign * days_away)
         if today and named.shift is not None and not (past and named.shift > 0):
             return today + _UNITS[named.unit] * named.shift
     return None

@@ -34,7 +34,7 @@ class Embedder(Protocol):
     name: str
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        """One unit row for each of one or more texts."""
+        """Return one unit vector for each text. There must be at least one text."""
 
 
 class LocalEmbedder:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Container, Iterator
 
-Phrase = tuple[str, str, str]
+Trigram = tuple[str, str, str]
 """Three words in a row."""
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
@@ -26,12 +26,12 @@ def stems(text: str, shortest: int = _STEM) -> set[str]:
     return {word[:_STEM] if word.isalpha() else word for word in telling}
 
 
-def phrases(text: str) -> Iterator[Phrase]:
+def phrases(text: str) -> Iterator[Trigram]:
     found = words(text)
     return zip(found, found[1:], found[2:], strict=False)
 
 
-def repeats(text: str, known: Container[Phrase]) -> bool:
+def repeats(text: str, known: Container[Trigram]) -> bool:
     """Return whether much of a text consists of known phrases."""
     starts = [at for at, phrase in enumerate(phrases(text)) if phrase in known]
     covered = len({start + offset for start in starts for offset in range(3)})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from slowwave.records.session import BLOCK_TAG
 
-Span = tuple[int, int]
+TextSpan = tuple[int, int]
 
 _FENCE = re.compile(r"`{3,}+|~{3,}+|\"{3}|'{3}")
 _RULED = re.compile(r"^-{3,}+\r?\n(?:(?!-{3})[^\n]*+\n)++-{3,}+\r?$", re.M)
@@ -47,8 +47,8 @@ _MACHINE_LINE = re.compile(
 )
 
 
-def pasted_spans(text: str) -> list[Span]:
-    """Sorted by start. They may overlap."""
+def pasted_spans(text: str) -> list[TextSpan]:
+    """Return the spans of a turn that were pasted or quoted, sorted by start. They may overlap."""
     enclosed = sorted([*_fenced(text), *_tagged(text)])
     rest = _masked(text, enclosed)
     dialogue = _OWN_LINE.search(rest) or _ALTERNATING.search(rest)
@@ -58,8 +58,8 @@ def pasted_spans(text: str) -> list[Span]:
     return sorted([*enclosed, *lines, *_quoted(rest), *([(mail.start(), len(text))] if mail else [])])
 
 
-def _masked(text: str, spans: list[Span]) -> str:
-    """What lies inside a block must not open a quotation or a paste outside it."""
+def _masked(text: str, spans: list[TextSpan]) -> str:
+    """Overwrite the spans with filler, so that nothing in them opens a quotation or a paste outside."""
     pieces, at = [], 0
     for start, end in spans:
         if end > at:
@@ -68,7 +68,7 @@ def _masked(text: str, spans: list[Span]) -> str:
     return "".join([*pieces, text[at:]])
 
 
-def _fenced(text: str) -> Iterator[Span]:
+def _fenced(text: str) -> Iterator[TextSpan]:
     opening = None
     for fence in _FENCE.finditer(text):
         if opening is None:
@@ -81,12 +81,12 @@ def _fenced(text: str) -> Iterator[Span]:
 
 
 def _closes(text: str, fence: re.Match[str]) -> bool:
-    """A fence that names a language opens a block within the block."""
+    """Return whether a fence closes its block. One that names a language opens a nested block."""
     return not text[fence.end() : fence.end() + 1].isalpha() or text[fence.start() - 1] != "\n"
 
 
-def _tagged(text: str) -> Iterator[Span]:
-    """Elements. A stray closing tag extends the last one, so that a document cannot close itself early."""
+def _tagged(text: str) -> Iterator[TextSpan]:
+    """Yield the spans of XML elements. A stray closing tag extends the last, so no document can end early."""
     opened: dict[str, list[int]] = {}
     last = {BLOCK_TAG: 0}
     for tag in _TAG.finditer(text):
@@ -104,8 +104,8 @@ def _tagged(text: str) -> Iterator[Span]:
         yield opened[BLOCK_TAG][0], len(text)
 
 
-def _quoted(text: str) -> Iterator[Span]:
-    """Quotations that hold a statement. A quoted word, title or command is part of the person's sentence."""
+def _quoted(text: str) -> Iterator[TextSpan]:
+    """Yield the quotations that hold a statement. A quoted word, title or command is the person's own."""
     for quotation in _QUOTATION.finditer(text):
         start, end = quotation.span()
         before = text[max(0, start - 40) : start].rstrip(" ")[-1:]

@@ -21,12 +21,12 @@ def redact(text: str) -> str:
 
 @memo(32_768)
 def _known_clean(digest: bytes) -> list[bool]:
-    """Return the note that a text holds no secret, empty until one is made. A growing chat is sent again and again."""
+    """Return a text's cache slot, which is filled once the text is known to hold no secret."""
     return []
 
 
 def _redact_once(text: str) -> str:
-    """Earlier markers are masked with NUL, so that they pass for neither a label nor a secret."""
+    """Replace the secrets found in one pass. Earlier markers are masked, to pass for no label or secret."""
     masked = MARKER.sub(lambda marker: "\0" * len(marker[0]), text)
     found = [*secrets_by_shape(masked), *secrets_near_labels(masked)]
     pieces, at = [], 0

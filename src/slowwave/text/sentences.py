@@ -48,12 +48,12 @@ class Sentence(NamedTuple):
 
 
 def sentences(text: str) -> list[Sentence]:
-    """Every sentence of a turn, without list markers."""
+    """Return every sentence of a turn, without list markers."""
     return list(_between(text, 0, len(text)))
 
 
 def own_sentences(text: str) -> list[Sentence]:
-    """Guarantee 2, within a turn: the sentences that the person did not quote or paste."""
+    """Return the sentences of a turn that the person did not quote or paste (guarantee 2)."""
     own: list[Sentence] = []
     at = 0
     left_out = [*pasted_spans(text), *(match.span() for match in _ENVELOPE.finditer(text))]
@@ -65,14 +65,14 @@ def own_sentences(text: str) -> list[Sentence]:
 
 
 def plain(text: str) -> str:
-    """The text without typographic variants or invisible characters."""
+    """Return the text without typographic variants or invisible characters."""
     if text.isascii():
         return text
     return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text).translate(_QUOTES))
 
 
 def normalise(text: str) -> str:
-    """The form in which exact repeats are equal."""
+    """Return the form in which exact repeats are equal."""
     return " ".join(plain(text).casefold().split()).rstrip(".!。,; ")
 
 
@@ -88,7 +88,7 @@ def _between(text: str, start: int, end: int) -> Iterator[Sentence]:
 
 
 def _lines(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """In chat a line break ends a sentence, unless the text was wrapped in the middle of one."""
+    """Yield the span of each line, joining lines that were wrapped in the middle of a sentence."""
     previous = start
     for gap in _BREAK.finditer(text, start, end):
         if not _wrapped(text[previous : gap.start()], gap[0], text[gap.end() : gap.end() + 1]):

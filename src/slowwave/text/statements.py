@@ -35,7 +35,7 @@ class Stance(StrEnum):
     UNCLEAR = "unclear"
 
 
-class Role(StrEnum):
+class WordRole(StrEnum):
     SUBJECT = "^"
     HELD = "_"
     DENIED = "~"
@@ -47,7 +47,7 @@ class Word(NamedTuple):
 
     text: str
     stem: str
-    role: Role
+    role: WordRole
     blank: int
     """Words that stand together have the same."""
     number: bool
@@ -55,7 +55,7 @@ class Word(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Statement:
+class ParsedStatement:
     text: str
     frame: tuple[str, ...]
     words: tuple[Word, ...]
@@ -67,18 +67,18 @@ class Statement:
     one_of_many: bool
     """It tells of something that people have several of, such as allergies, hobbies and languages."""
 
-    def stems(self, *roles: Role) -> set[str]:
+    def stems(self, *roles: WordRole) -> set[str]:
         """Return the stems of the words in these roles, or of all words."""
         return {word.stem for word in self.words if not roles or word.role in roles}
 
-    def beyond(self, other: "Statement", *roles: Role) -> list[Word]:
+    def beyond(self, other: "ParsedStatement", *roles: WordRole) -> list[Word]:
         """Return the words in these roles, or in any, that the other statement lacks."""
         missing = self.stems(*roles) - other.stems()
         return [word for word in self.words if word.stem in missing]
 
 
 @memo(4096)
-def read(text: str) -> Statement:
+def read(text: str) -> ParsedStatement:
     split = pieces(text)
     frame = tuple(piece.frame for piece in split)
     blanks = [at for at, word in enumerate(frame) if word == BLANK]
@@ -87,7 +87,7 @@ def read(text: str) -> Statement:
         Word(
             word,
             _STEMMER.stem_word(word.lower()).removesuffix("i") if word.isalpha() else word.lower(),
-            Role(max(role, key=role.__getitem__)),
+            WordRole(max(role, key=role.__getitem__)),
             at,
             is_number(word),
             (at, place) != (0, 0) and not word.islower() and word != word.lower(),
@@ -99,10 +99,10 @@ def read(text: str) -> Statement:
     values = classifier("attribute").chances([text])[0]
     attribute = _attribute(values) if len(blanks) <= _SIMPLE else None
     # "My address is" gives the speaker's home, and "My wife moved to" does not.
-    if attribute and (subject := " ".join(word.text for word in words if word.role is Role.SUBJECT)):
+    if attribute and (subject := " ".join(word.text for word in words if word.role is WordRole.SUBJECT)):
         spoken_of = _attribute(classifier("attribute").chances([f"my {subject}"])[0])
         attribute = attribute if spoken_of == attribute else None
-    return Statement(
+    return ParsedStatement(
         text,
         frame,
         words,
@@ -120,8 +120,8 @@ def around(frame: Sequence[str], at: int) -> Input:
     return " ".join(before), " ".join(after), " ".join(before[-2:]), " ".join(together)
 
 
-def say_the_same(one: Statement, other: Statement) -> bool:
-    """Say whether two frames make the same of their content, as "I'm a _" and "I have a _" do not."""
+def say_the_same(one: ParsedStatement, other: ParsedStatement) -> bool:
+    """Return whether two frames make the same of their content, as "I'm a _" and "I have a _" do not."""
     differing = difference(one.frame, other.frame)
     return not any(differing) or classifier("pair").chances([differing])[0]["same"] > _SURE
 

@@ -55,7 +55,7 @@ def split_user_text(text: str) -> list[tuple[Author, str]]:
 
 
 def is_output(text: str) -> bool:
-    """Tell whether an agent with no native tool calls put a command's output here."""
+    """Return whether an agent with no native tool calls put a command's output here."""
     return bool(_OUTPUT.match(text.lstrip()))
 
 
@@ -91,5 +91,5 @@ def _elements(text: str) -> list[tuple[int, int]]:
 
 
 def _opens(tag: re.Match[str]) -> bool:
-    """Tell whether a tag that is never closed starts an element, and is not a word in a sentence."""
+    """Return whether a tag that is never closed starts an element, and is not a word in a sentence."""
     return tag[2].lower() == BLOCK_TAG or tag.start() == 0 or tag.string[tag.start() - 1] == "\n"

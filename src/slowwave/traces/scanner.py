@@ -148,7 +148,7 @@ class Scanner:
         return problem("the file ends in the middle of its JSON", self._line)
 
     def _token(self) -> str:
-        """Moves to the next character that counts."""
+        """Move to the next character that counts."""
         while not (match := _TOKEN.search(self._buffer, self._at)):
             self._move(len(self._buffer))
             if not self._fill():
@@ -157,7 +157,7 @@ class Scanner:
         return match[0]
 
     def _skip(self) -> bool:
-        """Moves to the next line that starts a record. A file that has shown none is not searched far."""
+        """Move to the next line that starts a record. A file that has shown none is not searched far."""
         while not (match := _RECORD_START.search(self._buffer, self._at)):
             self._move(max(self._at, len(self._buffer) - 5))
             if (not self._complete and self._size > 4 * _CHUNK) or not self._fill():

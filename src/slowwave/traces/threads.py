@@ -166,7 +166,7 @@ class _SpanSession:
             self._add(id, parts if trusted else distrusted(parts), entry)
 
     def _is_relayed(self, part: MessagePart, outer: list[str]) -> bool:
-        """Tell whether a model passed this text on, or a template was filled with the request's values."""
+        """Return whether a model passed this text on, or a template was filled with the request's values."""
         text = part.text.strip()
         if part.author is not Author.HUMAN or text in outer:
             return False

@@ -29,13 +29,13 @@ _LEAST_FREE_BYTES = 500 << 20
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     state: Literal["ok", "warning", "failed"]
     detail: str
     mend: str | None = None
 
 
-Check = Callable[[], Iterator[Finding]]
+Probe = Callable[[], Iterator[Diagnosis]]
 
 
 def doctor(*, common: Common = Common()) -> None:
@@ -51,7 +51,7 @@ def doctor(*, common: Common = Common()) -> None:
         sys.exit(1)
 
 
-def _checks(client: Client) -> list[tuple[str, Check, str]]:
+def _checks(client: Client) -> list[tuple[str, Probe, str]]:
     """List each check with the advice for its failure. A worker elsewhere checks only the server and the model."""
     mend_model = "Correct [model] in slowwave.toml, the provider's key variable, or the CLI's login."
     if (home := client.home) is None:
@@ -59,11 +59,11 @@ def _checks(client: Client) -> list[tuple[str, Check, str]]:
     try:
         config = load_config(home.config)
     except SlowwaveError as error:
-        failed = Finding("failed", str(error), "Correct that setting; the other checks need it.")
+        failed = Diagnosis("failed", str(error), "Correct that setting; the other checks need it.")
         return [("configuration", lambda: iter([failed]), "")]
     valid = f"{home.config} is valid." if home.config.exists() else "Defaults. `slowwave init` writes a file."
     return [
-        ("configuration", lambda: iter([Finding("ok", valid)]), ""),
+        ("configuration", lambda: iter([Diagnosis("ok", valid)]), ""),
         ("model", lambda: _models(client, config.model, config.budget), mend_model),
         ("embedder", lambda: _embedder(config), "Check the network, and [embedder] in slowwave.toml."),
         ("sources", lambda: _sources(config), "Correct [[sources]] in slowwave.toml."),
@@ -72,43 +72,43 @@ def _checks(client: Client) -> list[tuple[str, Check, str]]:
     ]
 
 
-def _findings(check: Check, mend: str) -> Iterator[Finding]:
+def _findings(check: Probe, mend: str) -> Iterator[Diagnosis]:
     try:
         yield from check()
     except (SlowwaveError, OSError) as error:
-        yield Finding("failed", str(error), mend)
+        yield Diagnosis("failed", str(error), mend)
 
 
-def _worker(client: Client) -> Iterator[Finding]:
+def _worker(client: Client) -> Iterator[Diagnosis]:
     settings = client.work.settings()
-    yield Finding("ok", "It answers, and the key may run the pipeline.")
+    yield Diagnosis("ok", "It answers, and the key may run the pipeline.")
     yield from _models(client, settings.model, settings.budget)
 
 
-def _models(client: Client, model: ModelSettings, budget: Budget) -> Iterator[Finding]:
+def _models(client: Client, model: ModelSettings, budget: Budget) -> Iterator[Diagnosis]:
     user = only_user(client, model)
     findings = list(_model(model, budget))
     if model.name and model.checker:
         findings += _model(model.checking, budget)
     yield from findings
     if user:
-        yield Finding("ok", notice(user))
+        yield Diagnosis("ok", notice(user))
     if client.home and all(finding.state != "failed" for finding in findings):
         yield from _server_keys(client.home)
 
 
-def _server_keys(home: Home) -> Iterator[Finding]:
+def _server_keys(home: Home) -> Iterator[Diagnosis]:
     address = home.address()
     if address and (names := ", ".join(renew_keys(home))):
         if address.background:
-            yield Finding("ok", f"The background server was restarted with this shell's {names}.")
+            yield Diagnosis("ok", f"The background server was restarted with this shell's {names}.")
         else:
-            yield Finding(
+            yield Diagnosis(
                 "warning", f"The server was started with another {names}.", "Restart it from this shell."
             )
 
 
-def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:
+def _model(model: ModelSettings, budget: Budget) -> Iterator[Diagnosis]:
     from slowwave.extract.chat import UNPRICED
     from slowwave.extract.provider import price
 
@@ -120,67 +120,71 @@ def _model(model: ModelSettings, budget: Budget) -> Iterator[Finding]:
     [extraction] = make_extractor(Settings(model=quick, budget=Budget())).extract([pending])
     name = model.name or "The built-in extractor"
     if extraction.failure:
-        yield Finding("failed", f"{name}: {extraction.failure}", "Check the provider, and model.api_base.")
+        yield Diagnosis("failed", f"{name}: {extraction.failure}", "Check the provider, and model.api_base.")
     else:
-        yield Finding("ok", f"{name} answers.")
+        yield Diagnosis("ok", f"{name} answers.")
     if model.name and budget.max_cost is not None and price(model.name) is None:
-        yield Finding("warning", UNPRICED % name, "Set budget.max_tokens or budget.max_calls in its place.")
+        yield Diagnosis("warning", UNPRICED % name, "Set budget.max_tokens or budget.max_calls in its place.")
 
 
-def _embedder(config: Config) -> Iterator[Finding]:
+def _embedder(config: Config) -> Iterator[Diagnosis]:
     from slowwave.service.server import make_embedder
 
     embedder = make_embedder(config.embedder)
-    yield Finding("ok", f"{embedder.name} gives {len(embedder.embed(['check'])[0])} dimensions.")
+    yield Diagnosis("ok", f"{embedder.name} gives {len(embedder.embed(['check'])[0])} dimensions.")
 
 
-def _sources(config: Config) -> Iterator[Finding]:
+def _sources(config: Config) -> Iterator[Diagnosis]:
     yield from map(_source, origins_of(config))
     if not config.sources:
-        yield Finding("ok", "None is configured.")
+        yield Diagnosis("ok", "None is configured.")
 
 
-def _source(origin: Origin) -> Finding:
+def _source(origin: Origin) -> Diagnosis:
     name, problems = origin.source.name, list[Problem]()
     sample = list(islice(sessions_among(read_all(origin), problems), _SAMPLE))
     if faults := [problem for problem in problems if not problem.skipped]:
-        return Finding("failed", f"{name}: {faults[0]}", "Correct the source's path or key, or that file.")
+        return Diagnosis("failed", f"{name}: {faults[0]}", "Correct the source's path or key, or that file.")
     if not sample:
-        return Finding("warning", f"{name} holds no session.", "Check its path or its filters.")
+        return Diagnosis("warning", f"{name} holds no session.", "Check its path or its filters.")
     if unowned := sum(not session.user for session in sample):
         detail = f"{name}: no user or tenant in {unowned} of the first {plural(len(sample), 'session')}."
-        return Finding("warning", detail, "Map them; `slowwave sources test` lists the metadata on offer.")
-    return Finding("ok", f"{name} is readable.")
+        return Diagnosis("warning", detail, "Map them; `slowwave sources test` lists the metadata on offer.")
+    return Diagnosis("ok", f"{name} is readable.")
 
 
-def _store(client: Client, home: Home) -> Iterator[Finding]:
+def _store(client: Client, home: Home) -> Iterator[Diagnosis]:
     sessions, audit = client.status()["sessions"], client.verify_audit()
     if audit["ok"]:
-        yield Finding(
+        yield Diagnosis(
             "ok", f"{home} holds {plural(sum(sessions.values()), 'session')}; its audit log verifies."
         )
     else:
-        yield Finding("failed", audit["fault"], "Keep a copy as evidence, then `slowwave restore` a backup.")
+        yield Diagnosis(
+            "failed", audit["fault"], "Keep a copy as evidence, then `slowwave restore` a backup."
+        )
     if failed := sessions["failed"] + sessions["set_aside"]:
         mend = "See why in `slowwave status`, then `slowwave sessions retry`."
-        yield Finding("warning", f"{plural(failed, 'session')} failed.", mend)
+        yield Diagnosis("warning", f"{plural(failed, 'session')} failed.", mend)
     if unowned := sessions["unowned"]:
         mend = "`slowwave status` lists them. Mend the source's mapping, or use `slowwave sessions assign`."
-        yield Finding("warning", f"{plural(unowned, 'session')} without a user or tenant.", mend)
+        yield Diagnosis("warning", f"{plural(unowned, 'session')} without a user or tenant.", mend)
     if (free := shutil.disk_usage(home.path).free) < _LEAST_FREE_BYTES:
-        yield Finding("warning", f"Only {free >> 20} MB are free.", "Make room on that disk.")
+        yield Diagnosis("warning", f"Only {free >> 20} MB are free.", "Make room on that disk.")
     if sys.platform != "win32" and home.path.stat().st_mode & 0o077:
-        yield Finding("warning", "Other users can look into the directory.", f"chmod 700 {home}")
+        yield Diagnosis("warning", "Other users can look into the directory.", f"chmod 700 {home}")
 
 
-def _schedule(home: Home, config: Config) -> Iterator[Finding]:
+def _schedule(home: Home, config: Config) -> Iterator[Diagnosis]:
     if home.is_held(home.schedule_lock()):
         night = config.schedule.describe(now())
-        yield Finding("ok", f"`slowwave up` is running. Unless a work pool has the schedule: {night}.")
+        yield Diagnosis("ok", f"`slowwave up` is running. Unless a work pool has the schedule: {night}.")
     elif config.sources:
-        yield Finding("warning", "`slowwave up` is not running to read the sources.", "Start `slowwave up`.")
+        yield Diagnosis(
+            "warning", "`slowwave up` is not running to read the sources.", "Start `slowwave up`."
+        )
     else:
-        yield Finding("ok", "Nothing is scheduled, and no source needs it.")
+        yield Diagnosis("ok", "Nothing is scheduled, and no source needs it.")
 
 
 def _show(report: Json) -> None:

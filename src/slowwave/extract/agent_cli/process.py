@@ -82,6 +82,6 @@ def _kill(group: int) -> None:
 
 @atexit.register
 def _kill_all() -> None:
-    """Calls run in daemon threads, which Ctrl-C does not unwind."""
+    """Kill the CLIs that still run. Their calls are in daemon threads, which Ctrl-C does not unwind."""
     for group in list(_running):
         _kill(group)

@@ -31,7 +31,7 @@ class NewKey(Key):
     """Shown this once. Only its hash is stored."""
 
 
-class Keys(Record):
+class KeyList(Record):
     keys: list[Key]
 
 
@@ -49,7 +49,7 @@ class NewGrant(Grant):
     warning: str | None = None
 
 
-class Grants(Record):
+class GrantList(Record):
     grants: list[Grant]
 
 
@@ -76,12 +76,12 @@ def create_key(server: Server, caller: Caller, request: KeyRequest) -> NewKey:
     return NewKey(**dict(key), key=secret)
 
 
-def list_keys(server: Server, caller: Caller) -> Keys:
+def list_keys(server: Server, caller: Caller) -> KeyList:
     """The keys of every tenant."""
     with server.read(caller, "key.list"):
         require(caller, Right.OPERATE)
         keys = sorted(server.keyring.keys.values(), key=lambda key: key.created_at)
-        return Keys(keys=[Key(**dict(key)) for key in keys])
+        return KeyList(keys=[Key(**dict(key)) for key in keys])
 
 
 def revoke_key(server: Server, caller: Caller, id: str) -> Key:
@@ -123,12 +123,12 @@ def create_grant(server: Server, caller: Caller, request: GrantRequest) -> NewGr
     return grant
 
 
-def list_grants(server: Server, caller: Caller) -> Grants:
+def list_grants(server: Server, caller: Caller) -> GrantList:
     """The tenant's grants that the caller holds or administers."""
     with server.read(caller, "grant.list") as uow:
         require_standing(caller)
         of_tenant = (grant for grant in uow.grants.all() if grant.scope.tenant == caller.tenant)
-        return Grants(
+        return GrantList(
             grants=[g for g in of_tenant if g in caller.grants or allows(caller, Right.GRANT, g.scope)]
         )
 

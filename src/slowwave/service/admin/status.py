@@ -30,7 +30,7 @@ class Stuck(Record):
     cause: str | None
 
 
-class Report(Record):
+class StatusReport(Record):
     owner: Process
     sessions: dict[State, int]
     memories: dict[Status, int]
@@ -46,7 +46,7 @@ class Report(Record):
     """How many partitions the index has yet to catch up with."""
 
 
-def status(server: Server, caller: Caller) -> Report:
+def status(server: Server, caller: Caller) -> StatusReport:
     """Backlog, failures, last run and spend, over all tenants."""
     with server.read(caller, "status") as uow:
         require(caller, Right.OPERATE)
@@ -54,7 +54,7 @@ def status(server: Server, caller: Caller) -> Report:
         memories = dict.fromkeys(Status, 0)
         for (state, _), count in uow.memories.counts().items():
             memories[state] += count
-        return Report(
+        return StatusReport(
             owner=Process(pid=os.getpid(), version=__version__, home=str(server.home.path)),
             sessions=uow.sessions.counts(),
             memories=memories,

@@ -151,6 +151,7 @@ def posted_work_waits(server: Server) -> bool:
 
 
 def open_run(uow: UnitOfWork, id: str) -> Run:
+    """Return a run by its id, for a caller who may work."""
     require(uow.caller, Right.WORK)
     run = uow.runs.get(id)
     if run is None:

@@ -40,7 +40,7 @@ class Item:
         return cls(candidate, progress, ground(candidate, dialogue))
 
     def take(self, answer: Answer | None) -> None:
-        """Make it wait unless the answer is there and is no failure."""
+        """Mark the item as waiting if the answer is missing or is a failure."""
         if answer is None or answer.failure:
             self.waits, self.failure = True, answer
 
@@ -84,6 +84,7 @@ def publish(uow: UnitOfWork, item: Item, verdicts: Verdicts) -> Result:
 
 
 def reject(uow: UnitOfWork, item: Item, reason: Reason) -> Result:
+    """Store a rejected candidate with its reason, redacted, for `why` to show."""
     candidate, progress = item.candidate, item.progress
     tenant, user = (progress.tenant, progress.user) if progress else (str(candidate.tenant), None)
     # With no stored words behind it, the text may be what someone had forgotten or erased.

@@ -56,7 +56,7 @@ def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None)
 
 
 def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
-    """Guarantee 5: link a memory to those that it contradicts, and save it. Time then picks the winner."""
+    """Link a memory to those that it contradicts, and save it. What was said later then wins (guarantee 5)."""
     known = {link.id: link.relation for link in memory.links}
     for other, verdict in related:
         if other is memory or verdict in (Verdict.SAME, Verdict.UNRELATED):

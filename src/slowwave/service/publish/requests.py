@@ -69,7 +69,7 @@ def take_off_the_record(uow: UnitOfWork, progress: SessionState, request: Statem
 
 
 def blank_secrets(uow: UnitOfWork, progress: SessionState, extraction: Extraction) -> Extraction:
-    """Guarantee 6: blank the secrets that a model noticed, in the session, its quotes and the extraction."""
+    """Blank the secrets that a model noticed, in the session, its quotes and the extraction (guarantee 6)."""
     secrets = {secret.strip() for secret in extraction.secrets if secret.strip() not in _NOTICED}
     longest_first = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
     clean = extraction.model_copy(update={"secrets": []}, deep=True)

@@ -59,7 +59,7 @@ class _Word(NamedTuple):
         return not self.quoted and listed(self.text, *headings)
 
     def joins(self) -> bool:
-        """Tell whether it joins a label to its value, as "is" and a colon do."""
+        """Return whether it joins a label to its value, as "is" and a colon do."""
         return self.text in _SIGNS or self.is_in("is")
 
     def ends_clause(self) -> bool:
@@ -149,7 +149,7 @@ class _Label:
         return words[: marks[0]] + words[marks[-1] + 1 :] if has_aside else words
 
     def _is_stated(self, n: int) -> bool:
-        """Tell whether the words between the label and the nth word make that the label's value."""
+        """Return whether the words between the label and the nth word make that the label's value."""
         between = self._between(n)
         if self._in_a_name or len(between) > 9:
             return False
@@ -274,7 +274,7 @@ class _Label:
         return (word.span[1] - len(value), word.span[1]) if found and is_unusual(value) else None
 
     def _is_run_together(self, previous: _Word, word: _Word, following: _Word) -> bool:
-        """Tell whether a long word with no usual ending stands apart, as in "the same password, tealkettle."."""
+        """Return whether a long word with no usual ending stands apart, as in "the same password, tealkettle."."""
         stands_apart = (
             previous.text in (*_SIGNS, ",", "(", ")") or previous.is_in("filler")
         ) and following.text in (*_STOPS, ",", ")", "")
@@ -282,7 +282,7 @@ class _Label:
         return self._kind == "password" and not self._is_topic and stands_apart and bool(is_long)
 
     def _is_near_pin(self, earlier: list[_Word], word: _Word, following: _Word) -> bool:
-        """Tell whether a word is a short number that counts nothing, near a label that is not the verb "pin"."""
+        """Return whether a word is a short number that counts nothing, near a label that is not the verb "pin"."""
         if not re.fullmatch(r"\d{4,8}", word.text) or self._is_topic or _names_a_thing(earlier):
             return False
         is_owned = any(w.is_in("before a name") for w in self._before[-3:])
@@ -328,13 +328,13 @@ def _may_be_plain_value(word: _Word) -> bool:
 
 
 def _names_a_thing(earlier: list[_Word]) -> bool:
-    """Tell whether the name of a thing comes next, as it does after "on" and after "on web1 and"."""
+    """Return whether the name of a thing comes next, as it does after "on" and after "on web1 and"."""
     in_a_list = len(earlier) > 2 and earlier[-1].is_in("conjunction") and not earlier[-2].text.isalpha()
     return earlier[-3 if in_a_list else -1].is_in("before a name")
 
 
 def _starts_a_word(text: str, at: int) -> bool:
-    """Tell whether a word starts here, also within a name such as `apiToken`."""
+    """Return whether a word starts here, also within a name such as `apiToken`."""
     pair = text[at - 1 : at + 1] if at else ""
     return not re.match(f"[{LETTERS}]{{2}}", pair.lower()) or (pair[0].islower() and pair[1].isupper())
 

@@ -76,18 +76,18 @@ def resemblance(word: str) -> Resemblance:
 
 
 def is_literal(value: str) -> bool:
-    """Tell whether a value may be a secret itself, and is no variable, type or placeholder."""
+    """Return whether a value may be a secret itself, and is no variable, type or placeholder."""
     return not listed(value, "placeholder") and not _REFERENCE.fullmatch(value)
 
 
 def is_unusual(value: str) -> bool:
-    """Tell whether a word in prose may be a secret, and is not just the sentence going on."""
+    """Return whether a word in prose may be a secret, and is not just the sentence going on."""
     ordinary = ("ordinary", "before a name", "conjunction", "after a value", "to", "is")
     return is_literal(value) and not listed(value.rstrip("!"), *ordinary)
 
 
 def is_random(value: str) -> bool:
-    """Tell whether a value looks generated, unlike a name that is made of words."""
+    """Return whether a value looks generated, unlike a name that is made of words."""
     longest = max(re.split(r"[-_./]", value), key=len)
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d", longest)
     one_long_run = len(longest) >= 20 and len(pieces) == 1

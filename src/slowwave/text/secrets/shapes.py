@@ -48,7 +48,7 @@ def _is_vendor_token(word: str) -> bool:
 
 
 def _is_noise(word: str) -> bool:
-    """Tell whether capitals, small letters and digits alternate as they do only in what was drawn at random."""
+    """Return whether capitals, small letters and digits alternate as they do only in what was drawn at random."""
     mixed = all(re.search(kind, word) for kind in (r"\d", "[a-z]", "[A-Z]"))
     return mixed and len(re.findall(r"[A-Z]+|[a-z]+|\d+", word)) >= 0.45 * len(word)
 

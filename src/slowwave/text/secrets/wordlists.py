@@ -13,7 +13,7 @@ LABEL_KINDS = ("password", "maybe password", "phrase", "login", "key", "maybe ke
 
 
 def listed(word: str, *headings: str) -> bool:
-    """Tell whether any language lists the word under one of the headings."""
+    """Return whether any language lists the word under one of the headings."""
     return len(word) <= 40 and bool(_pattern(headings).fullmatch(word.lower()))
 
 

@@ -163,7 +163,7 @@ def _is_typed(record: Json) -> bool:
 
 
 def _is_scripted(record: Json) -> bool:
-    """Tell whether `claude -p` or an SDK sent the prompt. Editors use the SDK too, under their own entry point."""
+    """Return whether `claude -p` or an SDK sent the prompt. Editors use the SDK too, under their own entry point."""
     if "human" in (dig(record, "origin", "kind"), record.get("turnOrigin")):
         return False
     entry_point = as_text(record.get("entrypoint"))
@@ -190,7 +190,7 @@ def _is_error(part: MessagePart, record: Json) -> bool:
 
 
 def _is_refusal(part: MessagePart, record: Json) -> bool:
-    """Tell whether the person refused the call. Output can imitate the words, and an MCP server the flag."""
+    """Return whether the person refused the call. Output can imitate the words, and an MCP server the flag."""
     if not part.failed:
         return False
     if denial := record.get("toolDenialKind"):
@@ -222,7 +222,7 @@ def _read(rows: Iterable[Row], path: Path) -> Found:
 
 
 def _is_remnant(log: _Log) -> bool:
-    """Tell whether this is only the interruption that closed an earlier session."""
+    """Return whether this is only the interruption that closed an earlier session."""
     return all(part.author is Author.INJECTED for entry in log.entries.values() for part in entry.parts)
 
 

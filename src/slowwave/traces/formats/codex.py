@@ -101,7 +101,7 @@ class _Rollout:
         return part._replace(text=clipped(part.text), failed=failed)
 
     def _repeats(self, entry: _RolloutEntry) -> bool:
-        """Tell whether a prompt event repeats the last one. An item with the same prompt is dropped for it."""
+        """Return whether a prompt event repeats the last one. An item with the same prompt is dropped for it."""
         last = self.entries[-1] if self.entries else None
         if last is None or _typed(last.parts) != _typed(entry.parts) or not _typed(entry.parts):
             return False
@@ -110,7 +110,7 @@ class _Rollout:
         return last.kind not in ("item", entry.kind)
 
     def _is_inherited(self) -> bool:
-        """Tell whether a fork copied this turn from its parent, whose time-ordered ids are older."""
+        """Return whether a fork copied this turn from its parent, whose time-ordered ids are older."""
         id = as_text(self.header.get("id"))
         ordered = _UUID7.match(id) and _UUID7.match(self._turn)
         return bool(self.header.get("forked_from_id") and ordered and self._turn[:13] < id[:13])

@@ -56,7 +56,7 @@ def formats() -> list[Format]:
 
 
 def is_personal(name: str) -> bool:
-    """Tell whether a format is one person's own files, whose sessions default to the login name."""
+    """Return whether a format is one person's own files, whose sessions default to the login name."""
     return any(format.personal for format in formats() if format.name == name)
 
 

@@ -73,7 +73,7 @@ class _Pull:
         return traces_of([*trace, *fetched])[0]
 
     def _is_wanted(self, trace: Trace) -> bool:
-        """Tell whether a trace is finished and passes the filters. With no root, it waits out the overlap."""
+        """Return whether a trace is finished and passes the filters. With no root, it waits out the overlap."""
         settings, begun, last = self._settings, trace[0].start or self._until, trace[-1].start or self._until
         outer = _roots(trace) or trace
         return (
