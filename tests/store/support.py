@@ -19,7 +19,7 @@ class WordEmbedder:
 
     def embed(self, texts):
         self.before(texts)
-        vectors = np.full((len(texts), 256), 1e-3, np.float32)
+        vectors = np.full((len(texts), 256), -1e-3, np.float32)
         for row, text in enumerate(texts):
             for word in text.lower().strip(".?").split():
                 vectors[row, crc32(word.encode()) % 256] += 1

@@ -26,6 +26,8 @@ SETTINGS: dict[str, Any] = {
 }
 _LOG_BYTES = 16 << 20
 """The size of the write-ahead log at which a transaction is followed by a checkpoint."""
+_CATCH_UPS = 3
+"""How often a rewritten copy catches up with other writers before they are made to wait."""
 
 Rows = list[tuple[Any, ...]]
 Statement = tuple[str, Sequence[Any]]
@@ -151,7 +153,11 @@ class Database:
                     self._missed = missed
                 cursor.execute(f'COPY FROM DATABASE "{source}" TO target').commit()
             with duckdb.connect(target, config=SETTINGS) as copy:
-                _repeat(missed, copy)
+                for _ in range(_CATCH_UPS):
+                    _repeat(missed, copy)
+                    self.checkpoint()
+                with suppress(OSError):  # A large file is slow to free. Under a second name, that can wait.
+                    (folder / "replaced.duckdb").hardlink_to(self.path)
                 with self._writer:
                     _repeat(missed, copy)
                     copy.close()
@@ -226,12 +232,11 @@ def _attached(connection: duckdb.DuckDBPyConnection, target: Path) -> Iterator[s
 
 def _repeat(transactions: list[list[Statement]], connection: duckdb.DuckDBPyConnection) -> None:
     """Run the transactions listed so far on another database, and take them off the list."""
+    connection.begin()
     for _ in range(len(transactions)):
-        connection.begin()
         for query, parameters in transactions.pop(0):
             _execute(connection, query, parameters)
-        connection.commit()
-    connection.execute("CHECKPOINT")
+    connection.commit().execute("CHECKPOINT")
 
 
 def _execute(connection: duckdb.DuckDBPyConnection, query: str, parameters: Sequence[Any]) -> Rows:

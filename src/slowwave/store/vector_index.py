@@ -61,12 +61,23 @@ class VectorIndex:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def nearest(self, vector: Vectors, scopes: Collection[str], limit: int) -> list[str]:
-        """Return the ids of the nearest memories that lie in one of the scopes, by exact search."""
+        """Return the ids of the nearest memories that lie in one of the scopes.
+
+        Reading every vector of a large scope is slow. So the signs of their components, which take a 32nd of
+        the bytes, choose ten times as many candidates, and the vectors of those decide.
+        """
         with self._open() as table:
             if table is None:
                 raise IndexLost
-            search = table.search(vector).distance_type("dot").where(_among("scope", scopes), prefilter=True)
-            return list(search.select(["id", "_distance"]).limit(limit).to_arrow()["id"].to_pylist())
+            search = table.search(np.packbits(vector > 0), vector_column_name="signs").distance_type(
+                "hamming"
+            )
+            search = search.where(_among("scope", scopes), prefilter=True).select(
+                ["id", "vector", "_distance"]
+            )
+            rows = search.limit(10 * limit).to_arrow()
+            ids = rows["id"].to_pylist()
+            return [ids[row] for row in np.argsort(-(_matrix(rows) @ vector))[:limit]] if ids else []
 
     def vectors(self, partition: str, ids: Collection[str] | None = None) -> dict[str, Vectors]:
         """Return the vectors of a partition, or of some of its rows, by the key of their text."""
@@ -96,8 +107,9 @@ class VectorIndex:
 
         matrix = np.stack(list(vectors.values()))
         columns = dict(zip(IndexRow._fields, zip(*vectors, strict=True), strict=True))
-        column = pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
-        rows = pa.table(columns | {"vector": column})
+        for name, values in (("vector", matrix), ("signs", np.packbits(matrix > 0, axis=1))):
+            columns[name] = pa.FixedSizeListArray.from_arrays(pa.array(values.ravel()), values.shape[1])
+        rows = pa.table(columns)
         with self._open(lock=None if self.exists() else self._readers.exclusive()) as table:
             if table is None:
                 self._table = lancedb.connect(self._folder).create_table(self._name, rows)
