@@ -25,7 +25,7 @@ def delivered(sessions, kept, ratings, wanted, show=False):
     sessions = sorted(sessions, key=lambda session: session.ended_at)
     order = [session.id for session in sessions]
     rows = {id: row for id, row in wanted.items() if row.get("later_prompt")}
-    arrived = stored = 0
+    arrived = stored = hindsight = 0
     for id, row in rows.items():
         earlier = sessions[: order.index(row["later_session"])] if row.get("later_session") else sessions
         known = {session.id for session in earlier}
@@ -36,14 +36,22 @@ def delivered(sessions, kept, ratings, wanted, show=False):
         ]
         giving = {memory.id for memory, ids in memories if id in ids and memory.status is Status.ACTIVE}
         session = sessions[order.index(row.get("later_session") or row["session"])]
-        found = bool(giving) and bool(
-            giving & _in_context([m for m, _ in memories], earlier, session, row["later_prompt"])
+        found = giving and giving & _in_context(
+            [m for m, _ in memories], earlier, session, row["later_prompt"]
         )
-        arrived, stored = arrived + found, stored + bool(giving)
+        arrived, stored = arrived + bool(found), stored + bool(giving)
+        hindsight += bool(found) and all(_worded_later(item, known) for item in kept if item["id"] in found)
         if show and not found:
             print("  left out:" if giving else "  not yet stored:", row["memory"])
     if rows:
         print(f"  in context at its later prompt: {arrived} of {len(rows)}; {stored} were stored by then")
+        print(f"  of those that arrived, {hindsight} have a text in which later sessions had a part")
+
+
+def _worded_later(item, sessions):
+    """Return whether a memory has later evidence, and a text that none of these sessions gave it."""
+    earlier = [piece for piece in item["evidence"] if piece["session"] in sessions]
+    return earlier != item["evidence"] and all(piece["wording"] != item["text"] for piece in earlier)
 
 
 def _then(item, letter, sessions):

@@ -125,7 +125,8 @@ RULE = "Always run the linter before opening a pull request."
 
 
 def test_a_memory_is_given_once_and_again_after_compaction_or_a_change(world, tmp_path):
-    rule, fact = write(world, RULE, "procedure"), write(world, "The staging database is called orion.")
+    write(world, RULE, "procedure")
+    fact = write(world, "The staging database is called orion.")
     question = "What is the staging database called?"
     world.recall(question)
 

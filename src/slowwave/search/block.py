@@ -33,7 +33,7 @@ _RECENT_SHARE = 0.15
 """What the last session may take before the core memories have had their fill."""
 _SHARE_BESIDE_HISTORY = 0.15
 """What memories and skills may take before history has had its fill."""
-_STEPS_SHARE, _STEPS_TOKENS = 0.7, 320
+_STEPS_SHARE, _STEPS_TOKENS = 0.9, 500
 """A skill that would take more than either is only named."""
 _TOKENS_A_LINE = 80
 """With less of the budget than this for each core memory, a block counts as crowded."""
@@ -84,7 +84,7 @@ def build_block(
         draft.add_history(chain([best], passages))
     else:
         draft.add_memories(relevant[:1], 1)
-    for part, share in ((core, _CORE_SHARE), (relevant, 1), (core, 1)):
+    for part, share in ((core if relevant else (), _CORE_SHARE), (relevant, 1), (core, 1)):
         draft.add_memories(part, share)
     omitted = draft.count_omitted({memory.id for memory in chain(core, relevant if listing else ())})
     draft.add_lines(_RECENT, recent[len(draft.sections[_RECENT]) :], 1)

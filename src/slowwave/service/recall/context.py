@@ -92,9 +92,12 @@ def recall(server: Server, caller: Caller, request: RecallRequest) -> Recalled:
             return Recalled(note="slowwave.toml leaves this project out of memory.")
         if context.user and is_paused(uow, uow.ids.partition(context.tenant, context.user)):
             return Recalled(note="Memory is paused for this user.")
-        recalled = _Search(uow, context, request).answer(query)
+        search = _Search(uow, context, request)
+        recalled = search.answer(query)
     if request.as_of is None and not request.preview:
-        server.used.update(memory.id for memory in recalled.memories if _use_is_news(memory))
+        server.used.update(
+            {memory.id for memory in recalled.memories if _use_is_news(memory)} - search.unasked
+        )
     return recalled
 
 
@@ -130,6 +133,8 @@ class _Search:
         self._uow, self._context, self._request, self._now = uow, context, request, now()
         self._own = uow.ids.partition_of(context) if context.user else None
         self._withheld: set[str] = set()
+        self.unasked: set[str] = set()
+        """The memories that only filled spare room, which does not keep them from going stale."""
         self._known = set(request.known)
         self._statuses = {
             Status.UNVERIFIED,
@@ -146,6 +151,7 @@ class _Search:
         history: Iterable[Passage] = ()
         if query:
             vector, limit = uow.embed_query(query), max(10, int(budget * _RELEVANT_A_TOKEN))
+            limit += min(len(self._known), limit)  # Some of the hits will be known.
             indexes = uow.search.indexes(context, query, vector, self._readable, 2 * limit)
             hits = rank(indexes, query, vector, self._lookup, limit, uow.multilingual)
             relevant = _hits_first(hits, relevant, survey) if survey else list(filter(self._is_new, hits))
@@ -153,8 +159,14 @@ class _Search:
                 core, spare = nearest_first(indexes, vector, core), nearest_first(indexes, vector, spare)
             if request.history:
                 history = filter(self._in_time, search_history(uow, context, query, vector, request.as_of))
+        self.unasked = {memory.id for memory in spare} - {memory.id for memory in relevant}
         block = build_block(
-            *(core, relevant, history, request.runtime, budget, [] if query else self._hidden()),
+            core,
+            relevant,
+            history,
+            request.runtime,
+            budget,
+            [] if query else self._hidden(),
             recent=self._recent(query, survey),
             spare=spare,
             listing=survey is not None,
@@ -175,7 +187,7 @@ class _Search:
         """Return the listing that is asked for, if any. "Yesterday" is a day of the server's clock."""
         request = self._request
         if not query:
-            return request.since and Survey(True, request.since)
+            return Survey(True, request.since) if request.since else None
         return survey_in(query, request.as_of or self._now.astimezone())
 
     def _listed(self, survey: Survey) -> list[Memory]:
