@@ -26,7 +26,7 @@ def allows(
     sensitivity: Sensitivity = Sensitivity.PUBLIC,
     heard_by: Collection[str | None] = (),
 ) -> bool:
-    """`heard_by` names the agents to which the scope's user said the thing in question."""
+    """Return whether the caller has a right in a scope. `heard_by` names the agents that the user told the thing."""
     kind = caller.principal.kind
     if kind is PrincipalKind.OPERATOR:
         return True
@@ -79,7 +79,7 @@ def require_review(caller: Caller, memory: Memory) -> None:
 
 
 def require_standing(caller: Caller) -> None:
-    """Lists are filtered item by item. A caller who could see none is told so, and not shown an empty one."""
+    """Refuse a caller who may list nothing at all, so that they get an error and not an empty list."""
     granted = any(allows(caller, Right.LIST, grant.scope) for grant in caller.grants)
     if not granted:
         require(caller, Right.LIST)
@@ -91,7 +91,7 @@ def reviews_somewhere(caller: Caller) -> bool:
 
 
 def may_delegate(caller: Caller, grant: Grant) -> bool:
-    """An admin gives away nothing wider, higher or longer than a grant of their own."""
+    """Return whether the caller may give a grant, which must be no wider, higher or longer than their own."""
     if not allows(caller, Right.GRANT, grant.scope, grant.ceiling):
         return False
     return allows(caller, Right.OPERATE, grant.scope) or any(
@@ -123,7 +123,7 @@ def agents_told(memory: Memory) -> set[str | None]:
 
 
 def may_see(caller: Caller, memory: Memory) -> bool:
-    """A proposal is seen by its reviewers and its speaker; it reaches no one else until approved."""
+    """Return whether a memory exists for the caller. A proposal does only for its reviewers and its speaker."""
     if memory.status is Status.HIDDEN:
         return not caller.agent and allows(caller, Right.WRITE, memory.scope, Sensitivity.RESTRICTED)
     if memory.status in PROPOSED:
@@ -138,7 +138,7 @@ def may_read(caller: Caller, memory: Memory) -> bool:
 
 
 def may_change(caller: Caller, memory: Memory) -> bool:
-    """What a reviewer approved stays in their hands, in a user's own scope too."""
+    """Return whether the caller may change a memory: as its writer or, once approved, as its reviewer."""
     return may(caller, Right.WRITE, memory) or (memory.approved and may(caller, Right.REVIEW, memory))
 
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 Scores = NDArray[np.float32]
 Mask = NDArray[np.bool_]
-Rows = NDArray[np.intp]
+RowNumbers = NDArray[np.intp]
 
 _K1 = 1.2
 _B = 0.75
@@ -38,7 +38,7 @@ class Postings:
         self._lengths.append(len(terms))
         self._total += len(terms)
 
-    def holding(self, term: str) -> Rows:
+    def holding(self, term: str) -> RowNumbers:
         uses = np.array(self._rows.get(term, ()), np.intp)
         first = np.ones(len(uses), np.bool_)
         first[1:] = uses[1:] != uses[:-1]

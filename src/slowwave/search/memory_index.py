@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from slowwave.search.keywords import Mask, Postings, Rows, Scores
+from slowwave.search.keywords import Mask, Postings, RowNumbers, Scores
 from slowwave.search.terms import terms
 from slowwave.text.embedding import Vectors
 
@@ -97,7 +97,7 @@ class MemoryIndex:
         """Yield each id with its cosine, best first."""
         return ((self.ids[row], float(cosines[row])) for row in best_first(cosines, self.live))
 
-    def match(self, term: str) -> Rows:
+    def match(self, term: str) -> RowNumbers:
         """Return the rows in use that hold a term."""
         storage = self._storage
         with storage.lock:
@@ -115,7 +115,7 @@ class MemoryIndex:
                 scores.update({row: _COMMON // len(rows) for row in rows})
         return sorted((-score, self.texts[row], self.ids[row]) for row, score in scores.items())
 
-    def frequency(self, term: str, matches: Rows) -> int:
+    def frequency(self, term: str, matches: RowNumbers) -> int:
         """Return how many of the `size` memories hold a term, given the rows that `match` found."""
         return len(matches)
 
@@ -131,7 +131,7 @@ class Shortlist(MemoryIndex):
     def size(self) -> int:
         return self._size
 
-    def frequency(self, term: str, matches: Rows) -> int:
+    def frequency(self, term: str, matches: RowNumbers) -> int:
         return self._frequencies.get(term, len(matches))
 
 

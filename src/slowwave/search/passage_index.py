@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from slowwave.search.keywords import Postings, Rows
+from slowwave.search.keywords import Postings, RowNumbers
 from slowwave.search.language import englishness
 from slowwave.search.passages import Passage
 from slowwave.search.relevance import span, without
@@ -23,7 +23,7 @@ _TELLS_WHEN = re.compile(
 class Wording:
     """Keywords by passage and by session, and traits of each passage."""
 
-    def __init__(self, passages: Sequence[Passage], session_of: Rows) -> None:
+    def __init__(self, passages: Sequence[Passage], session_of: RowNumbers) -> None:
         texts = [passage.text for passage in passages]
         rows = list(map(terms, texts))
         sessions: list[list[str]] = [[] for _ in range(session_of.max() + 1)]
@@ -52,7 +52,7 @@ class Meanings:
     def __init__(
         self, texts: Sequence[str], speakers: NDArray[np.str_], vectors: Mapping[str, Vectors]
     ) -> None:
-        """The texts are the words, then one passage for each speaker. At least one has a vector."""
+        """Index texts that are the words, then one passage for each speaker. At least one has a vector."""
         blank = np.zeros_like(next(iter(vectors.values())))
         rows = np.array([vectors.get(text, blank) for text in texts], np.float32)
         words, self.passages = np.split(rows, [-len(speakers)])

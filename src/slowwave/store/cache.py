@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping, Sized
 from typing import Any, TypeVar
 
 V = TypeVar("V", bound=Sized)
-Source = tuple[str, str]
+RowSource = tuple[str, str]
 """The rows that a value is made from: a table and a partition, which is empty where the table has none."""
 
 _OVERHEAD = 10
@@ -25,11 +25,15 @@ class Cache:
     def __init__(self, capacity: Callable[[], int]) -> None:
         self._capacity = capacity
         self._lock = threading.Lock()
-        self._sources: OrderedDict[Source, _Values] = OrderedDict()
+        self._sources: OrderedDict[RowSource, _Values] = OrderedDict()
         self._weight = 0
 
     def get(
-        self, source: Source, name: str, load: Callable[[], V], enough: Callable[[V], bool] = lambda _: True
+        self,
+        source: RowSource,
+        name: str,
+        load: Callable[[], V],
+        enough: Callable[[V], bool] = lambda _: True,
     ) -> V:
         """Return a value, loading it unless the cached one is enough. A load that a commit overtakes is not kept."""
         with self._lock:
@@ -47,7 +51,7 @@ class Cache:
         return value
 
     def invalidate(
-        self, sources: Collection[Source], updates: Mapping[Source, tuple[str, Callable[[Any], Any]]]
+        self, sources: Collection[RowSource], updates: Mapping[RowSource, tuple[str, Callable[[Any], Any]]]
     ) -> None:
         """Drop what was made from these sources, but for the values that `updates` can bring up to date."""
         capacity = self._capacity()

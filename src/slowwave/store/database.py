@@ -30,7 +30,7 @@ _CATCH_UPS = 3
 """How often a rewritten copy catches up with other writers before they are made to wait."""
 
 Rows = list[tuple[Any, ...]]
-Statement = tuple[str, Sequence[Any]]
+SqlWrite = tuple[str, Sequence[Any]]
 
 
 class OlderFormat(Exception):
@@ -42,7 +42,7 @@ class Transaction:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
-        self.written: list[Statement] = []
+        self.written: list[SqlWrite] = []
         self.committed = False
 
     def rows(self, query: str, *parameters: Any) -> Rows:
@@ -71,7 +71,7 @@ class Database:
         self._writer = threading.RLock()
         self._readers = files.SharedLock()
         self._writing = self._closed = False
-        self._missed: list[list[Statement]] | None = None
+        self._missed: list[list[SqlWrite]] | None = None
         """While the file is being rewritten: the transactions that its copy lacks."""
         self._open()
 
@@ -145,7 +145,7 @@ class Database:
         makes writers wait.
         """
         target = folder / "rewritten.duckdb"
-        missed: list[list[Statement]] = []
+        missed: list[list[SqlWrite]] = []
         try:
             with self._source.cursor() as cursor, _attached(cursor, target) as source:
                 with self._writer:
@@ -230,7 +230,7 @@ def _attached(connection: duckdb.DuckDBPyConnection, target: Path) -> Iterator[s
         connection.execute("DETACH target")
 
 
-def _repeat(transactions: list[list[Statement]], connection: duckdb.DuckDBPyConnection) -> None:
+def _repeat(transactions: list[list[SqlWrite]], connection: duckdb.DuckDBPyConnection) -> None:
     """Run the transactions listed so far on another database, and take them off the list."""
     connection.begin()
     for _ in range(len(transactions)):

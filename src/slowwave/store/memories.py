@@ -10,7 +10,7 @@ from typing import Any, Literal
 from slowwave.records.memory import SHORT_ID, Evidence, Memory, Relation, Status
 from slowwave.records.scope import Scope
 from slowwave.rules.merging import abridged
-from slowwave.store.cache import Source
+from slowwave.store.cache import RowSource
 from slowwave.store.evidence import load_omitted, write_details
 from slowwave.store.filters import MemoryFilter
 from slowwave.store.partition import MemoryRow, Partition
@@ -100,7 +100,7 @@ class Memories(Repository[Memory]):
         self._connection.unindexed.update((partition, WHOLE) for partition in partitions)
         return deleted
 
-    def update_cache(self) -> dict[Source, tuple[str, Callable[[Partition], Partition | None]]]:
+    def update_cache(self) -> dict[RowSource, tuple[str, Callable[[Partition], Partition | None]]]:
         """Return how the commit changes each cached partition."""
         return {
             (MEMORIES.name, id): ("rows", partial(Partition.after, changes=rows))

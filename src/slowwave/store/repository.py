@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sized
 from typing import Any, Generic, TypeVar
 
 from slowwave.errors import Conflict
-from slowwave.store.cache import Cache, Source
+from slowwave.store.cache import Cache, RowSource
 from slowwave.store.database import Database, Rows, Transaction
 from slowwave.store.schema import R, Table
 from slowwave.store.vectors import VectorSource
@@ -33,7 +33,7 @@ class Connection:
         self._transaction, self.preview = transaction, preview
         self.rows: Callable[..., Rows] = transaction.rows if transaction else database.rows
         self.repositories: list[Repository[Any]] = []
-        self.touched: set[Source] = set()
+        self.touched: set[RowSource] = set()
         """What the commit invalidates."""
         self.subjects: dict[str, dict[str, None]] = {}
         """By tenant, the ids for the audit entry."""

@@ -81,7 +81,7 @@ class MemorySearch:
         return filter(None, (read(id) for _, _, id in merge(unchanged, own.sharing_words(text))))
 
     def expect(self, drafts: Iterable[Memory]) -> None:
-        """Say whose neighbours are about to be asked for, so that one pass over a partition can serve many."""
+        """Note the drafts whose neighbours will be asked for, so that one pass over a partition serves them all."""
         for draft in drafts:
             self._expected[self._ids.partition_of(draft.scope)][draft.text] = None
 

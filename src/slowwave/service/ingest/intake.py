@@ -110,7 +110,7 @@ def save_cursor(server: Server, caller: Caller, cursor: SourceCursor) -> Record:
 
 
 def _prepared(server: Server, caller: Caller, delivery: Delivery) -> list[Report]:
-    """Guarantees 3 and 6: the key fills in the context, and secrets go before anything is kept."""
+    """Return the sessions with the key's context filled in and their secrets redacted (guarantees 3 and 6)."""
     aliases, reports = server.config.projects, []
     for session in delivery.sessions:
         if LEFT_OUT in (session.project, alias_of(session.project or "", aliases)):

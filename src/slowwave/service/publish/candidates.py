@@ -47,7 +47,7 @@ class Item:
 
 def validate(server: Server, items: Sequence[Item], inquiry: Inquiry | None) -> None:
     """Turn statements into routed drafts. It is slow, so call it outside a transaction."""
-    checks = _checks(server, items, inquiry) if inquiry else {}
+    checks = _checks(items, inquiry) if inquiry else {}
     for index, item in enumerate(items):
         if isinstance(item.result, Statement) and not item.waits:
             item.result = _validated(server, item, item.result, checks.get(index))
@@ -135,7 +135,7 @@ def requests_of(items: Iterable[Item], request: Request) -> list[Statement]:
     return [item.result for item in asking if isinstance(item.result, Statement)]
 
 
-def _checks(server: Server, items: Sequence[Item], inquiry: Inquiry) -> dict[int, Answer]:
+def _checks(items: Sequence[Item], inquiry: Inquiry) -> dict[int, Answer]:
     """Return the check of each statement, by index. A rule drawn from several sessions is checked on them all."""
     groups: dict[tuple[object, ...], list[tuple[int, SessionState, Statement]]] = {}
     for index, item in enumerate(items):

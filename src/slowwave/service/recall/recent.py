@@ -72,7 +72,9 @@ class _Summary:
         """Return the first and last request, and the calls, unless some of the session's words were forgotten."""
         human = [at for at, turn in self._open.items() if turn.author is Author.HUMAN]
         first, last = self._words(human), self._words(human[:0:-1])
-        parts = [f'asked "{first}"'] * bool(first) + [f'last "{last}"'] * bool(last and last != first)
+        parts = [f'asked "{first}"'] if first else []
+        if last and last != first:
+            parts.append(f'last "{last}"')
         calls = [turn for turn in self._open.values() if turn.author is Author.TOOL and not looks_up(turn)]
         return parts + [part for part in _work([] if scrubbed else calls) if self._may_read(part)]
 
@@ -99,7 +101,8 @@ def _work(calls: Sequence[Turn]) -> list[str]:
     edits = {at: _FILE.findall(call.arguments or "") for at, call in enumerate(calls)}
     edits = {at: names for at, names in edits.items() if names and not _command(calls[at])}
     files = list({name: 0 for at in reversed(edits) if not calls[at].failed for name in edits[at]})
-    parts = [f"changed {', '.join(files[:_FILES])}{', …' * (len(files) > _FILES)}"] * bool(files)
+    more = ", …" if len(files) > _FILES else ""
+    parts = [f"changed {', '.join(files[:_FILES])}{more}"] if files else []
     last = next((call for at, call in reversed(list(enumerate(calls))) if at not in edits), None)
     if last and (name := _command(last) or last.name):
         parts.append(f"last call `{name[:60]}` {'failed' if last.failed else 'ran'}")
