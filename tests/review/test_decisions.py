@@ -6,6 +6,9 @@ from tests.world import candidate, chat, cli, texts
 RULE = "Always run the migration check with {} replicas before deploying."
 
 
+CHANGED = "From now on, always run the migration check with {} replicas before deploying."
+
+
 def propose(world, text=None, **context):
     return world.say(text or RULE.format(2), kind="procedure", **context)["id"]
 
@@ -56,9 +59,9 @@ def test_in_bulk_each_decision_stands_or_is_refused_by_itself(world):
 
 def test_a_decision_on_a_diff_that_has_changed_is_refused_with_the_new_diff(world):
     first = decide(world.client, propose(world, at="2026-01-01"))["id"]
-    second, third = (propose(world, RULE.format(n), at=f"2026-0{n}-01") for n in (3, 4))
+    second, third = (propose(world, CHANGED.format(n), at=f"2026-0{n}-01") for n in (3, 4))
     changes = world.client.get(f"/proposals/{third}")["diff"]
-    assert [(c["kind"], c["text"]) for c in changes if c["kind"] != "same"] == [
+    assert [(c["kind"], c["text"]) for c in changes if c["kind"] != "same"][-2:] == [
         ("removed", "2"),
         ("added", "4"),
     ]
@@ -67,16 +70,14 @@ def test_a_decision_on_a_diff_that_has_changed_is_refused_with_the_new_diff(worl
     with pytest.raises(Conflict, match="- Always run the migration check with 7"):
         decide(world.client, second, version=1)
     decide(world.client, second, version=2)
-    with pytest.raises(Conflict, match="- Always run the migration check with 3"):
+    with pytest.raises(Conflict, match="- From now on, always run the migration check with 3"):
         decide(world.client, third, version=2)
     decide(world.client, third, version=3)
-    assert [(m["text"], m["skill"]["name"]) for m in world.memories()] == [
-        (RULE.format(4), "always-run-the-migration-check")
-    ]
+    assert texts(world.memories()) == [CHANGED.format(4)]
 
 
 def test_a_waiting_rival_shows_what_it_would_replace_once_the_other_is_approved(world):
-    first, second = propose(world, at="2026-01-01"), propose(world, RULE.format(3), at="2026-02-01")
+    first, second = propose(world, at="2026-01-01"), propose(world, CHANGED.format(3), at="2026-02-01")
     decide(world.client, first)
     with pytest.raises(Conflict, match="changed after you saw it"):
         decide(world.client, second, version=1)
@@ -152,3 +153,28 @@ def test_surrounding_turns_need_a_right_to_the_users_own_words_and_respect_the_c
     ]
     shown = cli("review", "show", id).out
     assert f"»{rule}«" in shown and "tool (untrusted)" in shown
+
+
+def test_a_teams_reviewer_gets_its_sessions_rules_about_work_and_with_a_private_grant_the_personal_ones(world):
+    work = propose(world, team="ops", project="billing")
+    propose(world, team="sales", user="rui")
+    others = []
+    for text, fields in (("Always address me as Ana.", {"reach": "trait"}), ("Never mention my diabetes.", {})):
+        world.ingest(session := chat(text, team="ops"))
+        others.append(world.propose(candidate(session, kind="procedure", **fields))[0]["id"])
+
+    def queue(name, **grant):
+        world.grant("reviewer", name, "editor", scope={"team": "ops"}, sensitivity="confidential", **grant)
+        return {proposal["id"] for proposal in world.as_("reviewer", name).proposals()}
+
+    assert (queue("vera"), queue("pia", private=True)) == ({work}, {work, *others})
+    vera = world.as_("reviewer", "vera")
+    with pytest.raises(NotFound):
+        decide(vera, others[0])
+    assert decide(vera, work)["scope"]["user"] == "ana"
+    assert vera.move(work, place={"scope": "team", "team": "ops"})["scope"]["team"] == "ops"
+
+
+def test_an_edit_that_raises_the_sensitivity_says_so(world):
+    told = cli("review", "approve", propose(world), "--text", "Never mention that Ana has diabetes.")
+    assert "It is confidential" in told.err

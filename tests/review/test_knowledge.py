@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from slowwave.errors import Denied
+from slowwave.errors import Conflict, Denied
 from slowwave.rules.passages import passages
 from tests.world import cli, texts
 
@@ -117,11 +117,25 @@ def test_a_proposal_shows_the_passage_that_covers_or_contradicts_it_and_never_ch
     imported(world, PLAYBOOK)
     before = texts(world.memories(only="canonical"))
     for text, relation, passage in [
-        ("Always squash commits when merging.", "contradicts", "Git: Never squash"),
+        ("Always squash commits when merging.", "may_contradict", "Git: Never squash"),
         ("Always run the linter before opening a pull request.", "covers", "Git: Always run"),
     ]:
         id = world.say(text, kind="procedure", scope="organization", at=None)["id"]
-        [found] = world.client.get(f"/proposals/{id}")["canonical"]
-        assert found["relation"] == relation and found["memory"]["text"].startswith(passage)
+        found = world.client.get(f"/proposals/{id}")["rivals"][0]
+        assert found["relation"] == relation and found["canonical"] and found["text"].startswith(passage)
         world.client.post(f"/proposals/{id}/approve")
     assert texts(world.memories(only="canonical")) == before
+
+
+def test_a_sentence_under_a_documents_name_retires_nothing_unasked_and_passages_list_in_order(world):
+    def listed():
+        return [m["text"].split(":")[0] for m in cli("knowledge", "list", "--json").json["memories"]]
+
+    imported(world, PLAYBOOK)
+    imported(world, PLAYBOOK.replace("## Git", "## Hours\nWe open at nine.\n## Git"))
+    with pytest.raises(Conflict, match="5 passages, and this would retire 5"):
+        world.client.write_knowledge("Lunch: at noon.", name="AGENTS.md")
+    world.client.write_knowledge("Lunch: at noon.", name="AGENTS.md", replace=False)
+    assert listed() == ["Hours", "Git", "Git", "Releasing", "Refunds", "Lunch"]
+    world.client.write_knowledge("Lunch: at noon.", name="AGENTS.md", replace=True)
+    assert listed() == ["Lunch"]

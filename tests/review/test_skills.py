@@ -14,8 +14,8 @@ def approved(world, text, *options, **context):
 
 
 def test_a_skill_keeps_its_name_and_history_through_versions_and_a_rollback(world):
-    approved(world, RULE.format(2), "--name", "migrations", at="2026-01-01")
-    id = approved(world, RULE.format(3), at="2026-02-01")
+    first = approved(world, RULE.format(2), "--name", "migrations", at="2026-01-01")
+    id = approved(world, RULE.format(3), "--replaces", first, at="2026-02-01")
     cli("edit", id, "Check the schema.\n1. Dump it.\n2. Compare it.")
     assert cli("skills", "show", "migrations", "--json").json["skill"]["steps"] == ["Dump it.", "Compare it."]
     assert len(cli("skills", "list", "--json").json["skills"]) == 1
@@ -69,3 +69,31 @@ def test_code_and_indented_lines_stay_with_their_step():
     skill = as_skill("Release.\n1. Build:\n```\nmake\n\nmake test\n```\n2. Tag\n   - signed", ())
     assert skill.steps == ["Build:\n```\nmake\n\nmake test\n```", "Tag\n   - signed"]
     assert as_skill("1. Build\n2. Tag", ()).steps == ["Build", "Tag"]
+
+
+def test_a_name_follows_the_text_until_a_person_chooses_one(world):
+    def names():
+        return sorted(memory["skill"]["name"] for memory in world.memories())
+
+    id = approved(world, "Always deploy on Fridays.", at="2026-01-01")
+    id = approved(world, "Never deploy on Fridays.", "--replaces", id)
+    approved(world, "Always sign the tags.")
+    assert names() == ["always-sign-the-tags", "never-deploy-on-fridays"]
+    assert "Another skill" in cli("skills", "rename", id, "Always sign the tags").err
+    assert cli("skills", "rename", "never-deploy-on-fridays", "Release days").status == 0
+    cli("edit", id, "Never deploy on Mondays.")
+    assert names() == ["always-sign-the-tags", "release-days"]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        (RULE.format(2), "always-run-the-migration-check-with-2-replicas"),
+        ("When a build fails, read its log, and only then ask the team for help.", "when-a-build-fails-read-its-log"),
+        ("Всегда запускай тесты.", "vsegda-zapuskay-testy"),
+        ("x" * 99, "x" * 58),
+        ("...", "procedure"),
+    ],
+)
+def test_a_name_is_made_of_whole_phrases_in_any_script(text, name):
+    assert as_skill(text, ()).name == name

@@ -47,6 +47,7 @@ COMMANDS = {
         ("exports", "harnesses.export:exports", "List the folders that are kept up to date."),
     ],
     "Lifecycle": [
+        ("users", "lifecycle.data:users", "List the users of a tenant."),
         ("erase", "lifecycle.erase:erase", "Remove a person or a tenant from every layer."),
         ("data", "lifecycle.data:app", "Export or import a person's own data."),
         ("replay", "lifecycle.replay:app", "Try another model on the stored sessions."),

@@ -95,6 +95,11 @@ def progress() -> Iterator[Callable[[str], None]]:
 
 def show_memory(memory: Json) -> None:
     say(f"{memory['id']} is {memory['status']}, at version {memory['version']}: {memory['text']}")
+    if memory["sensitivity"] in ("confidential", "restricted") and memory["status"] == "active":
+        warn(
+            f"It is {memory['sensitivity']}, so agents with the default ceiling do not get it. "
+            f"`slowwave edit {memory['id']} --sensitivity internal` changes that."
+        )
 
 
 def kind_of(memory: Json) -> str:

@@ -72,6 +72,8 @@ class EditFields(TypedDict, total=False):
 class DecisionFields(TypedDict, total=False):
     reason: str | None
     place: Json | None
+    new_team: bool | None
+    replaces: str | None
     tier: Tier | None
     sensitivity: Sensitivity | None
 
@@ -80,7 +82,6 @@ class ApprovalFields(DecisionFields, total=False):
     version: int | None
     text: str | None
     name: str | None
-    replaces: str | None
 
 
 class MemoryQuery(TypedDict, total=False):
@@ -96,6 +97,8 @@ class MemoryQuery(TypedDict, total=False):
 class AuditFilter(TypedDict, total=False):
     actor: str | None
     memory: str | None
+    user: str | None
+    reads: bool
     since: str | None
     until: str | None
     before: int | None
@@ -238,7 +241,7 @@ class ServerApi(ABC):
     def proposals(self) -> Iterator[Json]:
         return self.pages("/proposals", "proposals")
 
-    def proposal_groups(self, status: Status, *, customers: bool, search: str | None) -> Iterator[list[Json]]:
+    def proposal_groups(self, status: str, *, customers: bool, search: str | None) -> Iterator[list[Json]]:
         query: Json = {"status": status, "customers": customers, "search": search, "start": 0, "limit": 1000}
         while query["start"] is not None:
             page = self.get("/proposals/groups", **query)
@@ -257,6 +260,12 @@ class ServerApi(ABC):
     def decide(self, action: Decision, proposals: Sequence[Json], **fields: Unpack[DecisionFields]) -> Json:
         return self._submit("/proposals/decide", action=action, proposals=proposals, **fields)
 
+    def move(self, id: str, **fields: Unpack[ApprovalFields]) -> Json:
+        return self._submit(f"/memories/{segment(id)}/move", **fields)
+
+    def rename_skill(self, id: str, name: str) -> Json:
+        return self._submit(f"/skills/{segment(id)}/name", name=name)
+
     def skill(self, id: str) -> Json:
         return self.get(f"/skills/{segment(id)}")
 
@@ -269,11 +278,17 @@ class ServerApi(ABC):
     def write_knowledge(self, text: str, **fields: Unpack[DocumentFields]) -> Json:
         return self._submit("/knowledge", text=text, **fields)
 
-    def conflicts(self, limit: int) -> Json:
-        return self.get("/conflicts", limit=limit)
+    def documents(self, search: str | None) -> Json:
+        return self.get("/knowledge", search=search, passages=100_000)
+
+    def conflicts(self, limit: int, start: int = 0) -> Json:
+        return self.get("/conflicts", limit=limit, start=start)
 
     def run_reports(self, days: int) -> Json:
         return self.get("/nights", days=days)
+
+    def run_results(self, id: str, start: int) -> Json:
+        return self.get(f"/runs/{segment(id)}", start=start)
 
     def sign_in_link(self) -> Json:
         return self.post("/review/link")
@@ -314,6 +329,9 @@ class ServerApi(ABC):
 
     def tenants(self) -> Json:
         return self.get("/tenants")
+
+    def users(self, search: str | None) -> Iterator[Json]:
+        return self.pages("/users", "users", search=search, limit=1000)
 
     def keys(self) -> Json:
         return self.get("/keys")

@@ -78,6 +78,7 @@ class Proposed(Record):
 
     id: str
     scope: Scope
+    session_team: str | None = None
 
 
 class Evidence(Record):

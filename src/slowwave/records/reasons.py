@@ -38,3 +38,13 @@ EXPLANATIONS = {
     "suggested": "A model wrote it.",
     "evidence_erased": "The words that it rested on were erased.",
 }
+
+BEARINGS = {
+    "replaces": "replaces",
+    "outdated": "is outdated by",
+    "contradicts": "contradicts",
+    "may_contradict": "may contradict",
+    "covers": "repeats",
+    "related": "resembles",
+}
+"""How a proposal bears on a rival, in words."""

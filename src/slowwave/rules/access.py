@@ -179,8 +179,7 @@ def may_read_version(caller: Caller, memory: Memory, event: Event) -> bool:
 
 def published_versions(memory: Memory) -> list[Event]:
     """Return the events that set a text, oldest first, less the wordings that a reviewer edited before approving."""
-    actions = [event.action for event in memory.events]
-    approval = actions.index("approved") if "approved" in actions else 0
+    approval = max((at for at, event in enumerate(memory.events) if event.action == "approved"), default=0)
     drafts = [event for event in memory.events[:approval] if event.text or event.action == Act.EDITED]
     return drafts[-1:] + [event for event in memory.events[approval:] if event.text]
 

@@ -4,13 +4,34 @@ from collections.abc import Callable
 from typing import Any
 
 from slowwave.server import control, sessions
-from slowwave.service.admin import access, audit, backup, projects, restore, retention, run_reports, status
+from slowwave.service.admin import (
+    access,
+    audit,
+    backup,
+    projects,
+    restore,
+    retention,
+    run_reports,
+    status,
+    users,
+)
 from slowwave.service.ingest import intake, runs
 from slowwave.service.privacy import erase, forget, portability
 from slowwave.service.publish import consolidation, propose, submit
 from slowwave.service.recall import browse, context, exports, lessons
+from slowwave.service.review import documents
 from slowwave.service.replay import pending
-from slowwave.service.review import conflicts, decisions, detail, knowledge, queue, shortcut, skills, writing
+from slowwave.service.review import (
+    ask,
+    conflicts,
+    decisions,
+    detail,
+    knowledge,
+    queue,
+    shortcut,
+    skills,
+    writing,
+)
 
 Operation = Callable[..., Any]
 
@@ -61,12 +82,18 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("POST", "/proposals/{id}/reject", decisions.reject),
         ("POST", "/proposals/{id}/defer", decisions.defer),
         ("POST", "/proposals/{id}/reopen", decisions.reopen),
+        ("POST", "/memories/{id}/move", decisions.move_approved),
+        ("POST", "/skills/{id}/name", skills.rename),
         ("GET", "/skills/{id}", skills.get_skill),
         ("POST", "/skills/{id}/rollback", skills.roll_back),
         ("POST", "/skills/{id}/owner", skills.hand_over),
+        ("GET", "/knowledge", documents.list_documents),
         ("POST", "/knowledge", knowledge.write_knowledge),
         ("GET", "/conflicts", conflicts.list_conflicts),
         ("GET", "/nights", run_reports.report_runs),
+        ("GET", "/runs/{id}", run_reports.run_results),
+        ("POST", "/runs/now", control.run_now),
+        ("POST", "/ask", ask.ask),
         ("POST", "/review/link", decisions.create_link),
     ],
     "Pipeline": [
@@ -97,6 +124,7 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
     "Administration": [
         ("GET", "/status", status.status),
         ("GET", "/tenants", access.list_tenants),
+        ("GET", "/users", users.list_users),
         ("GET", "/keys", access.list_keys),
         ("POST", "/keys", access.create_key),
         ("DELETE", "/keys/{id}", access.revoke_key),

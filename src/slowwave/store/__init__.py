@@ -5,8 +5,9 @@ Other packages import only the names below. They open a `UnitOfWork` on the `Sto
 
 from slowwave.store.filters import MemoryFilter
 from slowwave.store.ids import Ids
+from slowwave.store.memories import Order
 from slowwave.store.restore import restoring
 from slowwave.store.store import Store
 from slowwave.store.unit_of_work import UnitOfWork
 
-__all__ = ["Ids", "MemoryFilter", "Store", "UnitOfWork", "restoring"]
+__all__ = ["Ids", "MemoryFilter", "Order", "Store", "UnitOfWork", "restoring"]

@@ -75,18 +75,21 @@ class AuditLog:
     def find(
         self,
         tenant: str,
-        actors: Collection[str] | None,
-        subject: str | None,
-        since: datetime | None,
-        until: datetime | None,
-        before: int | None,
+        *,
+        actors: Collection[str] | None = None,
+        actions: Collection[str] | None = None,
+        subjects: Collection[str] | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        before: int | None = None,
         limit: int,
     ) -> list[AuditEntry]:
         """Return a tenant's entries, newest first, narrowed by each argument that is given."""
         filters = {
             "tenant = ?": tenant,
             "actor IN ?": actors and list(actors),
-            "list_contains(subjects, ?)": subject or None,
+            "action IN ?": actions and list(actions),
+            "list_has_any(subjects, ?)": subjects and list(subjects),
             '"at" >= ?': since,
             '"at" <= ?': until,
             "seq < ?": before,

@@ -12,6 +12,11 @@ from slowwave.rules.access import PROPOSED, grant_gives
 
 _MOST_WORDS = 12
 _CITES = 'id IN (SELECT memory FROM evidence WHERE "{}" = ?)'
+_ONLY = {
+    "skill": "skill IS NOT NULL",
+    "decided": "decided > 0 AND status NOT IN ('pending', 'hidden')",
+    "rule": "status IN ('pending', 'deferred') OR (approved AND status = 'active')",
+}
 # Expiry counts from its moment, before maintenance has written it down.
 _STATUS_NOW = "if(status = 'active' AND ends_at <= ?, 'expired', status)"
 
@@ -52,7 +57,7 @@ class MemoryFilter:
     from_customer: bool | None = None
     skill: str | None = None
     """The skill's name."""
-    only: Literal["skill", "canonical", "stale", "proposed", "decided"] | None = None
+    only: Literal["skill", "canonical", "stale", "proposed", "decided", "rule"] | None = None
     search: str | None = None
     """Words that the text must hold, whatever their case and accents. Or the id of the memory, or of its session."""
 
@@ -64,11 +69,7 @@ class MemoryFilter:
         if self.partitions is not None:
             found.append(where("partition IN ?", list(self.partitions)))
         if self.only:
-            found.append(
-                {"skill": where("skill IS NOT NULL"), "proposed": _proposed()}.get(
-                    self.only, where(self.only)
-                )
-            )
+            found.append(_proposed() if self.only == "proposed" else where(_ONLY.get(self.only, self.only)))
         if words := (self.search or "").split()[:_MOST_WORDS]:
             holds = (where("contains(strip_accents(lower(text)), strip_accents(lower(?)))", w) for w in words)
             id = str(self.search).strip()

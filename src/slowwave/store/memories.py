@@ -231,6 +231,12 @@ class Memories(Repository[Memory]):
             iter(self._find("WHERE id IN (SELECT memory FROM evidence WHERE contains(body, ?))", mark)), None
         )
 
+    def by_user(self, tenant: str) -> dict[str, int]:
+        """Count the memories in use of each user who has any of their own, in use or not."""
+        query = """SELECT "user", count(*) FILTER (status = 'active') FROM memories
+            WHERE tenant = ? AND "user" NOTNULL GROUP BY ALL"""
+        return dict(self._rows(query, tenant))
+
     def teams(self, tenant: str) -> list[str]:
         """Return the teams that a tenant's memories and stored sessions name."""
         query = """SELECT team FROM (SELECT tenant, review_team AS team FROM memories
@@ -274,15 +280,15 @@ class Memories(Repository[Memory]):
         query = f"SELECT status, from_customer, count(*) FROM memories WHERE {condition} GROUP BY ALL"
         return {(Status(status), customer): count for status, customer, count in self._rows(query, *values)}
 
-    def conflicts(self, wanted: MemoryFilter, limit: int) -> list[tuple[str, str]]:
-        """Return the latest pairs of ids that are linked as disagreeing, where both pass the filter."""
+    def conflicts(self, wanted: MemoryFilter) -> list[tuple[str, str]]:
+        """Return, newest first, the pairs of ids that are linked as disagreeing, where both pass the filter."""
         condition, values = wanted.condition()
         query = f"""
             WITH seen AS (SELECT id, recorded_at FROM memories WHERE id IN (SELECT memory FROM links) AND {condition})
             SELECT one.id, two.id FROM links JOIN seen one ON one.id = memory JOIN seen two ON two.id = other
             WHERE relation != ? AND (one.recorded_at, one.id) > (two.recorded_at, two.id)
-            ORDER BY one.recorded_at DESC, one.id, two.id LIMIT ?"""
-        return self._rows(query, *values, Relation.COMPATIBLE, limit)
+            ORDER BY one.recorded_at DESC, one.id, two.id"""
+        return self._rows(query, *values, Relation.COMPATIBLE)
 
     def awaiting_staff(self) -> dict[str, str]:
         """Return the tenant of each pending proposal that came from no customer, by id."""

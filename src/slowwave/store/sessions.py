@@ -34,11 +34,13 @@ class Sessions(Repository[SessionState]):
         """Return the sessions in any of these states, in the order of their intake."""
         return self._find("WHERE state IN ? ORDER BY received_at LIMIT ?", list(states), limit)
 
-    def failed(self, tenant: str, limit: int) -> tuple[int, list[SessionState]]:
-        """Return how many of a tenant's sessions have failed, and the latest of them."""
-        clause, values = "WHERE tenant = ? AND state IN ?", (tenant, [State.FAILED, State.SET_ASIDE])
+    def of_tenant(self, tenant: str, *states: State, limit: int) -> tuple[int, list[SessionState]]:
+        """Return how many of a tenant's sessions are in these states, and the latest of them."""
+        clause, values = "WHERE tenant = ? AND state IN ?", (tenant, list(states))
         count = self._value(f"SELECT count(*) FROM sessions {clause}", *values)
-        return count, self._find(f"{clause} ORDER BY failed_at DESC LIMIT ?", *values, limit)
+        return count, self._find(
+            f"{clause} ORDER BY failed_at DESC, received_at DESC LIMIT ?", *values, limit
+        )
 
     def due(
         self, run: Run, failed_before: datetime, leased: Collection[str], limit: int
@@ -69,6 +71,10 @@ class Sessions(Repository[SessionState]):
         """Count all sessions by state, or those that a run read last."""
         query = "SELECT state, count(*) FROM sessions WHERE ? ISNULL OR run = ? GROUP BY state"
         return dict.fromkeys(State, 0) | dict(self._rows(query, run, run))
+
+    def by_user(self, tenant: str) -> dict[str, int]:
+        query = 'SELECT "user", count(*) FROM sessions WHERE tenant = ? AND "user" NOTNULL GROUP BY ALL'
+        return dict(self._rows(query, tenant))
 
     def pins(self) -> dict[str, int]:
         return dict(self._rows("SELECT pin, count(*) FROM sessions WHERE pin NOTNULL GROUP BY pin"))

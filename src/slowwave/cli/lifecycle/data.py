@@ -66,3 +66,18 @@ def _read(file: Path) -> DataFile:
         raise Invalid(f"{file} is no export of memories: {explain(error.errors())}") from None
     except (ValueError, RecursionError) as error:
         raise Invalid(f"{file} is not JSON: {error}") from None
+
+
+def users(*, search: str | None = None, common: Common = Common()) -> None:
+    """List the users whom you may export or erase, with their memories in use and their sessions."""
+    found = list(common.client.users(search))
+    rows = (
+        (
+            u["user"],
+            plural(u["memories"], "memory", "memories"),
+            plural(u["sessions"], "session"),
+            "paused" * u["paused"],
+        )
+        for u in found
+    )
+    common.report({"users": found}, lambda _: table(rows, "This tenant has no such user."))

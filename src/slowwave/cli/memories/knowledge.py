@@ -58,14 +58,14 @@ def write(
 @app.command(name="list")
 def list_passages(*, search: str | None = None, common: Common = Common()) -> None:
     """List the canonical passages in use. `slowwave edit` and `retire` change them."""
-    found = list(common.client.memories(only="canonical", search=search))[::-1]
+    found = [m for document in common.client.documents(search)["documents"] for m in document["passages"]]
     rows = ((m["id"], m["document"] or "written", scope_of(m["scope"]), m["text"]) for m in found)
     common.report({"memories": found}, lambda _: table(rows, "There is no canonical knowledge."))
 
 
-def conflicts(*, limit: Count = 50, common: Common = Common()) -> None:
+def conflicts(*, limit: Count = 50, start: int = 0, common: Common = Common()) -> None:
     """List memories that may conflict. `slowwave settle` decides between two."""
-    common.report(common.client.conflicts(limit), _show_conflicts)
+    common.report(common.client.conflicts(limit, start), _show_conflicts)
 
 
 def _show_conflicts(answer: Json) -> None:
@@ -74,7 +74,9 @@ def _show_conflicts(answer: Json) -> None:
             (m["id"], day(m["confirmed_at"]), scope_of(m["scope"]), m["text"]) for m in conflict["memories"]
         )
         say("")
-    say("Settle one with `slowwave settle KEEP OTHER`." if answer["conflicts"] else "No memories conflict.")
+    more = f" --start {answer['next']} shows the next." if answer["next"] else ""
+    settle = f"{answer['total']:,} in all. Settle one with `slowwave settle KEEP OTHER`.{more}"
+    say(settle if answer["total"] else "No memories conflict.")
 
 
 def _read(file: Path) -> str:

@@ -5,7 +5,7 @@ from typing import Literal
 from cyclopts import App
 
 from slowwave.cli.options import Common
-from slowwave.cli.output import minute, say, scope_of, show_memory, table
+from slowwave.cli.output import minute, say, scope_of, show_memory, still_corrected, table
 from slowwave.cli.start.proposal import diff_of
 from slowwave.client import Json
 from slowwave.records.enums import Status
@@ -23,8 +23,7 @@ def list_skills(
     """List skills, newest first."""
     found = list(common.client.memories(only="skill", status=status, search=search))
     rows = (
-        (m["id"], m["skill"]["name"], m["skill"]["owner"], scope_of(m["scope"]), m["skill"]["description"])
-        for m in found
+        (m["id"], m["skill"]["name"], m["skill"]["owner"], scope_of(m["scope"]), _described(m)) for m in found
     )
     common.report(
         {"skills": found}, lambda _: table(rows, f"No skill is {status}. An approved procedure becomes one.")
@@ -76,9 +75,20 @@ def retire(skill: str, /, *, reason: str | None = None, common: Common = Common(
 
 
 @app.command
+def rename(skill: str, name: str, /, *, common: Common = Common()) -> None:
+    """Change the name under which agents get a skill. Its later versions keep it."""
+    common.report(common.client.rename_skill(skill, name), _show_skill)
+
+
+@app.command
 def owner(skill: str, name: str, /, *, common: Common = Common()) -> None:
     """Name who answers for a skill. It gives them no access."""
     common.report(common.client.set_skill_owner(skill, name), _show_skill)
+
+
+def _described(memory: Json) -> str:
+    repeats = still_corrected(memory)
+    return f"{f'[{repeats}] ' if repeats else ''}{memory['skill']['description']}"
 
 
 def _show_skill(memory: Json) -> None:

@@ -18,6 +18,8 @@ def entries(
     *,
     actor: str | None = None,
     memory: str | None = None,
+    user: str | None = None,
+    reads: bool = False,
     since: str | None = None,
     until: str | None = None,
     before: Count | None = None,
@@ -32,6 +34,10 @@ def entries(
         A name, or kind and name as in user:ana.
     memory
         Only entries that name this memory's id.
+    user
+        Only entries that name this person's own memories or sessions.
+    reads
+        Only entries in which something was read.
     since
         A date, a time, or a span back from now such as 7d.
     before
@@ -39,7 +45,14 @@ def entries(
     """
     since, until = time_of(since, ahead=False), time_of(until, ahead=False)
     found = common.client.audit_entries(
-        actor=actor, memory=memory, since=since, until=until, before=before, limit=limit
+        actor=actor,
+        memory=memory,
+        user=user,
+        reads=reads,
+        since=since,
+        until=until,
+        before=before,
+        limit=limit,
     )
     common.report(found, _show)
 

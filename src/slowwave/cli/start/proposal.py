@@ -2,7 +2,7 @@
 
 from slowwave.cli.output import minute, say, scope_of, source_of, table
 from slowwave.client import Json
-from slowwave.records.reasons import EXPLANATIONS
+from slowwave.records.reasons import BEARINGS, EXPLANATIONS
 from slowwave.text.plural import plural
 
 _CHANGES = {"same": "{}", "removed": "[-{}-]", "added": "{{+{}+}}"}
@@ -16,6 +16,12 @@ def support_of(support: Json) -> str:
     return (
         f"{plural(support['sessions'], 'session')}, {plural(support['people'], 'person', 'people')}{gained}"
     )
+
+
+def relation_of(rival: Json) -> str:
+    """Say how a proposal bears on a rival, as in "may contradict canonical"."""
+    what = "canonical" if rival["canonical"] else "memory" if rival["status"] == "active" else "proposal"
+    return f"{BEARINGS[rival['relation']]} {what}"
 
 
 def diff_of(changes: list[Json]) -> str:
@@ -34,11 +40,10 @@ def show_proposal(detail: Json) -> None:
         ("Held because", EXPLANATIONS.get(memory["held"])),
         ("Support", support_of(detail["backing"])),
         ("Replaces", memory["replaces"] and f"{memory['replaces']}: {diff_of(detail['diff'])}"),
-        *((f"Canonical, {p['relation']}", _named(p["memory"])) for p in detail["canonical"]),
         *(
-            ("Similar skill", _named(skill))
-            for skill in detail["skills"]
-            if skill["id"] != memory["replaces"]
+            (relation_of(rival).capitalize(), f"{rival['id']} ({scope_of(rival['scope'])}): {rival['text']}")
+            for rival in detail["rivals"]
+            if rival["id"] != memory["replaces"]
         ),
         *(
             (e["action"].capitalize(), f"{minute(e['at'])} by {e['actor']} {e['reason'] or ''}")
@@ -48,10 +53,6 @@ def show_proposal(detail: Json) -> None:
     table((label, value) for label, value in facts if value)
     for excerpt in detail["excerpts"]:
         _show_excerpt(excerpt)
-
-
-def _named(memory: Json) -> str:
-    return f"{memory['id']}: {memory['text']}"
 
 
 def _show_excerpt(excerpt: Json) -> None:

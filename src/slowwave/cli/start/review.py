@@ -19,7 +19,7 @@ from slowwave.cli.output import (
     table,
     warn,
 )
-from slowwave.cli.start.proposal import show_proposal, support_of
+from slowwave.cli.start.proposal import relation_of, show_proposal, support_of
 from slowwave.client import Client, Json
 from slowwave.client.api import Decision, DecisionFields, given
 from slowwave.errors import Conflict, Denied, Invalid, NotFound, Usage
@@ -29,10 +29,10 @@ from slowwave.text.plural import plural
 
 app = App(name="review", version_flags=[])
 
-_FOR_ONE = "--text, --name, --replaces and --version are for one proposal. For several, write ID@VERSION."
+_FOR_ONE = "--text, --name, --replaces ID and --version are for one proposal. For several, write ID@VERSION."
 
 
-_KEYS = "[a]pprove  [e]dit and approve  [r]eject  [d]efer  [s]kip  [q]uit"
+_KEYS = "[a]pprove  [n]ext version of the first rival  [e]dit and approve  [r]eject  [d]efer  [s]kip  [q]uit"
 
 
 @app.default
@@ -49,22 +49,26 @@ def go_through(*, common: Common = Common()) -> None:
             if detail["memory"]["status"] == Status.PENDING:  # An earlier decision may have settled it.
                 say("", f"--- {number} of {len(ids)}")
                 show_proposal(detail | {"excerpts": detail["excerpts"][:3]})
-                if not _ask_and_decide(client, detail["memory"]):
+                if not _ask_and_decide(client, detail["memory"], detail["rivals"]):
                     break
         except (Conflict, Denied, Invalid, NotFound) as error:
             warn(f"Error: {error}")
     return say(f"{plural(client.count_proposals(None)['waiting'], 'proposal')} left to review.")
 
 
-def _ask_and_decide(client: Client, proposal: Json) -> bool:
+def _ask_and_decide(client: Client, proposal: Json, rivals: list[Json]) -> bool:
     """Decide a proposal as the person says. Return False if they quit."""
     say("", _KEYS)
-    while (key := read_key()) not in (*"aerdsq", "", "\x04"):
+    while (key := read_key()) not in (*"anerdsq", "", "\x04"):
         say(_KEYS)
     say("")
     seen = {"id": proposal["id"], "version": proposal["version"]}
     if key == "a":
         show_memory(client.approve(**seen))
+    elif key == "n":
+        if not (earlier := [rival["id"] for rival in rivals if rival["replaceable"]]):
+            raise Invalid("Nothing in its scope is like it, so it is skipped.")
+        show_memory(client.approve(**seen, replaces=earlier[0]))
     elif key == "e" and (text := input("New text, or nothing to skip: ").strip()):
         show_memory(client.approve(**seen, text=text))
     elif key in ("r", "d"):
@@ -78,7 +82,9 @@ def _ask_and_decide(client: Client, proposal: Json) -> bool:
 @app.command(name="list")
 def list_proposals(
     *,
-    status: Literal[Status.PENDING, Status.DEFERRED, Status.REJECTED, Status.TENTATIVE] = Status.PENDING,
+    status: Literal[
+        Status.PENDING, Status.DEFERRED, Status.REJECTED, Status.TENTATIVE, "decided"
+    ] = Status.PENDING,
     customers: bool = False,
     search: str | None = None,
     limit: Count | None = None,
@@ -88,13 +94,16 @@ def list_proposals(
 
     Parameters
     ----------
+    status
+        `decided` lists the latest decisions of every kind, which `reopen` takes back.
     customers
         The proposals of customers, in place of the staff's.
     search
         Words that the text must hold.
     """
     entries = (
-        entry["memory"] | {"backing": entry["backing"], "group": group[0]["memory"]["id"]}
+        entry["memory"]
+        | {"backing": entry["backing"], "rivals": entry["rivals"], "group": group[0]["memory"]["id"]}
         for group in common.client.proposal_groups(status, customers=customers, search=search)
         for entry in group
     )
@@ -110,11 +119,11 @@ def _rows(proposals: list[Json]) -> Iterator[tuple[str, ...]]:
         text = each["text"] if each["group"] == each["id"] else f"↳ {each['text']}"
         yield (
             each["id"],
-            each["held"],
+            each["held"] if each["status"] == Status.PENDING else each["status"],
             kind_of(each),
             support_of(each["backing"]),
             scope_of(each["scope"]),
-            text,
+            "".join(f"[{relation_of(rival)} {rival['id']}] " for rival in each["rivals"][:2]) + text,
         )
 
 
@@ -132,6 +141,7 @@ def approve(
     where: Where = Where(),
     name: str | None = None,
     replaces: str | None = None,
+    new_team: bool | None = None,
     tier: Tier | None = None,
     sensitivity: Sensitivity | None = None,
     version: int | None = None,
@@ -148,23 +158,44 @@ def approve(
     name
         The skill's name, for a procedure.
     replaces
-        The id of the memory of which it is the next version, or an empty string for none.
+        The id of the memory of which it is the next version, or an empty string to keep all that it may contradict.
+    new_team
+        Accept a team that no session, memory or grant names yet.
     version
         The version that you saw. The decision is refused if there is a newer one.
     """
-    values = where.fields()
-    if values and not scope:
-        raise Usage(f"--{next(iter(values))} needs --scope.")
-    place = {**values, "scope": scope} if scope else None
-    if (text, name, replaces) == (None, None, None):
-        return _decide("approve", ids, version, common, place=place, tier=tier, sensitivity=sensitivity)
+    terms: DecisionFields = {"place": _place(scope, where), "new_team": new_team, "replaces": replaces}
+    terms["tier"], terms["sensitivity"] = tier, sensitivity
+    if (text, name) == (None, None) and not replaces:
+        return _decide("approve", ids, version, common, **terms)
     if len(ids) > 1:
         raise Usage(_FOR_ONE)
     [seen] = _versioned(ids, version)
-    memory = common.client.approve(
-        **seen, text=text, name=name, replaces=replaces, place=place, tier=tier, sensitivity=sensitivity
-    )
+    memory = common.client.approve(seen["id"], version=seen.get("version"), text=text, name=name, **terms)
     return common.report({"memories": [memory], "refused": {}}, _show_all)
+
+
+@app.command
+def move(
+    id: str,
+    /,
+    *,
+    scope: Level,
+    where: Where = Where(),
+    replaces: str | None = None,
+    new_team: bool | None = None,
+    common: Common = Common(),
+) -> None:
+    """Give an approved memory another scope. The options are those of `approve`."""
+    memory = common.client.move(id, place=_place(scope, where), replaces=replaces, new_team=new_team)
+    common.report(memory, show_memory)
+
+
+def _place(scope: Level | None, where: Where) -> Json | None:
+    values = where.fields()
+    if values and not scope:
+        raise Usage(f"--{next(iter(values))} needs --scope.")
+    return {**values, "scope": scope} if scope else None
 
 
 @app.command
@@ -181,7 +212,7 @@ def defer(*ids: str, version: int | None = None, common: Common = Common()) -> N
 
 @app.command
 def reopen(*ids: str, version: int | None = None, common: Common = Common()) -> None:
-    """Return rejected or deferred proposals to the queue."""
+    """Return proposals to the queue. That takes back an approval too, and puts back what it replaced."""
     _decide("reopen", ids, version, common)
 
 

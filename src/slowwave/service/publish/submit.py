@@ -166,7 +166,7 @@ def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) ->
     share.sessions.empty += progress.state is State.EMPTY
     share.sessions.failed += progress.cause is not None
     uow.sessions.save(progress)
-    uow.note(progress.tenant, progress.id)
+    uow.note(progress.tenant, progress.id, run.id)
 
 
 def _honour(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:

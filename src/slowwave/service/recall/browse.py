@@ -12,9 +12,12 @@ from slowwave.records.work import Rejection
 from slowwave.rules.access import allows, may_read, may_see, require, require_standing
 from slowwave.service.server import Server
 from slowwave.service.views import shown, visible
-from slowwave.store import MemoryFilter, UnitOfWork
+from slowwave.store import MemoryFilter, Order, UnitOfWork
 
-Search = Annotated[str | None, Field(max_length=500, description="Words that the text must hold.")]
+Search = Annotated[
+    str | None,
+    Field(max_length=500, description="Words that the text must hold, or the id of a memory or session."),
+]
 
 
 class Paging(Strict):
@@ -29,7 +32,7 @@ class Listing(Paging):
     kind: Kind | None = None
     basis: Basis | None = None
     category: Name | None = None
-    status: Status = Status.ACTIVE
+    status: Status | Literal["any"] = Status.ACTIVE
     search: Search = None
     only: Literal["skill", "canonical", "stale"] | None = None
 
@@ -62,18 +65,18 @@ def list_memories(server: Server, caller: Caller, listing: Listing) -> Memories:
             caller,
             partitions=partitions,
             project=server.config.projects.get(listing.project or "", listing.project),
-            **listing.model_dump(include={"status", "kind", "basis", "category", "only", "search"}),
+            status=listing.status if isinstance(listing.status, Status) else None,
+            **listing.model_dump(include={"kind", "basis", "category", "only", "search"}),
         )
         return page_of(uow, wanted, "newest", listing)
 
 
-def page_of(
-    uow: UnitOfWork, wanted: MemoryFilter, order: Literal["newest", "support"], paging: Paging
-) -> Memories:
+def page_of(uow: UnitOfWork, wanted: MemoryFilter, order: Order, paging: Paging) -> Memories:
     """Return one page of the memories that pass a filter."""
     rank, _, id = (paging.after or f"{2**62}.").partition(".")
     page = uow.memories.page(wanted, order, paging.limit, (int(rank), id))
-    found = [shown(uow.caller, memory) for _, memory in page if may_see(uow.caller, memory)]
+    check = may_see if wanted.status is Status.HIDDEN else may_read
+    found = [shown(uow.caller, memory) for _, memory in page if check(uow.caller, memory)]
     uow.note(uow.caller.tenant, *(memory.id for memory in found))
     return Memories(
         memories=found, next=f"{page[-1][0]}.{page[-1][1].id}" if len(page) == paging.limit else None
@@ -91,7 +94,7 @@ def get_memory(server: Server, caller: Caller, id: str) -> Memory:
 def why(server: Server, caller: Caller, id: str) -> Explanation:
     """A memory's evidence, decisions and versions, or the reason for a rejection."""
     with server.read(caller, "why") as uow:
-        if (rejection := uow.rejections.get(id)) and _may_read_rejection(caller, rejection):
+        if (rejection := uow.rejections.get(id)) and may_read_rejection(caller, rejection):
             uow.note(rejection.tenant, id)
             return Explanation(rejection=rejection)
         memory = visible(uow, id)
@@ -112,12 +115,12 @@ def list_rejections(
         user = user or caller.user
         require(caller, Right.WRITE, Scope(tenant=caller.tenant, user=user))
         found = uow.rejections.latest(caller.tenant, user and uow.ids.partition(caller.tenant, user), limit)
-        rejections = [rejection for rejection in found if _may_read_rejection(caller, rejection)]
+        rejections = [rejection for rejection in found if may_read_rejection(caller, rejection)]
         uow.note(caller.tenant, *(rejection.id for rejection in rejections))
         return Rejections(rejections=rejections)
 
 
-def _may_read_rejection(caller: Caller, rejection: Rejection) -> bool:
+def may_read_rejection(caller: Caller, rejection: Rejection) -> bool:
     """Return whether the caller may read a rejection. Its text was never rated, so it counts as restricted."""
     scope = Scope(tenant=rejection.tenant, user=rejection.user)
     return allows(caller, Right.LIST, scope, Sensitivity.RESTRICTED)

@@ -1,25 +1,31 @@
 """What an approval does to the memories and proposals around it."""
 
-from slowwave.errors import Conflict
+from difflib import get_close_matches
+
+from slowwave.errors import Conflict, Invalid
 from slowwave.records.access import Right
 from slowwave.records.base import now
-from slowwave.records.memory import Kind, Memory, Relation, Status
-from slowwave.rules.access import require
+from slowwave.records.extraction import Verdict
+from slowwave.records.memory import Kind, Memory, Proposed, Relation, Status
+from slowwave.records.scope import Scope
+from slowwave.rules.access import may_read, require, require_review
 from slowwave.rules.merging import absorb, can_absorb, comparable
 from slowwave.rules.timeline import is_current
 from slowwave.service import links
 from slowwave.service.events import log_event
 from slowwave.service.publish.reconcile import OPEN, dispute, relations
-from slowwave.service.review.writing import (
-    aim_proposals,
-    confirmation,
-    name_skill,
-)
+from slowwave.service.review.rivals import Rival
+from slowwave.service.review.writing import aim_proposals, confirmation, name_skill
 from slowwave.service.views import visible
 from slowwave.store import UnitOfWork
 from slowwave.text.sentences import normalise
 
+AIMED = "made the next version of"
 _MERGED = "merged with"
+
+
+class UnknownTeam(Conflict):
+    """Nobody is known to be in the team, so its name may be mistyped."""
 
 
 def take_effect(uow: UnitOfWork, memory: Memory) -> None:
@@ -28,8 +34,51 @@ def take_effect(uow: UnitOfWork, memory: Memory) -> None:
     _close_repeats(uow, memory)
 
 
-def aim(uow: UnitOfWork, memory: Memory, id: str) -> None:
-    """Make a proposal the next version of a memory or, with an empty id, of none."""
+def move(uow: UnitOfWork, memory: Memory, scope: Scope, new_team: bool | None) -> None:
+    """Give a proposal or an approved memory another scope. What it had replaced stays out of use."""
+    require(uow.caller, Right.REVIEW, scope, memory.sensitivity)
+    if scope.team and not new_team:
+        _require_team(uow, scope, strict=new_team is False)
+    if scope.user:
+        own = [piece for piece in memory.evidence if piece.user == scope.user]
+        if not own:
+            raise Invalid(f"Only what {scope.user!r} said can become that user's own memory.")
+        memory.evidence = own
+    if memory.approved:
+        links.keep_replaced_out(uow, memory)
+    for waiting in uow.memories.replacing(memory.id):
+        waiting.replaces, waiting.version = None, waiting.version + 1
+        uow.memories.save(waiting)
+    links.detach(uow, memory)
+    uow.memories.remove(memory)
+    _mark_origin(memory)
+    log_event(uow, memory, "moved", f"from {memory.scope.level} to {scope.level} scope")
+    memory.scope, memory.replaces = scope, None
+    uow.memories.save(memory)
+
+
+def _require_team(uow: UnitOfWork, scope: Scope, *, strict: bool) -> None:
+    """Refuse a team that no session, memory or grant names. Unless `strict`, a tenant's first team passes."""
+    granted = (grant.scope.team for grant in uow.grants.all() if grant.scope.tenant == scope.tenant)
+    teams = {*uow.memories.teams(scope.tenant), *filter(None, granted)}
+    if scope.team not in teams and (teams or strict):
+        guess = "".join(f" Did you mean {team!r}?" for team in get_close_matches(str(scope.team), teams, 1))
+        raise UnknownTeam(
+            f"No session, memory or grant names the team {scope.team!r}, so this may reach nobody.{guess} "
+            "Correct the name, or say that it is a new team (--new-team)."
+        )
+
+
+def _mark_origin(memory: Memory) -> None:
+    """Note on each piece of evidence where it was proposed, so that the approval can be taken back."""
+    origin = Proposed(id=memory.id, scope=memory.scope, session_team=memory.session_team)
+    memory.evidence = [
+        p if p.proposed else p.model_copy(update={"proposed": origin}) for p in memory.evidence
+    ]
+
+
+def aim(uow: UnitOfWork, memory: Memory, id: str, rivals: list[Rival]) -> None:
+    """Make a proposal the next version of this memory alone. With an empty id, it holds beside all its rivals."""
     earlier = visible(uow, id) if id else None
     if earlier and (earlier.scope != memory.scope or earlier.status is not Status.ACTIVE):
         raise Conflict(
@@ -39,15 +88,18 @@ def aim(uow: UnitOfWork, memory: Memory, id: str) -> None:
         raise Conflict("Canonical knowledge changes only by an edit or an import.")
     if earlier and earlier.skill:
         memory.kind = Kind.PROCEDURE
-    if not earlier and (spared := uow.memories.get(memory.replaces or "")):
-        links.connect(memory, spared, Relation.COMPATIBLE)
+    for spared in uow.memories.many([r.id for r in rivals if r.clashes and r.id != id]).values():
+        if spared.scope == memory.scope:
+            links.connect(memory, spared, Relation.POSSIBLE_CONFLICT if id else Relation.COMPATIBLE)
+    if id and id != memory.replaces:
+        log_event(uow, memory, AIMED, id)
     memory.replaces = id or None
 
 
 def _replace(uow: UnitOfWork, memory: Memory) -> None:
     """Supersede the memory that a proposal replaces, whatever the dates, since the reviewer saw that."""
     if earlier := uow.memories.get(memory.replaces or ""):
-        require(uow.caller, Right.REVIEW, earlier.scope, earlier.sensitivity)
+        require_review(uow.caller, earlier)
         links.connect(memory, earlier, Relation.REPLACES)
         links.refresh(uow, memory)
         if earlier.status is Status.ACTIVE:
@@ -58,7 +110,13 @@ def _replace(uow: UnitOfWork, memory: Memory) -> None:
 
 def _reconcile(uow: UnitOfWork, memory: Memory) -> None:
     """Link an approved memory to its rivals. The proposals that contradict it become its next versions."""
-    related = relations(uow, memory)
+    related = [  # What the reviewer could not see is never replaced.
+        (
+            other,
+            Verdict.UNSURE if verdict is Verdict.CONFLICT and not may_read(uow.caller, other) else verdict,
+        )
+        for other, verdict in relations(uow, memory)
+    ]
     in_use = [other for other, _ in related if other.skill and other.status is Status.ACTIVE]
     dispute(uow, memory, related)
     replaced = next((other for other in in_use if other.status is Status.SUPERSEDED), None)
@@ -99,6 +157,7 @@ def twin_in_use(uow: UnitOfWork, memory: Memory) -> Memory | None:
 
 def merge(uow: UnitOfWork, memory: Memory, repeat: Memory) -> None:
     uow.memories.complete([memory, repeat])
+    _mark_origin(repeat)
     absorb(memory, repeat)
     links.detach(uow, repeat)
     uow.memories.remove(repeat)

@@ -22,20 +22,29 @@ class Dispute(Record):
 
 class Conflicts(Record):
     conflicts: list[Dispute]
+    total: int
+    next: int | None
+    """The `start` of the next page."""
 
 
 def list_conflicts(
-    server: Server, caller: Caller, limit: Annotated[int, Field(ge=1, le=1000)] = 50
+    server: Server,
+    caller: Caller,
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50,
+    start: Annotated[int, Field(ge=0, le=10**9)] = 0,
 ) -> Conflicts:
     """The latest pairs of memories in use that may conflict."""
     with server.read(caller, "conflicts") as uow:
         require_standing(caller)
-        pairs = uow.memories.conflicts(MemoryFilter(caller, status=Status.ACTIVE), limit)
+        every = uow.memories.conflicts(MemoryFilter(caller, status=Status.ACTIVE))
+        pairs, end = every[start : start + limit], start + limit
         stored = uow.memories.many({id for pair in pairs for id in pair})
         seen = {id: m for id, m in stored.items() if may_see(caller, m) and is_current(m, now())}
         uow.note(caller.tenant, *seen)
         return Conflicts(
-            conflicts=[_dispute(caller, [seen[a], seen[b]]) for a, b in pairs if a in seen and b in seen]
+            conflicts=[_dispute(caller, [seen[a], seen[b]]) for a, b in pairs if a in seen and b in seen],
+            total=len(every),
+            next=end if end < len(every) else None,
         )
 
 

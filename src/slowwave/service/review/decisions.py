@@ -5,44 +5,75 @@ from typing import Literal
 from pydantic import Field
 
 from slowwave.errors import Conflict, Denied, Invalid, NotFound
-from slowwave.records.access import Caller, Right
+from slowwave.records.access import Caller
 from slowwave.records.base import Name, Record, Strict
 from slowwave.records.lifecycle import ERASED_TEXT
 from slowwave.records.memory import Act, Kind, Memory, Sensitivity, Status, Tier
-from slowwave.records.scope import Scope
-from slowwave.rules.access import may_read, require
+from slowwave.rules.access import may_read, require_review
 from slowwave.runtime.home import login_name
-from slowwave.service import links
 from slowwave.service.events import idempotent, log_event, to_change
 from slowwave.service.logins import LINK_SECONDS
 from slowwave.service.publish.reconcile import OPEN
-from slowwave.service.review.approval import aim, merge, settled_with, take_effect, twin_in_use
-from slowwave.service.review.writing import (
-    Place,
-    Remark,
-    Text,
-    Versioned,
-    name_skill,
-    reword,
-)
+from slowwave.service.review.approval import aim, merge, move, settled_with, take_effect, twin_in_use
+from slowwave.service.review.rivals import Rival, Rivals
+from slowwave.service.review.undo import take_back, take_out
+from slowwave.service.review.writing import Place, Remark, Text, Versioned, name_skill, reword
 from slowwave.service.server import Server, previewed
 from slowwave.service.views import shown
 from slowwave.store import UnitOfWork
 from slowwave.text.redaction import redact
 
-_DECISIONS = ("approved", "rejected", "deferred", "reopened")
+_WOULD = {
+    "replaces": "It would replace",
+    "outdated": "It would be replaced by",
+    "contradicts": "It contradicts",
+}
+
+
+class Clash(Conflict):
+    """An approval would replace or contradict memories that the reviewer has not been shown."""
+
+    def __init__(self, proposal: Memory, rivals: list[Rival], unseen: list[Rival]) -> None:
+        self.rivals = rivals
+        lines = [
+            f"{_WOULD.get(rival.relation, 'It may contradict')} {rival.id}"
+            f"{', which is canonical,' if rival.canonical else ''} for {rival.scope}:\n- {rival.text[:300]}"
+            for rival in unseen[:3]
+        ]
+        super().__init__(
+            "\n".join(
+                [
+                    *lines,
+                    f"+ {proposal.text[:300]}",
+                    'Say which it replaces (--replaces ID), or that both hold (--replaces "").',
+                ]
+            )
+        )
 
 
 class Approval(Versioned):
     text: Text | None = None
     place: Place | None = None
     """A narrower or wider scope."""
+    new_team: bool | None = Field(
+        default=None,
+        description="True accepts a team that nothing names yet. Unset, only a tenant's first team is accepted.",
+    )
     name: Name | None = Field(default=None, description="The skill's name, for a procedure.")
     tier: Tier | None = None
     sensitivity: Sensitivity | None = None
     replaces: str | None = Field(
         default=None, description="The memory of which it is the next version, or an empty string for none."
     )
+
+
+class Move(Approval):
+    place: Place
+
+
+class _InBulk(Approval):
+    among: set[str]
+    """The proposals that are decided together."""
 
 
 class Seen(Strict):
@@ -55,8 +86,10 @@ class Decisions(Strict):
     proposals: list[Seen] = Field(min_length=1, max_length=1000)
     reason: Remark = None
     place: Place | None = None
+    new_team: bool | None = None
     tier: Tier | None = None
     sensitivity: Sensitivity | None = None
+    replaces: Literal[""] | None = Field(default=None, description="An empty string keeps all their rivals.")
 
 
 class Decided(Record):
@@ -85,9 +118,11 @@ def decide(server: Server, caller: Caller, decisions: Decisions) -> Decided:
     _require_reason(decisions.action, decisions.reason)
     act = {"approve": approve, "reject": reject, "defer": defer, "reopen": reopen}[decisions.action]
     decided, terms = Decided(), decisions.model_dump(exclude={"action", "proposals"})
+    among = {seen.id for seen in decisions.proposals}
     for seen in decisions.proposals:
+        decision = _InBulk(version=seen.version, among=among - {seen.id}, **terms)
         try:
-            decided.memories.append(act(server, caller, seen.id, Approval(version=seen.version, **terms)))
+            decided.memories.append(act(server, caller, seen.id, decision))
         except (Conflict, Denied, Invalid, NotFound) as error:
             decided.refused[seen.id] = str(error)
     # An approval settles the proposals in the same words, which is what was asked for them too.
@@ -99,35 +134,77 @@ def decide(server: Server, caller: Caller, decisions: Decisions) -> Decided:
 @idempotent
 @previewed
 def approve(server: Server, caller: Caller, id: str, approval: Approval) -> Memory:
-    """Publish a proposal, as it is or with another text or scope."""
+    """Publish a proposal, as it is or with another text or scope.
+
+    Where that would replace or contradict something that the proposal did not show, it takes `replaces`.
+    """
     server.checked_config()  # A policy that cannot be read may be one that forbids this.
     with server.write(caller, "review.approve") as uow:
         memory = _proposal(uow, id, approval, OPEN)
         if memory.text == ERASED_TEXT and not approval.text:
             raise Invalid("Its text was the words of an erased person. Approve it with a new text.")
-        if approval.place:
-            speaker = memory.scope.user or next((p.user for p in memory.evidence if p.user), None)
-            _move(uow, memory, approval.place.resolve(memory.scope.tenant, speaker, server.config.projects))
-        _require_second_person(uow, memory)
-        if approval.replaces is not None and approval.replaces != memory.replaces:
-            aim(uow, memory, approval.replaces)
-        memory.status, memory.approved = Status.ACTIVE, True
-        if approval.text and redact(approval.text) != memory.text:
-            reword(uow, memory, approval.text, None, approval.name)
-        elif memory.kind is Kind.PROCEDURE:
-            name_skill(uow, memory, approval.name)
-        if memory.skill:
-            memory.tier = Tier.ARCHIVAL if memory.skill.steps else Tier.CORE
-        memory.tier, memory.sensitivity = (
-            approval.tier or memory.tier,
-            approval.sensitivity or memory.sensitivity,
+        return shown(caller, _publish(uow, memory, approval))
+
+
+@idempotent
+@previewed
+def move_approved(server: Server, caller: Caller, id: str, request: Move) -> Memory:
+    """Give an approved memory another scope, on the terms of an approval."""
+    server.checked_config()
+    with server.write(caller, "review.move") as uow:
+        memory = to_change(uow, id)
+        if not memory.approved or memory.canonical or memory.status is not Status.ACTIVE:
+            raise Conflict("Only a memory that was approved in the queue, and is in use, can be moved.")
+        return shown(caller, _publish(uow, _proposal(uow, id, request, (Status.ACTIVE,)), request))
+
+
+def _publish(uow: UnitOfWork, memory: Memory, approval: Approval) -> Memory:
+    """Put a memory in use on a reviewer's terms. Return it, or the one in the same words that it joined."""
+    finder, first_time = Rivals(uow), not memory.approved
+    shown_before = finder.in_full(memory)
+    if approval.place:
+        speaker = memory.scope.user or next((p.user for p in memory.evidence if p.user), None)
+        scope = approval.place.resolve(memory.scope.tenant, speaker, uow.config.projects)
+        if scope != memory.scope:
+            move(uow, memory, scope, approval.new_team)
+    _require_second_person(uow, memory)
+    memory.status, memory.approved = Status.ACTIVE, True
+    if approval.text and redact(approval.text) != memory.text:
+        reword(uow, memory, approval.text, None)
+    memory.sensitivity = approval.sensitivity or memory.sensitivity
+    if not approval.replaces and (twin := twin_in_use(uow, memory)):
+        merge(uow, twin, memory)
+        return twin
+    rivals = finder.in_full(memory)
+    if approval.replaces is not None:
+        aim(uow, memory, approval.replaces, rivals)
+    elif unseen := _unseen(rivals, shown_before, approval):
+        raise Clash(memory, rivals, unseen)
+    if memory.kind is Kind.PROCEDURE:
+        memory.skill = None if first_time else memory.skill  # A next version takes over its name and owner.
+        name_skill(uow, memory, approval.name)
+    if memory.skill and first_time:
+        memory.tier = Tier.ARCHIVAL if memory.skill.steps else Tier.CORE
+    memory.tier = approval.tier or memory.tier
+    _record(uow, memory, "approved" if first_time else "changed", approval.reason)
+    take_effect(uow, memory)
+    return memory
+
+
+def _unseen(rivals: list[Rival], shown_before: list[Rival], approval: Approval) -> list[Rival]:
+    """Return the clashes that come from the reviewer's changes and, in bulk, those that need a look of their own."""
+    before = {(rival.id, rival.relation, rival.replaceable) for rival in shown_before}
+    among = approval.among if isinstance(approval, _InBulk) else set()
+    return [
+        rival
+        for rival in rivals
+        if rival.clashes
+        and (
+            (rival.id, rival.relation, rival.replaceable) not in before
+            or (rival.canonical and among)
+            or (rival.id in among and rival.relation in ("replaces", "outdated"))
         )
-        if twin := twin_in_use(uow, memory):
-            merge(uow, twin, memory)
-            return shown(caller, twin)
-        _record(uow, memory, "approved", approval.reason)
-        take_effect(uow, memory)
-        return shown(caller, memory)
+    ]
 
 
 def reject(server: Server, caller: Caller, id: str, decision: Versioned) -> Memory:
@@ -141,10 +218,24 @@ def defer(server: Server, caller: Caller, id: str, decision: Versioned) -> Memor
     return _decide(server, caller, id, decision, "deferred", (Status.PENDING,), Status.DEFERRED)
 
 
+@idempotent
+@previewed
 def reopen(server: Server, caller: Caller, id: str, decision: Versioned) -> Memory:
-    """Return a rejected, deferred or tentative proposal to the queue."""
-    closed = (Status.REJECTED, Status.DEFERRED, Status.TENTATIVE)
-    return _decide(server, caller, id, decision, "reopened", closed, Status.PENDING)
+    """Return a proposal to the queue. That takes back an approval too, and puts back what it replaced."""
+    with server.write(caller, "review.reopened") as uow:
+        if uow.memories.get(id) is None and (host := uow.memories.merged_into(id)) and may_read(caller, host):
+            before = _proposal(uow, host.id, Versioned(), (host.status,))
+            memory = take_out(uow, before, id, decision.reason)
+        elif (memory := to_change(uow, id)).approved:
+            before = _proposal(uow, id, decision, (memory.status,)).model_copy()
+            take_back(uow, memory, decision.reason)
+        else:
+            before = _proposal(uow, id, decision, (Status.REJECTED, Status.DEFERRED, Status.TENTATIVE))
+            memory.status = Status.PENDING
+            _record(uow, memory, "reopened", decision.reason)
+        if not may_read(caller, memory):  # It went back to a scope that this reviewer does not reach.
+            memory = before.model_copy(update={"id": id, "status": Status.PENDING, "approved": False})
+        return shown(caller, memory)
 
 
 @idempotent
@@ -171,9 +262,9 @@ def _require_reason(action: str, reason: str | None) -> None:
 
 def _proposal(uow: UnitOfWork, id: str, seen: Versioned, allowed: tuple[Status, ...]) -> Memory:
     memory = to_change(uow, id)
-    require(uow.caller, Right.REVIEW, memory.scope, memory.sensitivity)
+    require_review(uow.caller, memory)
     if memory.status not in allowed:
-        if last := next((event for event in reversed(memory.events) if event.action in _DECISIONS), None):
+        if last := memory.decision:
             raise Conflict(
                 f"This proposal was already {last.action} by {last.actor}, and is {memory.status}."
             )
@@ -192,22 +283,6 @@ def _proposal(uow: UnitOfWork, id: str, seen: Versioned, allowed: tuple[Status, 
 def _record(uow: UnitOfWork, memory: Memory, action: str, reason: str | None) -> None:
     memory.version += 1
     log_event(uow, memory, action, reason)
-    uow.memories.save(memory)
-
-
-def _move(uow: UnitOfWork, memory: Memory, scope: Scope) -> None:
-    if scope == memory.scope:
-        return
-    require(uow.caller, Right.REVIEW, scope, memory.sensitivity)
-    if scope.user:
-        own = [piece for piece in memory.evidence if piece.user == scope.user]
-        if not own:
-            raise Invalid(f"Only what {scope.user!r} said can become that user's own memory.")
-        memory.evidence = own
-    links.detach(uow, memory)
-    uow.memories.remove(memory)
-    log_event(uow, memory, "moved", f"from {memory.scope.level} to {scope.level} scope")
-    memory.scope, memory.replaces = scope, None
     uow.memories.save(memory)
 
 

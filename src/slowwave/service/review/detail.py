@@ -1,10 +1,7 @@
 """All that a person needs to judge one proposal or memory."""
 
-from typing import Literal
-
 from pydantic import Field
 
-from slowwave.extract.builtin_judge import judge
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record, now
 from slowwave.records.extraction import Verdict
@@ -18,20 +15,13 @@ from slowwave.rules.passages import without_heading
 from slowwave.rules.timeline import has_expired
 from slowwave.search.likeness import Likeness
 from slowwave.service.review.queue import Support, support_of
+from slowwave.service.review.rivals import Rival, Rivals
 from slowwave.service.server import Server
 from slowwave.service.views import shown, visible
-from slowwave.store import MemoryFilter, UnitOfWork
+from slowwave.store import UnitOfWork
 
 _WITH_TURNS = 5
 """The latest pieces of evidence come with their surrounding turns."""
-_SOMEWHAT_ALIKE = 0.25
-_RELATED_COSINE = 0.5
-_COMPARED = 2000
-
-
-class RelatedPassage(Record):
-    memory: Memory
-    relation: Literal["contradicts", "covers", "related"]
 
 
 class ProposalDetail(Record):
@@ -43,10 +33,8 @@ class ProposalDetail(Record):
     """What it replaces, what replaced it, and what may conflict with it."""
     diff: list[Change] = Field(default_factory=list)
     """From the memory that it replaces."""
-    canonical: list[RelatedPassage] = Field(default_factory=list)
-    """For a proposal: the canonical knowledge that bears on it."""
-    skills: list[Memory] = Field(default_factory=list)
-    """For a proposal: similar skills, of which a reviewer can make it the next version."""
+    rivals: list[Rival] = Field(default_factory=list)
+    """For a proposal: the skills, passages and other proposals that it would replace, contradict or repeat."""
     can_review: bool
 
 
@@ -55,12 +43,8 @@ def proposal_detail(server: Server, caller: Caller, id: str) -> ProposalDetail:
     with server.read(caller, "dossier") as uow:
         memory = visible(uow, id)
         uow.note(memory.scope.tenant, memory.id)
-        found, passages = _gather(uow, memory), []
-        if memory.status in PROPOSED:
-            passages = [p for p in _alike(uow, memory, "canonical") if _overlap(p, memory)][:3]
-            skills = _alike(uow, memory, "skill")
-            found.skills = [s for s in skills if not s.canonical and s.scope.covers(memory.scope)][:3]
-        found.canonical = _weighed(uow, memory, passages)
+        found = _gather(uow, memory)
+        found.rivals = Rivals(uow).in_full(memory) if memory.status in PROPOSED else []
         return found
 
 
@@ -108,42 +92,9 @@ def _withheld_turns(uow: UnitOfWork, session: Session) -> set[str | None]:
     return {session.turns[at].id for at in with_replies(session.turns, positions)}
 
 
-def _alike(uow: UnitOfWork, memory: Memory, only: Literal["canonical", "skill"]) -> list[Memory]:
-    """Return the passages or skills that are like a proposal, among the shared ones and its user's."""
-    partitions = [uow.ids.partition(memory.scope.tenant, user) for user in (memory.scope.user, None)]
-    caller = uow.caller.model_copy(update={"tenant": memory.scope.tenant})
-    rows = uow.memories.texts(MemoryFilter(caller, Status.ACTIVE, partitions, only=only), "newest", _COMPARED)
-    nearest = Likeness([text for _, text, _ in rows]).nearest(memory.text, _SOMEWHAT_ALIKE, 12)
-    return _readable(uow, [rows[row][0] for row in nearest])
-
-
 def _readable(uow: UnitOfWork, ids: list[str]) -> list[Memory]:
     stored = uow.memories.many(ids)
     found = [stored[id] for id in dict.fromkeys(ids) if id in stored and may_read(uow.caller, stored[id])]
     for memory in found:
         uow.note(memory.scope.tenant, memory.id)
     return [shown(uow.caller, memory) for memory in found]
-
-
-def _overlap(passage: Memory, proposal: Memory) -> bool:
-    """Return whether some agent could be told both. Only another value for the same field rules that out."""
-    theirs = dict(passage.scope)
-    return all(value is None or theirs[field] in (None, value) for field, value in proposal.scope)
-
-
-def _weighed(uow: UnitOfWork, proposal: Memory, passages: list[Memory]) -> list[RelatedPassage]:
-    texts = [without_heading(passage) for passage in passages]
-    vectors = uow.embed([proposal.text, *texts]) if passages else {}
-    weighed = []
-    for passage, text in zip(passages, texts, strict=True):
-        cosine = float(vectors[text] @ vectors[proposal.text])
-        verdict = judge(proposal.text, text, cosine)
-        if verdict in (Verdict.SAME, Verdict.CONFLICT):
-            weighed.append(
-                RelatedPassage(
-                    memory=passage, relation="covers" if verdict is Verdict.SAME else "contradicts"
-                )
-            )
-        elif cosine >= _RELATED_COSINE:
-            weighed.append(RelatedPassage(memory=passage, relation="related"))
-    return sorted(weighed, key=lambda passage: passage.relation == "related")

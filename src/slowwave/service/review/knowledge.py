@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
-from slowwave.errors import Denied, Invalid
+from slowwave.errors import Conflict, Denied, Invalid
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict
 from slowwave.records.candidate import Reason
@@ -21,6 +21,7 @@ from slowwave.service.publish.reconcile import dispute, relations
 from slowwave.service.review.writing import MAX_WRITTEN, Place, act_of, name_skill, reaffirm, reword
 from slowwave.service.server import Server, previewed
 from slowwave.store import UnitOfWork
+from slowwave.text.plural import plural
 from slowwave.text.redaction import redact
 
 MAX_DOCUMENT = 500_000
@@ -36,7 +37,13 @@ class Document(Place, Strict):
     """The passages replace those last imported under this name and scope. Without it, they are only added."""
     origin: Annotated[str | None, StringConstraints(max_length=8192)] = None
     """Where the file lives. Documents of one name and different origins leave each other alone."""
+    replace: bool | None = None
+    """Whether the text is the whole document, or only adds to it. Needed if, with no `origin`, most of it would go."""
     sensitivity: Sensitivity = Sensitivity.INTERNAL
+
+
+class WouldRetire(Conflict):
+    """A text would retire most of the document whose name it is written under."""
 
 
 class ImportedPassages(Record):
@@ -64,7 +71,18 @@ def write_knowledge(server: Server, caller: Caller, document: Document) -> Impor
             if memory.origin != drafts[0].origin:
                 memory.origin = drafts[0].origin
                 uow.memories.save(memory)
-        return _update(uow, drafts, held, whole=document.name is not None)
+        whole = document.name is not None and document.replace is not False
+        in_use = sum(memory.status in PUBLISHED for memory in held)
+        last = 0 if whole else max((memory.evidence[0].position for memory in held), default=0)
+        for position, draft in enumerate(drafts, last + 1):
+            draft.evidence[0].position = position
+        report = _update(uow, drafts, held, whole)
+        if 2 * len(report.retired) > in_use and not (document.replace or document.origin):
+            raise WouldRetire(
+                f"{document.name} has {plural(in_use, 'passage')}, and this would retire {len(report.retired):,}. "
+                "Say whether it is to `replace` the document or to be added to it."
+            )
+        return report
 
 
 def _earlier_passages(uow: UnitOfWork, scope: Scope, drafts: list[Memory]) -> list[Memory]:
@@ -125,6 +143,9 @@ def _update(uow: UnitOfWork, drafts: list[Memory], held: list[Memory], whole: bo
     likeness, revised = Likeness([memory.text for memory in left]), set()
     for draft in drafts:
         if same := by_text.get(draft.text):
+            if whole and same.evidence[0].position != (position := draft.evidence[0].position):
+                same.evidence[0].position = position
+                uow.memories.save(same)
             (report.changed if _keep(uow, same, draft) else report.unchanged).append(same.id)
         elif rows := [row for row in likeness.nearest(draft.text, ALIKE, 5) if row not in revised]:
             revised.add(rows[0])

@@ -13,17 +13,20 @@ from slowwave.records.base import Name, Record, Strict
 from slowwave.records.memory import Memory, Status
 from slowwave.rules.access import may_see, require_standing
 from slowwave.search.likeness import Likeness
+from slowwave.service.publish.reconcile import OPEN
 from slowwave.service.recall.browse import Paging, Search, page_of
+from slowwave.service.review.rivals import Rival, Rivals
 from slowwave.service.server import Server
 from slowwave.service.views import shown
-from slowwave.store import MemoryFilter, UnitOfWork
+from slowwave.store import MemoryFilter, Order, UnitOfWork
 
 BATCH = 1000
 """Proposals are grouped among this many at a time, the best supported first."""
 
 
 class QueueFilter(Strict):
-    status: Literal["pending", "deferred", "rejected", "tentative"] = "pending"
+    status: Literal["pending", "deferred", "rejected", "tentative", "decided"] = "pending"
+    """`decided` lists the latest decisions of every kind, newest first."""
     customers: bool = False
     """The proposals of customers, in place of the staff's."""
     search: Search = None
@@ -55,6 +58,8 @@ class Support(Record):
 class QueueEntry(Record):
     memory: Memory
     backing: Support
+    rivals: list[Rival]
+    """What it would replace, contradict or repeat."""
 
 
 class Groups(Record):
@@ -69,7 +74,7 @@ class Groups(Record):
 def list_proposals(server: Server, caller: Caller, queue: Queue) -> Proposals:
     """The proposals that the caller may see, best supported first."""
     with server.read(caller, "review.list") as uow:
-        page = page_of(uow, _filter(caller, queue), "support", queue)
+        page = page_of(uow, _filter(caller, queue), _order(queue), queue)
         return Proposals(proposals=page.memories, next=page.next)
 
 
@@ -93,9 +98,11 @@ def group_proposals(server: Server, caller: Caller, queue: GroupedQueue) -> Grou
     with server.read(caller, "review.list") as uow:
         wanted, skipped = _filter(caller, queue), queue.start % BATCH
         total = sum(uow.memories.counts(wanted).values())
-        rows = uow.memories.texts(wanted, "support", BATCH, queue.start - skipped)
-        groups = Likeness([text for _, text, _ in rows]).groups()
-        groups.sort(key=lambda group: -sum(rows[row][2] for row in group))
+        rows = uow.memories.texts(wanted, _order(queue), BATCH, queue.start - skipped)
+        groups = [[row] for row in range(len(rows))]
+        if queue.status != "decided":
+            groups = Likeness([text for _, text, _ in rows]).groups()
+            groups.sort(key=lambda group: -sum(rows[row][2] for row in group))
         order = [(number, rows[row][0]) for number, group in enumerate(groups) for row in group]
         page = order[skipped : skipped + queue.limit]
         end = queue.start + len(page)
@@ -114,19 +121,28 @@ def _filter(caller: Caller, wanted: QueueFilter) -> MemoryFilter:
     require_standing(caller)
     if caller.agent:
         raise Denied("A harness key cannot review.")
+    if wanted.status == "decided":
+        return MemoryFilter(caller, only="decided", search=wanted.search)
     return MemoryFilter(
         caller, status=Status(wanted.status), from_customer=wanted.customers, search=wanted.search
     )
+
+
+def _order(wanted: QueueFilter) -> Order:
+    return "decided" if wanted.status == "decided" else "support"
 
 
 def _entries(uow: UnitOfWork, page: list[tuple[int, str]]) -> list[list[QueueEntry]]:
     stored = uow.memories.many([id for _, id in page])
     seen = [(number, stored[id]) for number, id in page if id in stored and may_see(uow.caller, stored[id])]
     uow.note(uow.caller.tenant, *(memory.id for _, memory in seen))
-    return [
-        [QueueEntry(memory=shown(uow.caller, memory), backing=support_of(memory)) for _, memory in group]
-        for _, group in groupby(seen, itemgetter(0))
-    ]
+    finder = Rivals(uow)
+
+    def entry(memory: Memory) -> QueueEntry:
+        rivals = finder.in_brief(memory) if memory.status in OPEN else []
+        return QueueEntry(memory=shown(uow.caller, memory), backing=support_of(memory), rivals=rivals)
+
+    return [[entry(memory) for _, memory in group] for _, group in groupby(seen, itemgetter(0))]
 
 
 def _counts(uow: UnitOfWork, wanted: QueueFilter) -> dict[str, int]:

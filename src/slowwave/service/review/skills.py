@@ -8,12 +8,13 @@ from slowwave.errors import Conflict, Invalid, NotFound
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Time
 from slowwave.records.memory import Event, Memory, Status
-from slowwave.rules.access import may, may_read, may_read_version, require
+from slowwave.rules.access import may, may_read, may_read_version, require_review
 from slowwave.rules.diffs import Change, diff
+from slowwave.rules.skills import skill_name
 from slowwave.service import links
 from slowwave.service.events import idempotent, log_event
 from slowwave.service.publish.reconcile import dispute, relations
-from slowwave.service.review.writing import Versioned, reword, writable
+from slowwave.service.review.writing import Versioned, name_skill, reword, writable
 from slowwave.service.server import Server, previewed
 from slowwave.service.views import shown
 from slowwave.store import MemoryFilter, UnitOfWork
@@ -42,6 +43,10 @@ class SkillHistory(Record):
 class Rollback(Versioned):
     to: PositiveInt | None = None
     """The number of a revision. Default: the last published one that differs."""
+
+
+class Rename(Versioned):
+    name: Name
 
 
 class Handover(Versioned):
@@ -88,9 +93,23 @@ def hand_over(server: Server, caller: Caller, id: str, request: Handover) -> Mem
         return shown(caller, memory)
 
 
+@idempotent
+def rename(server: Server, caller: Caller, id: str, request: Rename) -> Memory:
+    """Change the name under which agents get a skill. Its later versions keep it."""
+    with server.write(caller, "skill.rename") as uow:
+        memory = _reviewed(uow, id, request)
+        name_skill(uow, memory, request.name)
+        if memory.skill and memory.skill.name != skill_name(request.name):
+            raise Conflict(f"Another skill in use is named {skill_name(request.name)}.")
+        memory.version += 1
+        log_event(uow, memory, "renamed", request.reason)
+        uow.memories.save(memory)
+        return shown(caller, memory)
+
+
 def _reviewed(uow: UnitOfWork, id: str, seen: Versioned) -> Memory:
     memory = writable(uow, _find(uow, id).id, seen)
-    require(uow.caller, Right.REVIEW, memory.scope, memory.sensitivity)
+    require_review(uow.caller, memory)
     return memory
 
 
@@ -135,7 +154,7 @@ def _revisions(uow: UnitOfWork, memory: Memory) -> list[Revision]:
 def _steps(memory: Memory) -> list[tuple[Event, bool]]:
     """Return each text that a memory has had, and whether it was in use."""
     events = memory.events
-    at = next((index for index, event in enumerate(events) if event.action == "approved"), None)
+    at = max((index for index, event in enumerate(events) if event.action == "approved"), default=None)
     if at is None:
         written = Event(action="recorded", actor="slowwave", at=memory.recorded_at, text=memory.text)
         return [(event, True) for event in [event for event in events if event.text] or [written]]

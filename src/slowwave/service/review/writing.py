@@ -24,7 +24,7 @@ from slowwave.records.memory import (
     Tier,
 )
 from slowwave.records.scope import PLACE, Context, Level, Scope
-from slowwave.rules.access import PROPOSED, allows, may, may_change, require
+from slowwave.rules.access import PROPOSED, allows, may, may_change, require, require_review
 from slowwave.rules.routing import guess_kind, route, sensitivity_of
 from slowwave.rules.skills import as_skill, kept_name
 from slowwave.rules.timeline import PUBLISHED
@@ -58,7 +58,7 @@ class Place(Context):
         if self.scope is Level.ORGANIZATION:
             return Scope(tenant=tenant)
         if not values[self.scope]:
-            raise Invalid(f"The scope `{self.scope}` needs a value for `{self.scope}`.")
+            raise Invalid(f"Say which {self.scope}: that scope needs a value for `{self.scope}`.")
         fields = ("user", *PLACE) if self.scope is Level.USER else (self.scope,)
         return Scope(tenant=tenant, **{field: values[field] for field in fields})
 
@@ -238,7 +238,7 @@ def confirm(server: Server, caller: Caller, id: str, request: Versioned) -> Memo
         if memory.status in PROPOSED:
             raise Conflict("This is a proposal, which only a reviewer's approval publishes.")
         if memory.approved and memory.status is not Status.ACTIVE:
-            require(caller, Right.REVIEW, memory.scope, memory.sensitivity)
+            require_review(caller, memory)
         reaffirm(uow, memory, request.reason)
         return shown(caller, memory)
 
@@ -301,7 +301,7 @@ def _check_settlement(uow: UnitOfWork, memory: Memory, other: Memory, settlement
     } <= PUBLISHED | {Status.RETIRED}:
         raise Conflict("These two memories are not linked as a conflict.")
     if memory.approved or other.approved:
-        require(uow.caller, Right.REVIEW, memory.scope, memory.sensitivity)
+        require_review(uow.caller, memory)
     seen = ((settlement.version, memory), (settlement.other_version, other))
     if any(version not in (None, each.version) for version, each in seen):
         raise Conflict("This pair was settled or changed after you saw it. Look at it again.")

@@ -1,0 +1,126 @@
+"""What a proposal would replace, contradict or repeat, so that a reviewer sees it before deciding."""
+
+from typing import Literal, get_args
+
+from pydantic import Field
+
+from slowwave.extract.builtin_judge import judge
+from slowwave.records.base import Record
+from slowwave.records.extraction import Verdict
+from slowwave.records.memory import Memory, Relation, Status
+from slowwave.records.scope import Scope
+from slowwave.rules.access import may_read
+from slowwave.rules.diffs import Change, diff
+from slowwave.rules.passages import without_heading
+from slowwave.rules.timeline import last_said
+from slowwave.search.likeness import Likeness
+from slowwave.service.publish.reconcile import OPEN, relations
+from slowwave.store import MemoryFilter, UnitOfWork
+from slowwave.text.memo import memo
+
+Bearing = Literal["replaces", "outdated", "contradicts", "may_contradict", "covers", "related"]
+"""Gravest first. `outdated` means that the other was said later, and would replace the proposal."""
+
+_BY_VERDICT: dict[Verdict, Bearing] = {
+    Verdict.CONFLICT: "contradicts",
+    Verdict.UNSURE: "may_contradict",
+    Verdict.SAME: "covers",
+    Verdict.UNRELATED: "related",
+}
+_SOMEWHAT_ALIKE, _ALIKE_COMPARED, _RULES_READ = 0.25, 4, 2000
+_judge = memo(16_384)(judge)
+
+
+class Rival(Record):
+    id: str
+    relation: Bearing
+    text: str
+    scope: Scope
+    status: Status
+    canonical: bool
+    replaceable: bool
+    """The proposal can become its next version."""
+    diff: list[Change] = Field(default_factory=list)
+    """From it to the proposal. Lists leave it out."""
+
+    @property
+    def clashes(self) -> bool:
+        """Whether it is in use, and might not hold beside the proposal."""
+        return self.status is Status.ACTIVE and self.relation not in ("covers", "related")
+
+
+class Rivals:
+    """Finds the rivals that the caller may read: linked memories, and similar rules with an overlapping scope."""
+
+    def __init__(self, uow: UnitOfWork) -> None:
+        self._uow = uow
+        self._rules: dict[str, tuple[list[str], Likeness]] = {}
+
+    def in_brief(self, proposal: Memory) -> list[Rival]:
+        """Return those that a list marks. It searches no vectors, so it is quick."""
+        return [rival for rival in self._rivals(proposal, {}) if rival.relation != "related"]
+
+    def in_full(self, proposal: Memory) -> list[Rival]:
+        """Return them with their diffs, and with all that an approval would link the proposal to."""
+        near = relations(self._uow, proposal)
+        rivals = self._rivals(proposal, {m.id: v for m, v in near if v is not Verdict.UNRELATED})
+        for rival in rivals:
+            rival.diff = diff(rival.text, proposal.text) if rival.replaceable else []
+        return rivals
+
+    def _rivals(self, proposal: Memory, verdicts: dict[str, Verdict]) -> list[Rival]:
+        uow, settled = self._uow, {proposal.id}
+        for link in proposal.links:
+            if link.relation is Relation.COMPATIBLE:
+                settled.add(link.id)
+            else:
+                verdicts[link.id] = Verdict.CONFLICT if link.relation is Relation.REPLACES else Verdict.UNSURE
+        if proposal.replaces:
+            verdicts[proposal.replaces] = Verdict.CONFLICT
+        others = uow.memories.many(verdicts) | {other.id: other for other in self._alike(proposal)}
+        rivals = [
+            _rival(proposal, other, verdicts.get(id) or _verdict(proposal, other))
+            for id, other in others.items()
+            if id not in settled and other.status in (Status.ACTIVE, *OPEN) and may_read(uow.caller, other)
+        ]
+        uow.note(proposal.scope.tenant, *(rival.id for rival in rivals))
+        return sorted(rivals, key=lambda rival: get_args(Bearing).index(rival.relation))
+
+    def _alike(self, proposal: Memory) -> list[Memory]:
+        """Return the skills, passages and proposals that share most words with it: its user's, and shared ones."""
+        uow, tenant, found = self._uow, proposal.scope.tenant, []
+        for partition in dict.fromkeys(uow.ids.partition(tenant, u) for u in (proposal.scope.user, None)):
+            if partition not in self._rules:
+                caller = uow.caller.model_copy(update={"tenant": tenant})
+                wanted = MemoryFilter(caller, partitions=[partition], only="rule")
+                rows = uow.memories.texts(wanted, "newest", _RULES_READ)
+                self._rules[partition] = [id for id, *_ in rows], Likeness([text for _, text, _ in rows])
+            ids, likeness = self._rules[partition]
+            near = uow.memories.many(
+                [ids[row] for row in likeness.nearest(proposal.text, _SOMEWHAT_ALIKE, 20)]
+            )
+            others = [m for m in near.values() if m.id != proposal.id and _overlap(m.scope, proposal.scope)]
+            found += [m for m in others if m.status not in OPEN][:_ALIKE_COMPARED]
+            found += [m for m in others if m.status in OPEN][: _ALIKE_COMPARED // 2]
+        return found
+
+
+def _overlap(one: Scope, other: Scope) -> bool:
+    """Return whether some agent could be told both. Only another value for the same field rules that out."""
+    theirs = dict(one)
+    return all(value is None or theirs[field] in (None, value) for field, value in other)
+
+
+def _verdict(proposal: Memory, other: Memory) -> Verdict:
+    earlier, later = map(without_heading, sorted((other, proposal), key=last_said))
+    return _judge(earlier, later, 1.0)  # They share words, so no distance rules a verdict out.
+
+
+def _rival(proposal: Memory, other: Memory, verdict: Verdict) -> Rival:
+    replaceable = other.status is Status.ACTIVE and other.scope == proposal.scope and not other.canonical
+    relation = _BY_VERDICT[verdict]
+    if replaceable and verdict is Verdict.CONFLICT:
+        later = other.id == proposal.replaces or last_said(proposal) > last_said(other)
+        relation = "replaces" if later else "outdated"
+    fields = other.model_dump(include={"id", "text", "scope", "status", "canonical"})
+    return Rival(relation=relation, replaceable=replaceable, **fields)
