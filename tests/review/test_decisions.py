@@ -155,11 +155,16 @@ def test_surrounding_turns_need_a_right_to_the_users_own_words_and_respect_the_c
     assert f"»{rule}«" in shown and "tool (untrusted)" in shown
 
 
-def test_a_teams_reviewer_gets_its_sessions_rules_about_work_and_with_a_private_grant_the_personal_ones(world):
+def test_a_teams_reviewer_gets_its_sessions_rules_about_work_and_with_a_private_grant_the_personal_ones(
+    world,
+):
     work = propose(world, team="ops", project="billing")
     propose(world, team="sales", user="rui")
     others = []
-    for text, fields in (("Always address me as Ana.", {"reach": "trait"}), ("Never mention my diabetes.", {})):
+    for text, fields in (
+        ("Always address me as Ana.", {"reach": "trait"}),
+        ("Never mention my diabetes.", {}),
+    ):
         world.ingest(session := chat(text, team="ops"))
         others.append(world.propose(candidate(session, kind="procedure", **fields))[0]["id"])
 

@@ -72,7 +72,10 @@ def test_conflicts_are_counted_and_paged(world):
         for firm in ("Acme", "Globex"):
             world.say(f"I work at {firm}.", user=user)
     pages = [world.client.conflicts(2, start) for start in (0, 2)]
-    assert [(page["total"], len(page["conflicts"]), page["next"]) for page in pages] == [(3, 2, 2), (3, 1, None)]
+    assert [(page["total"], len(page["conflicts"]), page["next"]) for page in pages] == [
+        (3, 2, 2),
+        (3, 1, None),
+    ]
 
 
 def test_a_search_finds_a_memory_by_its_id_or_its_sessions(world):

@@ -89,7 +89,10 @@ def test_a_name_follows_the_text_until_a_person_chooses_one(world):
     ("text", "name"),
     [
         (RULE.format(2), "always-run-the-migration-check-with-2-replicas"),
-        ("When a build fails, read its log, and only then ask the team for help.", "when-a-build-fails-read-its-log"),
+        (
+            "When a build fails, read its log, and only afterwards ask a colleague to help.",
+            "when-a-build-fails-read-its-log",
+        ),
         ("Всегда запускай тесты.", "vsegda-zapuskay-testy"),
         ("x" * 99, "x" * 58),
         ("...", "procedure"),

@@ -27,7 +27,12 @@ def test_reopening_takes_an_approval_back_and_puts_back_what_it_replaced(world, 
     assert cli("review", "reopen", new).status == 0
     assert skills(world) == before and texts(world.recall("logs")["memories"]) == [OLD]
     [proposal] = world.proposals()
-    assert (proposal["id"], proposal["approved"], proposal["skill"], proposal["replaces"]) == (new, False, None, None)
+    assert (proposal["id"], proposal["approved"], proposal["skill"], proposal["replaces"]) == (
+        new,
+        False,
+        None,
+        None,
+    )
 
 
 def test_an_edited_and_widened_proposal_returns_as_it_was_and_its_words_stay_private(world):
@@ -35,13 +40,19 @@ def test_an_edited_and_widened_proposal_returns_as_it_was_and_its_words_stay_pri
     [before] = world.proposals()
     decide(world.client, id, text="Keep logs for a month.", place=TEAM)
     after = decide(world.client, id, "reopen")
-    assert [after[field] for field in ("text", "scope", "evidence")] == [OLD, before["scope"], before["evidence"]]
+    assert [after[field] for field in ("text", "scope", "evidence")] == [
+        OLD,
+        before["scope"],
+        before["evidence"],
+    ]
     assert world.recall("logs", user="rui", team="ops")["memories"] == []
 
     world.grant("reviewer", "vera", "editor", scope={"team": "sales"})
     decide(world.client, id, text="Keep logs for a month.", place={"scope": "team", "team": "sales"})
     vera = world.as_("reviewer", "vera")
-    assert "30 days" not in str([vera.get(f"/skills/{id}"), vera.get(f"/proposals/{id}"), decide(vera, id, "reopen")])
+    assert "30 days" not in str(
+        [vera.get(f"/skills/{id}"), vera.get(f"/proposals/{id}"), decide(vera, id, "reopen")]
+    )
     assert texts(world.proposals()) == [OLD]
 
 

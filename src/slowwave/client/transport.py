@@ -9,12 +9,12 @@ from urllib.parse import urlencode, urlsplit
 
 from slowwave import errors
 from slowwave.client.api import Forwarder, Json, Query, ServerApi, given
+from slowwave.records.enums import UNNAMED_AGENT
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import ensure_server
 
 PREFIX = "/api/v1"
 REQUEST_ID = "Idempotency-Key"
-UNNAMED_AGENT = "(unnamed)"
 
 _ERRORS = {error.http_status: error for error in errors.SlowwaveError.__subclasses__()}
 

@@ -5,6 +5,8 @@ from enum import StrEnum
 LEFT_OUT = "(left out)"
 """The project of every folder and name that `[projects]` sets to false."""
 
+UNNAMED_AGENT = "(unnamed)"
+
 
 class Kind(StrEnum):
     FACT = "fact"

@@ -19,13 +19,13 @@ from slowwave.service.ingest import intake, runs
 from slowwave.service.privacy import erase, forget, portability
 from slowwave.service.publish import consolidation, propose, submit
 from slowwave.service.recall import browse, context, exports, lessons
-from slowwave.service.review import documents
 from slowwave.service.replay import pending
 from slowwave.service.review import (
     ask,
     conflicts,
     decisions,
     detail,
+    documents,
     knowledge,
     queue,
     shortcut,

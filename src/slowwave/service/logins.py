@@ -3,6 +3,7 @@
 import secrets
 import threading
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from slowwave.errors import Denied, Unauthenticated
@@ -24,8 +25,8 @@ class Login:
     ends: float
     seen: float = field(default_factory=time.monotonic)
     csrf: str = field(default_factory=secrets.token_urlsafe)
-    notices: list[tuple[str, str]] = field(default_factory=list)
-    """What the next page says, each with its tone."""
+    notices: list[tuple[str, str, Sequence[str]]] = field(default_factory=list)
+    """What the next page says: each with its tone, and the decisions that it offers to undo."""
     draft: dict[str, str] = field(default_factory=dict)
     """What was typed into a form that was refused, for the next page to offer again."""
 
@@ -63,9 +64,9 @@ class Logins:
 
     def caller(self, login: Login, tenant: str) -> Caller:
         """Return who is signed in. It is worked out for each request, so that a revoked key or grant ends at once."""
-        return (
-            self._keyring.caller(self._keyring.keys.get(login.key), tenant) if login.key else operator(tenant)
-        )
+        if login.key and login.key not in self._keyring.keys:
+            raise Unauthenticated("Your key no longer exists.")
+        return self._keyring.caller(self._keyring.keys[login.key], tenant) if login.key else operator(tenant)
 
     def leave(self, secret: str) -> None:
         with self._lock:

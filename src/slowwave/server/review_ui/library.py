@@ -2,14 +2,12 @@
 
 from starlette.responses import Response
 
-from slowwave.records.memory import Memory
-from slowwave.records.scope import Scope
 from slowwave.server.review_ui import ROOT
 from slowwave.server.review_ui.page import Page, go
-from slowwave.server.review_ui.queue import place_of
 from slowwave.service.recall.browse import Listing, list_memories
-from slowwave.service.review.knowledge import Document, write_knowledge
-from slowwave.service.review.skills import Handover, Rollback, get_skill, hand_over, roll_back
+from slowwave.service.review.documents import DocumentQuery, list_documents
+from slowwave.service.review.knowledge import Document, WouldRetire, write_knowledge
+from slowwave.service.review.skills import Handover, Rename, Rollback, get_skill, hand_over, rename, roll_back
 
 
 def skills(page: Page) -> Response:
@@ -18,7 +16,9 @@ def skills(page: Page) -> Response:
 
 
 def skill(page: Page, id: str) -> Response:
-    return page.show("skill", found=page.call(get_skill, id))
+    found = page.call(get_skill, id)
+    page.enter(found.memory)
+    return page.show("skill", found=found)
 
 
 def rollback(page: Page, id: str) -> Response:
@@ -32,16 +32,20 @@ def owner(page: Page, id: str) -> Response:
     return page.done("The owner is changed.")
 
 
+def name(page: Page, id: str) -> Response:
+    page.call(rename, id, page.read(Rename))
+    return page.done("Renamed.")
+
+
 def knowledge(page: Page) -> Response:
-    listing = page.read(Listing, only="canonical")
-    found = page.call(list_memories, listing)
-    documents: dict[tuple[str | None, Scope], list[Memory]] = {}
-    for memory in found.memories:
-        documents.setdefault((memory.document, memory.scope), []).insert(0, memory)
-    return page.show("knowledge", listing=listing, found=found, documents=documents)
+    query = page.read(DocumentQuery, passages=2000 if {"document", "search"} & page.fields.keys() else 5)
+    return page.show("knowledge", query=query, documents=page.call(list_documents, query).documents)
 
 
 def write(page: Page) -> Response:
-    imported = page.call(write_knowledge, page.read(Document, **place_of(page)))
+    try:
+        imported = page.call(write_knowledge, page.read(Document, **page.place()))
+    except WouldRetire as error:
+        return page.refused(str(error).replace("`", ""), ask="replace")
     page.say(f"Passages: {', '.join(f'{len(ids):,} {outcome}' for outcome, ids in imported if ids)}.")
     return go(f"{ROOT}/knowledge")

@@ -1,5 +1,6 @@
 """The templates, which escape every value, and the words that they share."""
 
+import json
 import re
 from typing import Any
 
@@ -7,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 
 from slowwave.records.memory import Kind, Sensitivity, Tier
-from slowwave.records.reasons import EXPLANATIONS
+from slowwave.records.reasons import BEARINGS, EXPLANATIONS
 from slowwave.records.scope import Level
 from slowwave.server.review_ui import ROOT
 from slowwave.text.plural import plural
@@ -31,9 +32,15 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_templates.filters.update(plural=plural, number="{:,}".format)
+_templates.filters.update(plural=plural, number="{:,}".format, from_json=json.loads, zip=zip)
 _templates.globals.update(
-    root=ROOT, reasons=EXPLANATIONS, kinds=Kind, levels=Level, sensitivities=Sensitivity, tiers=Tier
+    root=ROOT,
+    reasons=EXPLANATIONS,
+    bearings=BEARINGS,
+    kinds=Kind,
+    levels=Level,
+    sensitivities=Sensitivity,
+    tiers=Tier,
 )
 
 

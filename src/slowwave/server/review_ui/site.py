@@ -1,10 +1,11 @@
 """The list of pages, and what every request passes on its way to one."""
 
+import json
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from secrets import compare_digest
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -16,10 +17,10 @@ from starlette.staticfiles import StaticFiles
 from slowwave.errors import Denied, Invalid, NotFound, SlowwaveError, Unauthenticated
 from slowwave.records.access import PrincipalKind
 from slowwave.server.gate import Gate
-from slowwave.server.review_ui import ROOT, account, guard, library, memories, queue, runs
-from slowwave.server.review_ui.page import Fields, Page, go
+from slowwave.server.review_ui import ROOT, account, guard, library, memories, people, queue, runs
+from slowwave.server.review_ui.page import Fields, Page, draft_of, go
 from slowwave.server.review_ui.rendering import render
-from slowwave.service.review.decisions import create_link
+from slowwave.service.review.decisions import Clash, create_link
 from slowwave.service.server import Server
 
 Handler = Callable[..., Response]
@@ -42,20 +43,32 @@ PAGES: list[tuple[str, str, Handler]] = [
     ("GET", "/skills/{id}", library.skill),
     ("POST", "/skills/{id}/rollback", library.rollback),
     ("POST", "/skills/{id}/owner", library.owner),
+    ("POST", "/skills/{id}/name", library.name),
     ("GET", "/knowledge", library.knowledge),
     ("POST", "/knowledge", library.write),
     ("GET", "/memories", memories.listing),
+    ("POST", "/memories", memories.add),
+    ("GET", "/hidden", memories.hidden),
     ("GET", "/stale", memories.stale),
     ("GET", "/conflicts", memories.conflicts),
     ("GET", "/ask", memories.ask),
     ("GET", "/memories/{id}", memories.one),
     ("POST", "/memories/{id}/edit", memories.edit),
+    ("POST", "/memories/{id}/move", memories.move),
     ("POST", "/memories/{id}/confirm", memories.confirm),
     ("POST", "/memories/{id}/retire", memories.retire),
     ("POST", "/memories/{id}/forget", memories.forget),
     ("POST", "/memories/{id}/settle", memories.settle),
     ("GET", "/runs", runs.reports),
     ("POST", "/runs/retry", runs.retry),
+    ("POST", "/runs/now", runs.start),
+    ("POST", "/runs/assign", runs.assign),
+    ("GET", "/runs/{id}", runs.one),
+    ("GET", "/people", people.listing),
+    ("POST", "/people/pause", people.pause),
+    ("GET", "/people/export", people.export),
+    ("GET", "/people/erase", people.preview_erasure),
+    ("POST", "/people/erase", people.erase),
     ("GET", "/audit", runs.audit),
     ("GET", "/{rest:path}", _missing),
 ]
@@ -93,12 +106,13 @@ class _Site:
             )
             response = await run_in_threadpool(act, request, fields)
         except Unauthenticated as error:
-            wanted = (
-                fields.get("back") if request.method == "POST" else f"{request.url.path}?{request.url.query}"
+            back, draft = (
+                None if "link" in request.path_params else f"{request.url.path}?{request.url.query}",
+                "",
             )
-            response = render(
-                "sign_in", 401, message=str(error), back=None if "link" in request.path_params else wanted
-            )
+            if request.method == "POST":  # What was typed waits in the sign-in form.
+                back, draft = fields.get("back"), urlencode(draft_of(fields))
+            response = render("sign_in", 401, message=str(error), back=back, draft=draft)
         except SlowwaveError as error:
             response = render("refused", error.http_status, message=str(error))
         response.headers.update(guard.HEADERS)
@@ -109,6 +123,13 @@ class _Site:
         try:
             return handler(page, **request.path_params)
         except SlowwaveError as error:
+            if isinstance(error, Clash):
+                rivals = json.dumps(
+                    [rival.model_dump(mode="json") for rival in error.rivals if rival.clashes]
+                )
+                return page.refused(
+                    "Nothing is changed yet. Say what becomes of the memories that it meets.", rivals=rivals
+                )
             if request.method == "POST":
                 return page.refused(str(error))
             return page.show("error", error.http_status, message=str(error))
@@ -117,14 +138,15 @@ class _Site:
         return self._admit(request, request.path_params["link"], None)
 
     def sign_in(self, request: Request, fields: Fields) -> Response:
+        back, draft = fields.get("back"), fields.get("draft", "")
         try:
             caller = self._server.keyring.authenticate(fields.get("key", "").strip())
             self._gate.count(caller)
             link = create_link(self._server, caller).path.rpartition("/")[2]
         except (Unauthenticated, Denied) as error:
             message = "This is no key of this Slowwave." if "Bearer" in str(error) else str(error)
-            return render("sign_in", error.http_status, message=message, back=fields.get("back"))
-        return self._admit(request, link, fields.get("back"))
+            return render("sign_in", error.http_status, message=message, back=back, draft=draft)
+        return self._admit(request, link, back, draft)
 
     def sign_out(self, request: Request, fields: Fields) -> Response:
         self._page(request, fields)
@@ -133,9 +155,10 @@ class _Site:
         response.delete_cookie(guard.cookie_name(request), path=ROOT)
         return response
 
-    def _admit(self, request: Request, link: str, target: str | None) -> Response:
+    def _admit(self, request: Request, link: str, target: str | None, draft: str = "") -> Response:
         secret, response = self._logins.enter(link), go(target)
         login = self._logins.find(secret)
+        login.draft = dict(_fields(draft.encode()))
         caller = self._logins.caller(login, login.tenant)
         if caller.principal.kind is PrincipalKind.OPERATOR:
             account.choose_first_tenant(Page(self._server, caller, login, "/", Fields()))

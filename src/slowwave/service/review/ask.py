@@ -5,6 +5,7 @@ from copy import copy
 from slowwave.errors import Denied, NotFound
 from slowwave.records.access import Caller, Key, Principal, PrincipalKind, Right
 from slowwave.records.base import now
+from slowwave.records.enums import UNNAMED_AGENT
 from slowwave.records.scope import FIELDS, Scope
 from slowwave.rules.access import as_seen_by, may, require
 from slowwave.rules.timeline import is_current
@@ -25,7 +26,11 @@ class Told(Recalled):
 
 def agent_keys(server: Server, caller: Caller) -> Keys:
     """The tenant's agents' keys that still work, without their secrets."""
-    valid = (k for k in server.keyring.keys.values() if not k.revoked_at and (k.expires_at or now()) >= now())
+    valid = (
+        k
+        for k in server.keyring.keys.values()
+        if not k.revoked_at and not (k.expires_at and k.expires_at <= now())
+    )
     own = (key for key in valid if key.tenant == caller.tenant and key.principal.kind is PrincipalKind.AGENT)
     return Keys(keys=[Key(**dict(key)) for key in own])
 
@@ -56,7 +61,7 @@ def ask(server: Server, caller: Caller, question: Question) -> Told:
 
 def _agent(server: Server, caller: Caller, question: Question) -> Caller:
     if question.key is None:
-        agent = Principal(kind=PrincipalKind.AGENT, name=question.agent or "agent")
+        agent = Principal(kind=PrincipalKind.AGENT, name=question.agent or UNNAMED_AGENT)
         return Caller(
             principal=agent, tenant=caller.tenant, grants=server.keyring.grants_of(agent, caller.tenant)
         )

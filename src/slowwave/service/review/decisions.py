@@ -227,7 +227,7 @@ def reopen(server: Server, caller: Caller, id: str, decision: Versioned) -> Memo
             before = _proposal(uow, host.id, Versioned(), (host.status,))
             memory = take_out(uow, before, id, decision.reason)
         elif (memory := to_change(uow, id)).approved:
-            before = _proposal(uow, id, decision, (memory.status,)).model_copy()
+            before = _proposal(uow, id, decision, (memory.status,)).model_copy(deep=True)
             take_back(uow, memory, decision.reason)
         else:
             before = _proposal(uow, id, decision, (Status.REJECTED, Status.DEFERRED, Status.TENTATIVE))

@@ -4,16 +4,13 @@ from pydantic import Field
 
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record, now
-from slowwave.records.extraction import Verdict
-from slowwave.records.memory import Memory, Status
+from slowwave.records.memory import Memory
 from slowwave.records.session import Session
 from slowwave.rules.access import PROPOSED, allows, may, may_read
 from slowwave.rules.dialogue import with_replies
 from slowwave.rules.diffs import Change, diff
 from slowwave.rules.excerpts import Excerpt, excerpt
-from slowwave.rules.passages import without_heading
 from slowwave.rules.timeline import has_expired
-from slowwave.search.likeness import Likeness
 from slowwave.service.review.queue import Support, support_of
 from slowwave.service.review.rivals import Rival, Rivals
 from slowwave.service.server import Server

@@ -41,7 +41,9 @@ def list_documents(server: Server, caller: Caller, query: DocumentQuery) -> Docu
         stored = [m for _, m in uow.memories.page(wanted, "newest", 100_000) if may_read(caller, m)]
         by_id = defaultdict(list)
         for memory in sorted(stored, key=lambda m: (m.document or "", m.evidence[0].position, m.recorded_at)):
-            by_id[uow.ids.digest("document", memory.document, memory.origin, str(memory.scope))].append(memory)
+            by_id[uow.ids.digest("document", memory.document, memory.origin, str(memory.scope))].append(
+                memory
+            )
         documents = [
             StoredDocument(id=id, total=len(own), passages=[shown(caller, m) for m in own[: query.passages]])
             for id, own in by_id.items()

@@ -79,7 +79,7 @@ class Rivals:
             verdicts[proposal.replaces] = Verdict.CONFLICT
         others = uow.memories.many(verdicts) | {other.id: other for other in self._alike(proposal)}
         rivals = [
-            _rival(proposal, other, verdicts.get(id) or _verdict(proposal, other))
+            _rival(proposal, other, _verdict(proposal, other, verdicts.get(id)))
             for id, other in others.items()
             if id not in settled and other.status in (Status.ACTIVE, *OPEN) and may_read(uow.caller, other)
         ]
@@ -111,7 +111,11 @@ def _overlap(one: Scope, other: Scope) -> bool:
     return all(value is None or theirs[field] in (None, value) for field, value in other)
 
 
-def _verdict(proposal: Memory, other: Memory) -> Verdict:
+def _verdict(proposal: Memory, other: Memory, known: Verdict | None) -> Verdict:
+    if known and (
+        known is Verdict.CONFLICT or not other.canonical
+    ):  # A passage is judged without its heading.
+        return known
     earlier, later = map(without_heading, sorted((other, proposal), key=last_said))
     return _judge(earlier, later, 1.0)  # They share words, so no distance rules a verdict out.
 

@@ -4,12 +4,13 @@ const shown = (element) => element.checkVisibility() && !element.closest("[inert
 const boxes = (root) => all("[type=checkbox][name=chosen]", root);
 const pane = document.getElementById("pane");
 const currentRow = () => document.querySelector(pane ? "[data-row][aria-current]" : "[data-row]:focus");
+const GLANCE_MS = 600; // A second click or key press within this time was meant for the page before.
+const TYPING_MS = 1200; // A stray letter means that someone is typing, so keys do nothing until a pause this long.
+const SELECTION = `selection ${document.title.split(" · ")[1]} ${document.querySelector("[name=status]")?.value}`;
+let typingUntil = 0;
+let typedAhead = null; // While a proposal loads: the key of the form that was asked for, and then its text.
 
 function prepare(root) {
-  for (const time of all("time", root)) {
-    time.title = time.textContent;
-    time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  }
   all("[name=scope]", root).forEach(askForScopeValue);
   root.querySelector("[data-open]")?.showPopover();
 }
@@ -38,6 +39,11 @@ async function openRow(row) {
   pane.focus();
   history.replaceState(null, "", row.href);
   prepare(pane);
+  if (typedAhead) {
+    pane.querySelector(`[data-key=${typedAhead[0]}]`)?.click();
+    if (document.activeElement.name === "reason") document.activeElement.value = typedAhead.slice(1);
+  }
+  typedAhead = null;
 }
 
 function move(step) {
@@ -52,7 +58,9 @@ function select(chosen, checked) {
   for (const box of chosen) box.checked = checked;
   for (const box of all("[data-all]")) box.checked = within(box).every((each) => each.checked);
   const count = document.querySelector("[data-count]");
-  if (count) count.textContent = `${boxes().filter((box) => box.checked).length} selected`;
+  const ticked = boxes().filter((box) => box.checked);
+  if (count) count.textContent = `${ticked.length} selected`;
+  if (count) sessionStorage.setItem(SELECTION, ticked.map((box) => box.value).join());
 }
 
 const within = (box) => boxes(box.closest(".group") ?? document);
@@ -72,6 +80,11 @@ function onKey(event) {
   }
   if (popover || event.ctrlKey || event.metaKey || event.altKey) return;
   if (target.matches("input:not([type=checkbox]), textarea, select")) return key === "Escape" && target.blur();
+  if (key.length === 1 && (typedAhead || event.timeStamp < typingUntil)) {
+    typedAhead &&= typedAhead + key;
+    typingUntil = event.timeStamp + TYPING_MS;
+    return event.preventDefault();
+  }
   // The selection's buttons come first in the page, so they win while they show.
   const control = all("[data-key]").find((each) => each.dataset.key === key && shown(each));
   const act = {
@@ -81,6 +94,8 @@ function onKey(event) {
     X: () => toggle(".group"),
     Escape: () => select(boxes(), false),
   }[key];
+  if (!act && !control && pane?.inert && "re".includes(key)) typedAhead = key;
+  if (!act && (!control || control.disabled) && /^\p{L}$/u.test(key)) typingUntil = event.timeStamp + TYPING_MS;
   if (!act && (!control || event.repeat)) return;
   event.preventDefault();
   if (act) act();
@@ -112,18 +127,38 @@ document.addEventListener("change", ({ target }) => {
 });
 document.addEventListener("click", (event) => {
   const row = event.target.closest("[data-pane]");
-  event.target.closest(".notices .notice")?.remove();
+  typingUntil = 0;
+  if (!event.target.closest("button")) event.target.closest(".notices .notice")?.remove();
   if (row && pane.checkVisibility() && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
     event.preventDefault();
     openRow(row);
   }
 });
 document.addEventListener("submit", ({ target }) => {
-  if (target.method === "post") document.querySelector("main").inert = true;
+  if (target.method !== "post") return;
+  for (const part of all("main, .notices")) part.inert = true;
+  sessionStorage.setItem("left", JSON.stringify({ path: location.pathname, scrolled: pane ? 0 : scrollY }));
+  if (target.id !== "bulk") return;
+  sessionStorage.removeItem(SELECTION);
+  // Go on at the nearest proposal that stays.
+  const rows = all("[data-row]");
+  const at = rows.indexOf(currentRow());
+  const stays = [...rows.slice(at), ...rows.slice(0, at).reverse()].find((row) => !boxes(row.parentNode)[0].checked);
+  if (stays && pane.checkVisibility()) target.elements.back.value = stays.getAttribute("href");
 });
-addEventListener("pageshow", () => (document.querySelector("main").inert = false));
+addEventListener("pageshow", () => all("main, .notices").forEach((part) => (part.inert = false)));
 
-currentRow()?.scrollIntoView({ block: "center" });
+const left = JSON.parse(sessionStorage.getItem("left"));
+sessionStorage.removeItem("left");
+if (left) {
+  const buttons = all("[data-decides]");
+  for (const button of buttons) button.disabled = true;
+  setTimeout(() => buttons.forEach((button) => (button.disabled = false)), GLANCE_MS);
+  if (left.path === location.pathname) scrollTo(0, left.scrolled);
+}
+const selection = sessionStorage.getItem(SELECTION)?.split(",") ?? [];
+select(boxes().filter((box) => selection.includes(box.value)), true);
+if (pane) currentRow()?.scrollIntoView({ block: "center" });
 pane?.focus({ preventScroll: true });
 prepare(document);
 const here = document.querySelector("[data-here]")?.dataset.here;
