@@ -128,3 +128,12 @@ def test_users_are_listed_to_those_who_may_erase_them(world):
     world.grant("reviewer", "vera", "editor")
     assert list(world.as_("reviewer", "vera").users(None)) == []
     assert [each["user"] for each in world.as_("user", "ana").users(None)] == ["ana"]
+
+
+def test_a_run_in_a_background_server_reaches_the_webhook_once(home, tmp_path, receiver):
+    home.create()
+    home.config.write_text(f'[review]\nwebhook = "http://127.0.0.1:{receiver.server_port}/"')
+    rules = ("Always run the linter before opening a pull request.", "Never deploy on Fridays.")
+    (tmp_path / "s.json").write_text(json.dumps([chat(rule) for rule in rules]))
+    assert cli("consolidate", tmp_path / "s.json").status == cli("stop").status == 0
+    assert [(message["waiting"], message["new"]) for message in receiver.messages] == [(2, 2)]

@@ -2,12 +2,18 @@ import html
 import re
 import subprocess
 import sys
+import time
 
 import httpx
+import pytest
 
+from slowwave.errors import ModelUnusable
+from slowwave.pipeline.job import consolidate
 from slowwave.records.access import operator
-from slowwave.records.work import State
+from slowwave.records.base import now
+from slowwave.records.work import RunRequest, State
 from slowwave.service import logins
+from tests.scripted_model import WRONG_KEY
 from tests.world import chat, cli, texts
 
 RULE = "Always run the linter before opening a pull request."
@@ -17,7 +23,7 @@ def crawl(visitor):
     """Every page that links lead to, by its address."""
     pages, waiting = {}, ["/review/"]
     while waiting:
-        if (path := waiting.pop()) not in pages and not re.search("static|audit[?]", path):
+        if (path := waiting.pop()) not in pages and not re.search("static|audit[?]|export", path):
             pages[path] = visitor.get(visitor.base_url.join(path))
             waiting += map(html.unescape, re.findall(r'(?:href|data-pane)="(/review/.*?)"', pages[path].text))
     return pages
@@ -123,10 +129,10 @@ def test_a_person_confirms_edits_and_forgets_their_own(world, visit):
 def test_bad_input_gets_a_page_that_names_it(visit):
     visitor = visit("operator", "o")
     for path, cause in [
-        ("queue?start=x", "start:"),
-        ("memories?after=1", "after:"),
-        ("runs?days=0", "days:"),
-        ("ask?asked=1&as_of=then", "as_of:"),
+        ("queue?start=x", "“start” cannot be used"),
+        ("memories?after=1", "“after” cannot be used"),
+        ("runs?days=0", "number of days"),
+        ("ask?asked=1&as_of=then", "is no date"),
         ("skills/none", "no skill"),
         ("nothing", "no such page"),
     ]:
@@ -186,3 +192,83 @@ def test_the_edit_form_lets_new_text_raise_the_sensitivity_and_keeps_a_choice(wo
     assert edit("I have diabetes.") == "confidential"
     assert edit("I have diabetes.", sensitivity="internal") == "internal"
     assert edit("I work at Acme.", sensitivity="restricted") == "restricted"
+
+
+def test_a_night_that_stopped_on_a_wrong_key_shows_and_an_operator_runs_it_again(world, visit, model):
+    model.fault = WRONG_KEY
+    world.client.post(
+        "/intake",
+        {
+            "sessions": [
+                {
+                    "id": "nobodys",
+                    "tenant": "default",
+                    "turns": [{"id": "0", "author": "human", "text": "I keep bees."}],
+                }
+            ]
+        },
+    )
+    assert cli("ingest", world.file(chat(RULE, "I live in Ghent.", "Forget that I own a zebra."))).status == 0
+    with pytest.raises(ModelUnusable):
+        world.consolidate(model=model)
+    world.grant("reviewer", "vera", "editor")
+    visitor, vera = visit("operator", "o"), visit("reviewer", "vera")
+    for page, cause in ((visitor.get("runs").text, True), (vera.get("runs").text, False)):
+        assert "1 run stopped early" in page and "1 session waiting" in page and "1 with no owner" in page
+        assert ("API key" in page) == cause
+    assert "API key" in cli("runs").out
+
+    visitor.submit("runs/assign", session="nobodys", user="rui")
+    assert "no right" in vera.submit("runs/now", back="/review/runs").text
+    world.server._consolidate = lambda: consolidate(world.client, RunRequest(posted_only=True))
+    assert "starting on 2 sessions" in visitor.submit("runs/now").text
+    while (report := world.client.run_reports(1))["waiting"] or report["runs"][0]["running"]:
+        time.sleep(0.05)
+    id = report["runs"][0]["id"]
+    for text in (visitor.get(f"runs/{id}").text, cli("runs", id).out):
+        assert all(words in text for words in (RULE, "I live in Ghent.", "nothing_to_forget"))
+    assert RULE in vera.get(f"runs/{id}").text and "Ghent" not in vera.get(f"runs/{id}").text
+
+
+def test_a_page_names_the_tenant_of_what_it_shows_and_links_to_the_audit_log_and_back(world, visit):
+    world.say("I keep bees.")
+    id, visitor = world.say("I work at Acme.", tenant="zeta")["id"], visit("operator", "o")
+    page = visitor.get(f"memories/{id}").text
+    assert "<b>zeta</b>" in page and f"audit?memory={id}" in page
+    assert f"/review/memories/{id}" in visitor.get("audit?user=ana&reads=true&since=2020-01-01").text
+    assert f"/review/memories/{id}" not in visitor.get("audit?user=ana&until=2020-01-01").text
+    world.client.in_tenant("zeta").retire(id, None)
+    assert "I work at Acme." in visitor.get(f"memories?search={id}").text
+
+
+def test_a_person_restores_or_deletes_what_they_asked_to_forget(world, visit):
+    world.consolidate(chat("I live in Ghent.", "I am allergic to peanuts.", at="2026-01-01"))
+    world.consolidate(chat("Forget that I live in Ghent.", "Forget that I am allergic to peanuts."))
+    ana, hidden = visit("user", "ana"), {m["text"]: m["id"] for m in world.memories(status="hidden")}
+    assert ana.get("hidden").text.count("Delete for good") == 2
+    assert "Ghent" not in ana.get("memories?status=any").text
+    ana.submit(f"memories/{hidden['I live in Ghent.']}/confirm")
+    ana.submit(f"memories/{hidden['I am allergic to peanuts.']}/forget")
+    assert "Nothing is hidden" in ana.get("hidden").text and texts(world.memories()) == ["I live in Ghent."]
+
+
+def test_a_rule_that_is_still_corrected_says_so(world, visit):
+    id = world.client.approve(world.say(RULE, kind="procedure")["id"])["id"]
+    world.say(RULE, kind="procedure", at=now().isoformat())
+    visitor = visit("operator", "o")
+    for text in (
+        *(visitor.get(path).text for path in ("skills", f"skills/{id}", f"memories/{id}")),
+        cli("skills", "list").out,
+    ):
+        assert "still corrected in 1 session" in text
+
+
+def test_the_knowledge_form_asks_before_it_retires_a_document_and_speaks_plainly(world, visit):
+    world.client.write_knowledge("".join(f"- Office {n} opens at nine.\n" for n in range(7)), name="Hours")
+    visitor, form = visit("operator", "o"), {"form": "write", "back": "/review/knowledge"}
+    assert "Fill in the text." in visitor.submit("knowledge", **form).text
+    asked = visitor.submit("knowledge", **form, name="Hours", text="Lunch is at noon.").text
+    assert all(
+        words in asked for words in ("would retire 7", "Add this to the document", "Lunch is at noon.")
+    )
+    assert re.findall(r"Office (\d)", asked) == list("01234") and len(world.memories()) == 7

@@ -128,7 +128,7 @@ class _Site:
                     [rival.model_dump(mode="json") for rival in error.rivals if rival.clashes]
                 )
                 return page.refused(
-                    "Nothing is changed yet. Say what becomes of the memories that it meets.", rivals=rivals
+                    "Nothing is changed yet. Say what it replaces, if anything.", rivals=rivals
                 )
             if request.method == "POST":
                 return page.refused(str(error))
