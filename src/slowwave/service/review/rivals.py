@@ -27,7 +27,9 @@ _BY_VERDICT: dict[Verdict, Bearing] = {
     Verdict.SAME: "covers",
     Verdict.UNRELATED: "related",
 }
-_SOMEWHAT_ALIKE, _ALIKE_COMPARED, _RULES_READ = 0.25, 4, 2000
+_SOMEWHAT_ALIKE, _MUCH_ALIKE = 0.25, 0.5
+"""The share of words that a rule in use must have in common with a proposal, and that another proposal must."""
+_ALIKE_COMPARED, _RULES_READ = 4, 2000
 _judge = memo(16_384)(judge)
 
 
@@ -96,12 +98,12 @@ class Rivals:
                 rows = uow.memories.texts(wanted, "newest", _RULES_READ)
                 self._rules[partition] = [id for id, *_ in rows], Likeness([text for _, text, _ in rows])
             ids, likeness = self._rules[partition]
-            near = uow.memories.many(
-                [ids[row] for row in likeness.nearest(proposal.text, _SOMEWHAT_ALIKE, 20)]
-            )
-            others = [m for m in near.values() if m.id != proposal.id and _overlap(m.scope, proposal.scope)]
-            found += [m for m in others if m.status not in OPEN][:_ALIKE_COMPARED]
-            found += [m for m in others if m.status in OPEN][: _ALIKE_COMPARED // 2]
+            for floor, statuses in ((_SOMEWHAT_ALIKE, (Status.ACTIVE,)), (_MUCH_ALIKE, OPEN)):
+                near = uow.memories.many(
+                    [ids[row] for row in likeness.nearest(proposal.text, floor, 20)]
+                ).values()
+                others = (m for m in near if m.status in statuses and m.id != proposal.id)
+                found += [m for m in others if _overlap(m.scope, proposal.scope)][:_ALIKE_COMPARED]
         return found
 
 
