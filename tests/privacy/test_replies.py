@@ -94,6 +94,16 @@ def test_forgetting_what_was_agreed_blanks_the_offer_and_no_other_yes(world, mod
     )
 
 
+def test_forgetting_an_episode_spares_other_sessions_with_the_same_request(world, model):
+    model.extract = lambda lines: [
+        memory(line.text, line.number - 1, line.number, kind="outcome") for line in lines if not line.human
+    ]
+    accounts = ["The Zorblat tests failed.", "The billing tests passed."]
+    world.consolidate(*(chat("Run the tests now.", ("assistant", each)) for each in accounts), model=model)
+    world.client.request("DELETE", f"/memories/{id_of(world, accounts[0])}")
+    assert (texts(everything(world)), tables_with(world, "zorblat")) == (accounts[1:], set())
+
+
 def test_an_expired_memory_takes_its_replies_with_it(world, model):
     model.extract = extract()
     world.consolidate(chat(messages=MESSAGES), model=model)

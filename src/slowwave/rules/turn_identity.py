@@ -5,7 +5,7 @@ in order: each stored turn accounts for one reported turn, so a second "yes" is 
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -99,7 +99,10 @@ class Alignment:
         self._ids = {mark.id for mark in marks}
         self._last_human = max((mark.order for mark in marks if mark.human), default=-1)
         self._old_format = sum(mark.words is None for mark in marks)
-        self._cursor = self._shift = 0
+        counts = Counter(mark.words for mark in marks)
+        self._unique = {words for words, count in counts.items() if words and count == 1}
+        self._cursor = self._sure = self._shift = 0
+        """The order of the last mark found, and of the last whose words occur once, so that it was no guess."""
         self._used: set[Mark] = set()
         self.found = self._align() if marks else [None] * len(turns)
         """For each turn, its mark if it has one."""
@@ -163,6 +166,8 @@ class Alignment:
                 self._used.add(mark)
                 if turn.author is Author.HUMAN or (turn.author is Author.ASSISTANT and mark.words == words):
                     self._cursor = max(self._cursor, mark.order)
+                    if mark.words in self._unique:
+                        self._cursor = self._sure = max(self._sure, mark.order)
             if turn.author is Author.HUMAN:
                 after_new, in_place = mark is None, bool(mark and mark.id == id)
             found.append(mark)
@@ -201,8 +206,8 @@ class Alignment:
 
     def _take(self, key: str, *, unless_named: bool = False) -> Mark | None:
         """Return the first unused mark under a key that does not precede the last one found."""
-        marks = self._unused.get(key, [])
-        while marks and key not in self._ids and (marks[0].order < self._cursor or marks[0] in self._used):
+        marks, start = self._unused.get(key, []), self._sure if key in self._unique else self._cursor
+        while marks and key not in self._ids and (marks[0].order < self._sure or marks[0] in self._used):
             del marks[0]
-        fitting = (mark for mark in marks if mark.order >= self._cursor and mark not in self._used)
+        fitting = (mark for mark in marks if mark.order >= start and mark not in self._used)
         return next((mark for mark in fitting if mark.gone or not (unless_named and mark.named)), None)

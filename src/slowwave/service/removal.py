@@ -207,8 +207,9 @@ def _sentence_tombstones(uow: UnitOfWork, speaker: Scope, pieces: list[Evidence]
     partition, ids = uow.ids.partition_of(speaker), set()
     answers = {(piece.session, piece.wording) for piece in pieces if piece.question}
     for piece in (piece for piece in pieces if piece.quote):
-        bare = piece.basis is Basis.AGREED or len(piece.quote) < _BARE_ANSWER
-        if piece.author is not Author.HUMAN or ((piece.session, piece.wording) in answers and bare):
+        bare = len(piece.quote) < _BARE_ANSWER and (piece.session, piece.wording) in answers
+        # A "yes", or the request behind an episode, is another matter wherever else it was said.
+        if bare or piece.basis is not Basis.SAID or piece.author is not Author.HUMAN:
             id = line_id(uow.ids, partition, piece.session, piece.turn or "", piece.quote)
         else:
             id = sentence_id(uow.ids, partition, piece.quote)

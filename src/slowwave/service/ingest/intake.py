@@ -116,7 +116,7 @@ def _prepared(server: Server, caller: Caller, delivery: Delivery) -> list[Report
         if LEFT_OUT in (session.project, alias_of(session.project or "", aliases)):
             continue
         redacted = [_redacted(turn) for turn in session.turns]
-        update = {
+        update: dict[str, object] = {
             "tenant": session.tenant or caller.tenant,
             "user": session.user or caller.user,
             "agent": caller.agent or session.agent,

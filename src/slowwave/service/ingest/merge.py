@@ -203,7 +203,8 @@ class Merge:
         """Return the time by which every turn that a session has had was said, if that is known."""
         tombstone = self._tombstones.tombstones.get(id)
         return max(
-            filter(None, (progress and progress.ended_at, tombstone and tombstone.until)), default=None
+            filter(None, (progress.ended_at if progress else None, tombstone.until if tombstone else None)),
+            default=None,
         )
 
     def _align(self, id: str, progress: SessionState | None, report: Report) -> Alignment:
@@ -254,7 +255,7 @@ class Merge:
     def _spans(self, progress: SessionState, session: Session, at: datetime) -> Iterator[Span]:
         """Yield the earliest and latest time at which each turn can have been said, if it is new."""
         tombstone, end = self._tombstones.tombstones.get(progress.id), session.ended_at or at
-        reported = (progress.received_at if progress.seen else None, tombstone and tombstone.until)
+        reported = (progress.received_at if progress.seen else None, tombstone.until if tombstone else None)
         since = max(filter(None, reported), default=None)
         last = max((n for n, turn in enumerate(session.turns) if turn.author is Author.HUMAN), default=0)
         for position, turn in enumerate(session.turns):
