@@ -5,7 +5,7 @@ from datetime import timedelta
 from slowwave.records.access import operator
 from slowwave.records.memory import Relation, Status
 from slowwave.service.links import connect, refresh
-from slowwave.service.publish.reconcile import settle
+from slowwave.service.publish.reconcile import store_draft
 from slowwave.service.recall.browse import why
 from slowwave.service.recall.context import RecallRequest, recall
 from tests.store.support import START, memory
@@ -16,7 +16,7 @@ TEA, COFFEE = "I drink tea.", "I drink coffee."
 
 def say(server, text, hours):
     with server.write() as uow:
-        return [settle(uow, memory(text, hour)).id for hour in hours][-1]
+        return [store_draft(uow, memory(text, hour)).id for hour in hours][-1]
 
 
 def recalled(server, **request):

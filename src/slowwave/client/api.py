@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 from urllib.parse import quote
 
 from slowwave.errors import Denied
+from slowwave.records import Json as Json
 from slowwave.records.enums import Kind, Level, Role, Sensitivity, Status, Tier
 from slowwave.traces.known_folders import former_names
 
 if TYPE_CHECKING:
     from slowwave.client.work import WorkApi
 
-Json = dict[str, Any]
-Query = Mapping[str, Any] | None
+QueryParams = Mapping[str, Any] | None
 
 
 class ContextFields(TypedDict, total=False):
@@ -115,7 +115,7 @@ Decision = Literal["approve", "reject", "defer", "reopen"]
 
 class ServerApi(ABC):
     @abstractmethod
-    def request(self, method: str, path: str, body: Any = None, query: Query = None) -> Json:
+    def request(self, method: str, path: str, body: Any = None, query: QueryParams = None) -> Json:
         """Call any route. `body` is a record, or anything that JSON can hold."""
 
     def get(self, path: str, **query: Any) -> Json:
@@ -370,10 +370,10 @@ class ServerApi(ABC):
 class Forwarder(ServerApi):
     """Hands each request to `send`, with `fixed` added to its query."""
 
-    def __init__(self, send: Callable[[str, str, Any, Query], Json], fixed: Query = None) -> None:
+    def __init__(self, send: Callable[[str, str, Any, QueryParams], Json], fixed: QueryParams = None) -> None:
         self._send, self._fixed = send, fixed or {}
 
-    def request(self, method: str, path: str, body: Any = None, query: Query = None) -> Json:
+    def request(self, method: str, path: str, body: Any = None, query: QueryParams = None) -> Json:
         return self._send(method, path, body, {**(query or {}), **self._fixed})
 
 

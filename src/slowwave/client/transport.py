@@ -8,7 +8,7 @@ from typing import Any, Self
 from urllib.parse import urlencode, urlsplit
 
 from slowwave import errors
-from slowwave.client.api import Forwarder, Json, Query, ServerApi, given
+from slowwave.client.api import Forwarder, Json, QueryParams, ServerApi, given
 from slowwave.records.enums import UNNAMED_AGENT
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import ensure_server
@@ -59,7 +59,7 @@ class Client(ServerApi):
             Forwarder(self.request, {"as_agent": name or UNNAMED_AGENT}) if self.is_local_operator else self
         )
 
-    def request(self, method: str, path: str, body: Any = None, query: Query = None) -> Json:
+    def request(self, method: str, path: str, body: Any = None, query: QueryParams = None) -> Json:
         parameters = given(**{"tenant": self.tenant, **(query or {})})
         target = f"{PREFIX}{path}?{urlencode(parameters, errors='replace')}".removesuffix("?")
         status, content = self._send_until_answered(method, target, _encoded(body))

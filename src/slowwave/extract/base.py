@@ -7,7 +7,7 @@ from slowwave.records.extraction import Answer, Extraction, PendingSession, Ques
 
 
 class Extractor(Protocol):
-    """Its methods may be called from several threads at once."""
+    """Finds candidates in sessions. Its methods may be called from several threads at once."""
 
     @property
     def pin(self) -> str: ...

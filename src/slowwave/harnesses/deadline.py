@@ -10,7 +10,7 @@ from queue import Empty, SimpleQueue
 from typing import Any
 
 from slowwave.client import Client, Json, ServerApi
-from slowwave.client.api import Forwarder, Query
+from slowwave.client.api import Forwarder, QueryParams
 from slowwave.errors import SlowwaveError, TooMany, Unavailable
 from slowwave.records.enums import LEFT_OUT
 from slowwave.runtime.children import start_detached
@@ -47,7 +47,7 @@ class DeadlineClient(Client):
     def without_deadline(self) -> ServerApi:
         return Forwarder(super().request)
 
-    def request(self, method: str, path: str, body: Any = None, query: Query = None) -> Json:
+    def request(self, method: str, path: str, body: Any = None, query: QueryParams = None) -> Json:
         deadline = time.monotonic() + self._seconds
         if self._startup is not None and self.home:
             address = self.home.address()

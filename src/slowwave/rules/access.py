@@ -78,7 +78,7 @@ def require_review(caller: Caller, memory: Memory) -> None:
         raise Denied(f"{caller.principal} has no right to review this in {memory.scope}.")
 
 
-def require_standing(caller: Caller) -> None:
+def require_list_access(caller: Caller) -> None:
     """Refuse a caller who may list nothing at all, so that they get an error and not an empty list."""
     granted = any(allows(caller, Right.LIST, grant.scope) for grant in caller.grants)
     if not granted:

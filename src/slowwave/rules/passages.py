@@ -17,7 +17,7 @@ _FORBIDDING = re.compile(r"\b(?:don['’]?ts?|not|never|avoid|forbidden|anti-?pa
 
 
 @dataclass(frozen=True)
-class Passage:
+class DocumentPassage:
     heading: str
     body: str
     line: int
@@ -33,7 +33,7 @@ class Passage:
         return f"{self.heading}:\n{self.body}" if own_line else f"{self.heading}: {self.body}"
 
 
-def passages(markdown: str) -> list[Passage]:
+def passages(markdown: str) -> list[DocumentPassage]:
     """Split Markdown into paragraphs and bullets. A numbered list, table or code block stays with its introduction."""
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
@@ -57,7 +57,7 @@ def without_heading(memory: Memory) -> str:
 
 class _MarkdownSplitter:
     def __init__(self, lines: list[str]) -> None:
-        self.found: list[Passage] = []
+        self.found: list[DocumentPassage] = []
         self._lines = lines
         self._headings: dict[str, str] = {}
         self._previous = ""
@@ -77,26 +77,28 @@ class _MarkdownSplitter:
             self._attach(node)
         self._previous = node.type
 
-    def _bullets(self, node: "SyntaxTreeNode") -> Iterator[Passage]:
+    def _bullets(self, node: "SyntaxTreeNode") -> Iterator[DocumentPassage]:
         introduced = self._previous == "paragraph" and self.found[-1].body.rstrip("*_").endswith(":")
         heading = self._heading(self.found.pop().body.strip("*_:") if introduced else "")
         for item in node.children:
             body = dedent(_BULLET.sub(r"\1 ", self._source(item))).strip()
             plain = all(child.type == "paragraph" for child in item.children)
-            yield Passage(heading, " ".join(body.split()) if plain else body, _line(item))
+            yield DocumentPassage(heading, " ".join(body.split()) if plain else body, _line(item))
 
     def _attach(self, node: "SyntaxTreeNode") -> None:
         steps = node.type == "ordered_list"
         if self._previous in ("paragraph", "ordered_list") or (self._previous == "fence" and steps):
             last = self.found.pop()
             self.found.append(
-                Passage(last.heading, f"{last.body}\n{self._source(node)}", last.line, last.steps or steps)
+                DocumentPassage(
+                    last.heading, f"{last.body}\n{self._source(node)}", last.line, last.steps or steps
+                )
             )
         else:
             self._add(node, self._source(node), steps)
 
     def _add(self, node: "SyntaxTreeNode", body: str, steps: bool = False) -> None:
-        self.found.append(Passage(self._heading(), body, _line(node), steps))
+        self.found.append(DocumentPassage(self._heading(), body, _line(node), steps))
 
     def _heading(self, introduction: str = "") -> str:
         trail = [title for title in self._headings.values() if title][-2:]

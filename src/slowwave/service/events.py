@@ -17,7 +17,7 @@ MemoryChange = Callable[Concatenate[Server, Caller, P], Memory]
 
 
 class _AlreadyDone(Exception):
-    """Its argument is the id of the memory that this request changed the first time."""
+    """Raised for a repeated request, with the id of the memory that it changed the first time."""
 
 
 def log_event(uow: UnitOfWork, memory: Memory, action: str, reason: str | None = None) -> None:

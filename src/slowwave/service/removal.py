@@ -26,22 +26,22 @@ _BARE_ANSWER = 12
 """An answer with fewer characters, such as "Yes.", is forgotten only where it answered that question."""
 
 
-def drop_session(uow: UnitOfWork, progress: SessionState) -> list[str]:
+def drop_session(uow: UnitOfWork, state: SessionState) -> list[str]:
     """Delete a session for good, and return the memories that rested on it alone."""
-    delete_sessions(uow, [progress])
-    uow.note(progress.tenant, progress.id)
-    uow.rejections.erase_session(progress.partition, progress.session)
-    return drop_evidence(uow, progress)
+    delete_sessions(uow, [state])
+    uow.note(state.tenant, state.id)
+    uow.rejections.erase_session(state.partition, state.session)
+    return drop_evidence(uow, state)
 
 
-def drop_evidence(uow: UnitOfWork, progress: SessionState, turns: Collection[str] | None = None) -> list[str]:
+def drop_evidence(uow: UnitOfWork, state: SessionState, turns: Collection[str] | None = None) -> list[str]:
     """Take a session, or some of its turns, out of all evidence. Return the memories that rested on that alone."""
     gone = []
-    for memory in uow.memories.citing(progress.tenant, str(progress.user), progress.session):
+    for memory in uow.memories.citing(state.tenant, str(state.user), state.session):
         kept = [
             piece
             for piece in memory.evidence
-            if (piece.user, piece.session) != (progress.user, progress.session)
+            if (piece.user, piece.session) != (state.user, state.session)
             or (turns is not None and piece.turn not in turns)
         ]
         if all(piece.question for piece in kept):
@@ -185,9 +185,9 @@ def replace_turns(uow: UnitOfWork, transcript: Transcript, turns: list[Turn]) ->
     uow.replays.delete(transcript.id)
     transcript.session.turns, transcript.pending = turns, {}
     uow.transcripts.save(transcript)
-    if progress := uow.sessions.get(transcript.id):
-        progress.scrubbed, progress.revision = True, token_hex(4)
-        uow.sessions.save(progress)
+    if state := uow.sessions.get(transcript.id):
+        state.scrubbed, state.revision = True, token_hex(4)
+        uow.sessions.save(state)
     uow.rejections.erase_session(transcript.partition, transcript.session.id)
 
 

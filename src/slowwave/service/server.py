@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 class Server:
-    """`read` and `write` open a unit of work on the store. Do what is slow before a `write`."""
+    """The store and settings that operations share. `read` and `write` open a unit of work."""
 
     def __init__(self, home: Home, embedder: Embedder | None = None) -> None:
         self.home = home

@@ -26,7 +26,7 @@ SENTENCE = "sentence."
 REVOKED = "revoked"
 LOST = "lost"
 """In a sentence's tombstone: a restore lost its session, which could come back under any id if it had none."""
-Span = tuple[datetime, datetime]
+TimeSpan = tuple[datetime, datetime]
 
 
 def sentence_id(ids: Ids, partition: str, sentence: str) -> str:
@@ -48,11 +48,11 @@ def pause_id(partition: str, ended: datetime | None = None) -> str:
 
 def delete_sessions(uow: UnitOfWork, sessions: Collection[SessionState]) -> None:
     """Delete sessions, and keep their turns from being taken in again, with or without an owner."""
-    ids = [(id, progress) for progress in sessions for id in {progress.id, progress.unowned} if id]
+    ids = [(id, state) for state in sessions for id in {state.id, state.unowned} if id]
     earlier = uow.tombstones.many([id for id, _ in ids])
-    for id, progress in ids:
-        hashes = dict.fromkeys([*(earlier[id].hashes if id in earlier else ()), *progress.seen])
-        earlier[id] = Tombstone(id=id, partition=progress.partition, hashes=list(hashes), until=now())
+    for id, state in ids:
+        hashes = dict.fromkeys([*(earlier[id].hashes if id in earlier else ()), *state.seen])
+        earlier[id] = Tombstone(id=id, partition=state.partition, hashes=list(hashes), until=now())
         uow.tombstones.put(earlier[id])
         uow.sessions.delete(id)
         drop_text(uow, id)
@@ -96,7 +96,7 @@ class TombstoneSet:
     def hashes(self, id: str) -> list[str]:
         return self.tombstones[id].hashes if id in self.tombstones else []
 
-    def silences(self, partitions: Iterable[str], at: datetime | None, span: Span) -> bool:
+    def silences(self, partitions: Iterable[str], at: datetime | None, span: TimeSpan) -> bool:
         """Return whether a turn is dated before an erasure, or may have been said during a pause.
 
         `at` is the date that its trace gives, and `span` the earliest and latest time that it can have had.

@@ -188,7 +188,7 @@ class Replays(Repository[Replayed]):
         pin: str | None = self._value("SELECT min(pin) FROM replayed WHERE tenant = ?", tenant)
         return pin
 
-    def unread(
+    def backlog(
         self, tenant: str, partition: str | None, after: str, limit: int
     ) -> list[tuple[str, str, int]]:
         """Return the sessions that the replay has not read to their end: an id, a cursor and the next turn."""

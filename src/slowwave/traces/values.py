@@ -9,9 +9,8 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
 
+from slowwave.records import Json as Json
 from slowwave.traces import limits
-
-Json = dict[str, Any]
 
 _EPOCH = re.compile(r"\d{9,20}(?:\.\d+)?")
 _DO_NOT_REMEMBER = re.compile(

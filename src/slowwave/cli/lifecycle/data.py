@@ -76,7 +76,7 @@ def users(*, search: str | None = None, common: Common = Common()) -> None:
             u["user"],
             plural(u["memories"], "memory", "memories"),
             plural(u["sessions"], "session"),
-            "paused" * u["paused"],
+            "paused" if u["paused"] else "",
         )
         for u in found
     )

@@ -46,7 +46,7 @@ def go_through(*, common: Common = Common()) -> None:
     for number, id in enumerate(ids, 1):
         try:
             detail = client.proposal(id)
-            if detail["memory"]["status"] == Status.PENDING:  # An earlier decision may have settled it.
+            if detail["memory"]["status"] == Status.PENDING:  # An earlier decision may have closed it.
                 say("", f"--- {number} of {len(ids)}")
                 show_proposal(detail | {"excerpts": detail["excerpts"][:3]})
                 if not _ask_and_decide(client, detail["memory"], detail["rivals"]):

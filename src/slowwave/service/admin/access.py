@@ -10,7 +10,7 @@ from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.memory import Sensitivity
 from slowwave.records.scope import Context, Scope
 from slowwave.records.work import Tombstone
-from slowwave.rules.access import allows, may_delegate, require, require_standing
+from slowwave.rules.access import allows, may_delegate, require, require_list_access
 from slowwave.service.events import new_id
 from slowwave.service.keyring import key_hash
 from slowwave.service.server import Server
@@ -77,7 +77,7 @@ def create_key(server: Server, caller: Caller, request: KeyRequest) -> NewKey:
 
 
 def list_keys(server: Server, caller: Caller) -> KeyList:
-    """The keys of every tenant."""
+    """List the keys of every tenant."""
     with server.read(caller, "key.list"):
         require(caller, Right.OPERATE)
         keys = sorted(server.keyring.keys.values(), key=lambda key: key.created_at)
@@ -124,9 +124,9 @@ def create_grant(server: Server, caller: Caller, request: GrantRequest) -> NewGr
 
 
 def list_grants(server: Server, caller: Caller) -> GrantList:
-    """The tenant's grants that the caller holds or administers."""
+    """List the tenant's grants that the caller holds or administers."""
     with server.read(caller, "grant.list") as uow:
-        require_standing(caller)
+        require_list_access(caller)
         of_tenant = (grant for grant in uow.grants.all() if grant.scope.tenant == caller.tenant)
         return GrantList(
             grants=[g for g in of_tenant if g in caller.grants or allows(caller, Right.GRANT, g.scope)]
@@ -146,7 +146,7 @@ def revoke_grant(server: Server, caller: Caller, id: str) -> Grant:
 
 
 def list_tenants(server: Server, caller: Caller) -> Tenants:
-    """The tenants in which the caller can act."""
+    """List the tenants in which the caller can act."""
     with server.read(caller, "tenant.list") as uow:
         if allows(caller, Right.OPERATE, caller.organization):
             stored = {*uow.sessions.tenants(), *uow.memories.tenants()}

@@ -10,7 +10,7 @@ from slowwave.rules.access import may_read, require
 from slowwave.service.server import Server
 from slowwave.store import UnitOfWork
 
-Head = Annotated[str | None, Field(pattern=r"^[0-9]{1,18}:[0-9a-f]*$")]
+HeadText = Annotated[str | None, Field(pattern=r"^[0-9]{1,18}:[0-9a-f]*$")]
 _LINKED = 20
 """Of each entry, so many subjects are looked up."""
 _READS = (
@@ -63,7 +63,7 @@ class Verification(Record):
 
 
 def list_entries(server: Server, caller: Caller, query: AuditQuery) -> Entries:
-    """The tenant's audit entries, newest first."""
+    """List the tenant's audit entries, newest first."""
     server.store.audit.absorb()
     with server.read(caller, "audit.list") as uow:
         require(caller, Right.GRANT)
@@ -87,7 +87,7 @@ def list_entries(server: Server, caller: Caller, query: AuditQuery) -> Entries:
         )
 
 
-def verify(server: Server, caller: Caller, head: Head = None) -> Verification:
+def verify(server: Server, caller: Caller, head: HeadText = None) -> Verification:
     """Check the whole hash chain, and that it still holds a `head` saved earlier."""
     server.store.audit.absorb()
     with server.read(caller, "audit.verify"):
@@ -104,7 +104,7 @@ def _subjects_of(uow: UnitOfWork, user: str) -> list[str]:
         partition,
         *uow.tombstones.of(partition),
         *(memory.id for memory in uow.memories.in_partition(partition)),
-        *(progress.id for progress in uow.sessions.in_partitions([partition], 2**31)),
+        *(state.id for state in uow.sessions.in_partitions([partition], 2**31)),
         *(rejection.id for rejection in uow.rejections.latest(uow.caller.tenant, partition)),
     ]
 

@@ -154,14 +154,14 @@ def _age(uow: UnitOfWork, ids: list[str], config: Config, at: datetime) -> Itera
 
 def _drop_text(uow: UnitOfWork, ids: list[str], oldest: datetime) -> Iterator[str]:
     """Delete old sessions' text. One that was read keeps its state, so that its trace is not taken in again."""
-    for id, progress in uow.sessions.many(ids).items():
-        if progress.received_at >= oldest or progress.state not in _NOT_TO_BE_READ:
+    for id, state in uow.sessions.many(ids).items():
+        if state.received_at >= oldest or state.state not in _NOT_TO_BE_READ:
             continue
         drop_text(uow, id)
-        uow.note(progress.tenant, id)
-        if progress.state in (State.DONE, State.EMPTY):
-            progress.turns, progress.extracted, progress.revision = 0, 0, token_hex(4)
-            uow.sessions.save(progress)
+        uow.note(state.tenant, id)
+        if state.state in (State.DONE, State.EMPTY):
+            state.turns, state.extracted, state.revision = 0, 0, token_hex(4)
+            uow.sessions.save(state)
             yield "sessions"
         else:
             uow.sessions.delete(id)

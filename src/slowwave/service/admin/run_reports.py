@@ -75,7 +75,7 @@ class RunResults(Record):
 def report_runs(
     server: Server, caller: Caller, days: Annotated[int, Field(ge=1, le=366)] = 30, night: date | None = None
 ) -> RunReport:
-    """The tenant's share of the runs by night, and the sessions that failed or wait. `night` narrows `runs`."""
+    """Report the tenant's share of the runs by day, and the sessions that failed or wait. `night` narrows `runs`."""
     with server.read(caller, "run.list") as uow:
         operates = _operates(caller)
         zone = ZoneInfo(server.config.schedule.timezone)
@@ -104,7 +104,7 @@ def report_runs(
 def run_results(
     server: Server, caller: Caller, id: str, start: Annotated[int, Field(ge=0)] = 0
 ) -> RunResults:
-    """What one run made of the tenant's sessions, as far as the caller may read it."""
+    """Return what one run made of the tenant's sessions, as far as the caller may read it."""
     _operates(caller)
     server.store.audit.absorb()
     with server.read(caller, "run.read") as uow:
@@ -153,9 +153,9 @@ def _add_sessions(uow: UnitOfWork, report: RunReport, operates: bool) -> None:
     tenant = uow.caller.tenant
     report.waiting, _ = uow.sessions.of_tenant(tenant, State.WAITING, limit=0)
     report.unowned, unowned = uow.sessions.of_tenant(tenant, State.UNOWNED, limit=_LISTED * operates)
-    report.unowned_sessions = [progress.session for progress in unowned]
+    report.unowned_sessions = [state.session for state in unowned]
     report.failed, latest = uow.sessions.of_tenant(tenant, State.FAILED, State.SET_ASIDE, limit=_LISTED)
-    for progress in latest:
-        if allows(uow.caller, Right.LIST, Scope(tenant=tenant, user=progress.user), Sensitivity.INTERNAL):
-            report.failures.append(Stuck(**dict(progress)))
-            uow.note(tenant, progress.id)
+    for state in latest:
+        if allows(uow.caller, Right.LIST, Scope(tenant=tenant, user=state.user), Sensitivity.INTERNAL):
+            report.failures.append(Stuck(**dict(state)))
+            uow.note(tenant, state.id)

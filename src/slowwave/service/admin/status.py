@@ -47,7 +47,7 @@ class StatusReport(Record):
 
 
 def status(server: Server, caller: Caller) -> StatusReport:
-    """Backlog, failures, last run and spend, over all tenants."""
+    """Report the backlog, failures, last run and spend, over all tenants."""
     with server.read(caller, "status") as uow:
         require(caller, Right.OPERATE)
         server.checked_config()
@@ -68,4 +68,4 @@ def status(server: Server, caller: Caller) -> StatusReport:
 
 
 def _stuck(uow: UnitOfWork, *states: State) -> list[Stuck]:
-    return [Stuck(**dict(progress)) for progress in uow.sessions.in_state(*states, limit=_LISTED)]
+    return [Stuck(**dict(state)) for state in uow.sessions.in_state(*states, limit=_LISTED)]

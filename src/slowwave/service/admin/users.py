@@ -8,7 +8,7 @@ from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict
 from slowwave.records.memory import Sensitivity
 from slowwave.records.scope import Scope
-from slowwave.rules.access import allows, require_standing
+from slowwave.rules.access import allows, require_list_access
 from slowwave.service.server import Server
 from slowwave.service.tombstones import is_paused
 
@@ -34,9 +34,9 @@ class Users(Record):
 
 
 def list_users(server: Server, caller: Caller, query: UserQuery) -> Users:
-    """By name, the users whom the caller may export or erase. For a user, that is themself."""
+    """List the users whom the caller may export or erase, by name. A user gets only themself."""
     with server.read(caller, "user.list") as uow:
-        require_standing(caller)
+        require_list_access(caller)
         tenant = caller.tenant
         memories, sessions = uow.memories.by_user(tenant), uow.sessions.by_user(tenant)
         names = [

@@ -19,7 +19,7 @@ from slowwave.records.work import (
 from slowwave.rules.access import allows, require
 from slowwave.rules.dialogue import blanked, with_replies
 from slowwave.rules.source import STORED_OF_UNTRUSTED, echoes
-from slowwave.service.ingest.merge import Merge, Report
+from slowwave.service.ingest.merge import Report, SessionMerge
 from slowwave.service.server import Server
 from slowwave.text.cues import off_the_record
 from slowwave.text.redaction import redact
@@ -55,19 +55,19 @@ def deliver(server: Server, caller: Caller, delivery: Delivery) -> Intake:
     reports = _prepared(server, caller, delivery)
     with server.write(caller, "intake") as uow:
         _check(caller, delivery, [report.session for report in reports])
-        counts = Merge(uow, delivery, reports).store()
+        counts = SessionMerge(uow, delivery, reports).store()
     if delivery.trigger and counts.stored > counts.unowned:
         server.on_post()
     return counts
 
 
 def preview(server: Server, caller: Caller, delivery: Delivery) -> Backlog:
-    """What a worker would be given if these sessions were stored. Nothing is stored."""
+    """Return what a worker would be given if these sessions were stored. Nothing is stored."""
     reports = _prepared(server, caller, delivery)
     with server.read(caller, "intake.preview") as uow:
         require(caller, Right.OPERATE)
-        merge = Merge(uow, delivery, reports)
-    changed = [(merge.progress[id], merge.transcripts[id].session) for id in merge.changed]
+        merge = SessionMerge(uow, delivery, reports)
+    changed = [(merge.states[id], merge.transcripts[id].session) for id in merge.changed]
     return Backlog(
         sessions=[
             PendingSession(key=p.key, session=session, start=p.extracted) for p, session in changed if p.user
@@ -81,21 +81,21 @@ def assign(server: Server, caller: Caller, assignment: Assignment) -> Intake:
         require(caller, Right.OPERATE)
         aliases = [uow.ids.alias(caller.tenant, id) for id in assignment.sessions]
         waiting = [each for each in uow.sessions.named(aliases) if each.state is State.UNOWNED]
-        if unknown := set(assignment.sessions) - {progress.session for progress in waiting}:
+        if unknown := set(assignment.sessions) - {state.session for state in waiting}:
             raise NotFound(f"No session {min(unknown)!r} waits for an owner in tenant {caller.tenant!r}.")
         if len(waiting) > len(set(aliases)):
             raise Invalid("Several waiting sessions share an id. Ingest each one's file again with --user.")
-        transcripts = uow.transcripts.many([progress.id for progress in waiting])
+        transcripts = uow.transcripts.many([state.id for state in waiting])
         stored = 0
-        for progress in waiting:
-            session = transcripts[progress.id].session.model_copy(update={"user": assignment.user})
-            delivery = Delivery(sessions=[], source=progress.source, customers=progress.from_customer)
-            stored += Merge(uow, delivery, [Report.of(uow.ids, session, session.turns)]).store().stored
+        for state in waiting:
+            session = transcripts[state.id].session.model_copy(update={"user": assignment.user})
+            delivery = Delivery(sessions=[], source=state.source, customers=state.from_customer)
+            stored += SessionMerge(uow, delivery, [Report.of(uow.ids, session, session.turns)]).store().stored
     return Intake(stored=stored, unchanged=len(waiting) - stored)
 
 
 def read_cursor(server: Server, caller: Caller, id: str) -> SourceCursor:
-    """How much of a source has been stored."""
+    """Return how much of a source has been stored."""
     with server.read(caller, "source.read") as uow:
         require(caller, Right.OPERATE)
         return uow.cursors.get(id) or SourceCursor(id=id)

@@ -11,7 +11,7 @@ from slowwave.records.session import Author, Session, Turn
 from slowwave.records.work import Delivery, Intake, SessionState, State, Tombstone, Transcript
 from slowwave.rules.dialogue import blanked
 from slowwave.rules.turn_identity import Alignment, id_hash, read_marks, search_key, words_hash
-from slowwave.service.tombstones import SENTENCE, Span, TombstoneSet
+from slowwave.service.tombstones import SENTENCE, TimeSpan, TombstoneSet
 from slowwave.store import Ids, UnitOfWork
 
 LONGEST_SESSION = timedelta(days=1)
@@ -32,8 +32,8 @@ class Report(NamedTuple):
         return cls(session, [words_hash(ids.digest, turn) for turn in turns])
 
 
-class Merge:
-    """Nothing is written before `store`."""
+class SessionMerge:
+    """Merges reported sessions into the stored ones. Nothing is written before `store`."""
 
     def __init__(self, uow: UnitOfWork, delivery: Delivery, reports: list[Report]) -> None:
         self._uow, self._delivery = uow, delivery
@@ -43,8 +43,8 @@ class Merge:
         ids = {blank.id for blank in blanks}
         self._adopted = {self._unowned_id(session) for session in sessions if session.user}
         self._adopted |= self._strays(sessions) - ids
-        self.progress = uow.sessions.many(ids | self._adopted)
-        self.transcripts = uow.transcripts.many(ids & self.progress.keys())
+        self.states = uow.sessions.many(ids | self._adopted)
+        self.transcripts = uow.transcripts.many(ids & self.states.keys())
         partitions = {each for blank in blanks for each in (blank.partition, uow.ids.tenant(blank.tenant))}
         self._tombstones = TombstoneSet(uow, partitions, ids)
         self._silenced: dict[str, Tombstone] = {}
@@ -62,16 +62,16 @@ class Merge:
     def store(self) -> Intake:
         uow = self._uow
         for id in self.changed:
-            progress = self.progress[id]
-            uow.sessions.save(progress)
+            state = self.states[id]
+            uow.sessions.save(state)
             uow.transcripts.save(self.transcripts[id])
-            uow.note(progress.tenant, id)
-        for id in self._adopted & self.progress.keys():
+            uow.note(state.tenant, id)
+        for id in self._adopted & self.states.keys():
             uow.sessions.delete(id)
             uow.transcripts.delete(id)
         for tombstone in self._silenced.values():
             uow.tombstones.put(tombstone)
-        unowned = sum(self.progress[id].user is None for id in self.changed - self._adopted)
+        unowned = sum(self.states[id].user is None for id in self.changed - self._adopted)
         return Intake(
             stored=len(self.changed),
             unchanged=len(self._reported - self.changed),
@@ -102,9 +102,9 @@ class Merge:
     def _assigned(self, unowned: list[SessionState]) -> dict[str | None, list[SessionState]]:
         """Return the sessions that were given an owner, so that their trace does not wait again."""
         found = defaultdict(list)
-        for progress in self._uow.sessions.named([blank.alias for blank in unowned]):
-            if progress.assigned:
-                found[progress.unowned].append(progress)
+        for state in self._uow.sessions.named([blank.alias for blank in unowned]):
+            if state.assigned:
+                found[state.unowned].append(state)
         return found
 
     def _strays(self, sessions: list[Session]) -> set[str]:
@@ -122,11 +122,12 @@ class Merge:
         if report.session.anonymous and report.session.user:
             for turn, words in zip(report.session.turns, report.words, strict=True):
                 if turn.author in _SPOKEN:
-                    return [words, *[id_hash(self._uow.ids.digest, turn)] * (turn.author is Author.HUMAN)]
+                    human = turn.author is Author.HUMAN
+                    return [words, id_hash(self._uow.ids.digest, turn)] if human else [words]
         return []
 
     def _find_holders(self, reports: list[Report], partitions: set[str]) -> dict[tuple[str, str], set[str]]:
-        """Return by partition and opening the sessions that hold it, stored or gone."""
+        """Return the ids of the stored or deleted sessions that hold each opening, by partition and opening."""
         holders: dict[tuple[str, str], set[str]] = defaultdict(set)
         if not (keys := {key for report in reports for key in self._opening(report)}):
             return holders
@@ -139,30 +140,30 @@ class Merge:
         for id, partition, marks in marked:
             for key in keys.intersection(map(search_key, marks)):
                 holders[partition, key].add(id)
-        known = {each.id: each for each in stored} | self.progress
-        self.progress |= self._uow.sessions.many(set().union(*holders.values()) - known.keys()) | known
+        known = {each.id: each for each in stored} | self.states
+        self.states |= self._uow.sessions.many(set().union(*holders.values()) - known.keys()) | known
         return holders
 
     def _continued(self, blank: SessionState, report: Report) -> SessionState:
         """Return a report's session. One with no id belongs to the session that it is a copy or a sequel of."""
-        if blank.id not in self.progress and not self._gone(blank.id):
+        if blank.id not in self.states and not self._gone(blank.id):
             held = {
                 id for key in self._opening(report) for id in self._holders.get((blank.partition, key), ())
             }
-            overlaps = ((self._overlap(id, report), id in self.progress, id) for id in held)
+            overlaps = ((self._overlap(id, report), id in self.states, id) for id in held)
             overlap, stored, id = max(overlaps, default=(0, False, ""))
             if overlap and stored:
-                return self.progress[id]
+                return self.states[id]
             if overlap:
                 self._silence(blank, self._gone(id))
-        progress = self.progress.setdefault(blank.id, blank)
-        progress.assigned |= bool(blank.user) and blank.unowned in self.progress
-        return progress
+        state = self.states.setdefault(blank.id, blank)
+        state.assigned |= bool(blank.user) and blank.unowned in self.states
+        return state
 
     def _overlap(self, id: str, report: Report) -> int:
         """Return how many turns a report shares with a session, or 0 if it is a conversation that only opens alike."""
-        session, progress = report.session, self.progress.get(id)
-        alignment = self._align(id, progress, report)
+        session, state = report.session, self.states.get(id)
+        alignment = self._align(id, state, report)
         found = zip(session.turns, report.words, alignment.found, strict=True)
         spoken = [(turn, words, mark) for turn, words, mark in found if turn.author in _SPOKEN]
         same = [mark is not None and mark.words in (None, words) for _, words, mark in spoken]
@@ -173,8 +174,8 @@ class Merge:
             joins = not (lone and (shared == 1 or alignment.from_start) and self._is_redated(id, session))
         else:
             sequel = alignment.reaches_end and not any(mark for *_, mark in spoken[shared:])
-            joins = sequel or (shared >= _BRANCH and (progress is None or progress.scrubbed))
-        if joins and progress and id not in self.transcripts:
+            joins = sequel or (shared >= _BRANCH and (state is None or state.scrubbed))
+        if joins and state and id not in self.transcripts:
             self.transcripts |= self._uow.transcripts.many([id])
         stored = self.transcripts[id].session if id in self.transcripts else session
         return (
@@ -183,43 +184,43 @@ class Merge:
 
     def _is_redated(self, id: str, session: Session) -> bool:
         """Return whether a report has another date than a stored session, or a later one than a deleted one."""
-        latest = self._latest(id, self.progress.get(id))
+        latest = self._latest(id, self.states.get(id))
         if session.ended_at is None or latest is None:
             return session.ended_at is not None
-        return session.ended_at != latest if id in self.progress else session.ended_at > latest
+        return session.ended_at != latest if id in self.states else session.ended_at > latest
 
     # Which of its turns are new
 
     def _gone(self, id: str) -> list[str]:
         return self._silenced[id].hashes if id in self._silenced else self._tombstones.hashes(id)
 
-    def _silence(self, progress: SessionState, marks: Iterable[str]) -> None:
-        hashes = [*self._gone(progress.id), *marks]
-        self._silenced[progress.id] = Tombstone(
-            id=progress.id, partition=progress.partition, hashes=hashes, until=now()
+    def _silence(self, state: SessionState, marks: Iterable[str]) -> None:
+        hashes = [*self._gone(state.id), *marks]
+        self._silenced[state.id] = Tombstone(
+            id=state.id, partition=state.partition, hashes=hashes, until=now()
         )
 
-    def _latest(self, id: str, progress: SessionState | None) -> datetime | None:
+    def _latest(self, id: str, state: SessionState | None) -> datetime | None:
         """Return the time by which every turn that a session has had was said, if that is known."""
         tombstone = self._tombstones.tombstones.get(id)
         return max(
-            filter(None, (progress.ended_at if progress else None, tombstone.until if tombstone else None)),
+            filter(None, (state.ended_at if state else None, tombstone.until if tombstone else None)),
             default=None,
         )
 
-    def _align(self, id: str, progress: SessionState | None, report: Report) -> Alignment:
-        marks = read_marks(progress.seen if progress else (), self._gone(id))
+    def _align(self, id: str, state: SessionState | None, report: Report) -> Alignment:
+        marks = read_marks(state.seen if state else (), self._gone(id))
         return Alignment(
-            self._uow.ids.digest, marks, report.session.turns, report.words, self._latest(id, progress)
+            self._uow.ids.digest, marks, report.session.turns, report.words, self._latest(id, state)
         )
 
-    def _add(self, progress: SessionState, report: Report) -> None:
-        self._reported.add(progress.id)
-        session, at = report.session.model_copy(update={"id": progress.session}), now()
-        alignment = self._align(progress.id, progress, report)
-        partitions = (progress.partition, self._uow.ids.tenant(progress.tenant))
-        spans, latest = list(self._spans(progress, session, at)), self._latest(progress.id, progress)
-        held = len(progress.seen)
+    def _add(self, state: SessionState, report: Report) -> None:
+        self._reported.add(state.id)
+        session, at = report.session.model_copy(update={"id": state.session}), now()
+        alignment = self._align(state.id, state, report)
+        partitions = (state.partition, self._uow.ids.tenant(state.tenant))
+        spans, latest = list(self._spans(state, session, at)), self._latest(state.id, state)
+        held = len(state.seen)
         last_known = max((n for n, mark in enumerate(alignment.found) if mark), default=-1)
         continues, erased = alignment.reaches_end, any(mark and mark.gone for mark in alignment.found)
         turns, silenced, silent = [], [], False
@@ -229,7 +230,7 @@ class Merge:
                 mark.human and position < last_known and not turn.at and alignment.is_inserted(position)
             )
             later = (continues and position > last_known) or bool(turn.at and latest and turn.at > latest)
-            turn.at = (inserted and self._before_all(progress)) or session.time_of(turn)
+            turn.at = (inserted and self._before_all(state)) or session.time_of(turn)
             silent = (
                 (silent and not mark.human)
                 or mark.gone
@@ -239,23 +240,23 @@ class Merge:
             if silent:
                 silenced.append(str(mark))
                 continue
-            progress.seen.append(str(mark))
-            turns.append(self._tombstones.scrub(progress.partition, session, turn, follows=held * later))
-            progress.scrubbed |= turns[-1] is not turn
+            state.seen.append(str(mark))
+            turns.append(self._tombstones.scrub(state.partition, session, turn, follows=held * later))
+            state.scrubbed |= turns[-1] is not turn
             turns[-1].at = turn.at or (at if self._delivery.trigger else None)
             if session.anonymous:
-                self._holders[progress.partition, report.words[position]].add(progress.id)
+                self._holders[state.partition, report.words[position]].add(state.id)
         if silenced:
-            self._silence(progress, silenced)
+            self._silence(state, silenced)
             self._silenced_turns += len(silenced)
-        progress.scrubbed |= bool(self._gone(progress.id))
+        state.scrubbed |= bool(self._gone(state.id))
         if turns:
-            self._append(progress, session, turns, at)
+            self._append(state, session, turns, at)
 
-    def _spans(self, progress: SessionState, session: Session, at: datetime) -> Iterator[Span]:
+    def _spans(self, state: SessionState, session: Session, at: datetime) -> Iterator[TimeSpan]:
         """Yield the earliest and latest time at which each turn can have been said, if it is new."""
-        tombstone, end = self._tombstones.tombstones.get(progress.id), session.ended_at or at
-        reported = (progress.received_at if progress.seen else None, tombstone.until if tombstone else None)
+        tombstone, end = self._tombstones.tombstones.get(state.id), session.ended_at or at
+        reported = (state.received_at if state.seen else None, tombstone.until if tombstone else None)
         since = max(filter(None, reported), default=None)
         last = max((n for n, turn in enumerate(session.turns) if turn.author is Author.HUMAN), default=0)
         for position, turn in enumerate(session.turns):
@@ -269,14 +270,14 @@ class Merge:
             else:
                 yield _LONG_AGO, end
 
-    def _before_all(self, progress: SessionState) -> datetime | None:
+    def _before_all(self, state: SessionState) -> datetime | None:
         """Return a time just before a session's stored turns."""
-        stored = self.transcripts[progress.id].session.turns if progress.id in self.transcripts else []
+        stored = self.transcripts[state.id].session.turns if state.id in self.transcripts else []
         first = min((turn.at for turn in stored if turn.at and turn.at > _LONG_AGO), default=None)
         return first and first - timedelta(microseconds=1)
 
-    def _append(self, progress: SessionState, session: Session, turns: list[Turn], at: datetime) -> None:
-        earlier = self.transcripts.get(progress.id)
+    def _append(self, state: SessionState, session: Session, turns: list[Turn], at: datetime) -> None:
+        earlier = self.transcripts.get(state.id)
         whole = earlier.session if earlier else session.model_copy(update={"turns": []})
         given = {name: value for name in (*PLACE, "team") if (value := getattr(session, name))}
         moved = any(value != getattr(whole, name) for name, value in given.items())
@@ -293,12 +294,12 @@ class Merge:
         # A session that two agents reported belongs to neither, so that each stays within its ceiling.
         if session.agent not in (None, whole.agent):
             whole.agent = None
-        self.transcripts[progress.id] = earlier or Transcript(
-            id=progress.id, partition=progress.partition, session=whole
+        self.transcripts[state.id] = earlier or Transcript(
+            id=state.id, partition=state.partition, session=whole
         )
-        progress.ended_at = session.ended_at or turns[-1].at or progress.ended_at
-        progress.turns, progress.received_at = len(whole.turns), at
-        progress.state = State.WAITING if progress.user else State.UNOWNED
-        progress.from_customer |= self._delivery.customers or session.customers
-        progress.posted |= self._delivery.trigger
-        self.changed.add(progress.id)
+        state.ended_at = session.ended_at or turns[-1].at or state.ended_at
+        state.turns, state.received_at = len(whole.turns), at
+        state.state = State.WAITING if state.user else State.UNOWNED
+        state.from_customer |= self._delivery.customers or session.customers
+        state.posted |= self._delivery.trigger
+        self.changed.add(state.id)

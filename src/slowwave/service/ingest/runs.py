@@ -36,7 +36,7 @@ class Retried(Record):
 
 
 def settings(server: Server, caller: Caller) -> Settings:
-    """The model and the budget that workers use."""
+    """Return the model and the budget that workers use."""
     with server.read(caller, "run.settings"):
         require(caller, Right.WORK)
         config = server.checked_config()
@@ -96,7 +96,7 @@ def claim(
 
 
 def backlog(server: Server, caller: Caller, after: str = "") -> Backlog:
-    """A page of the sessions that a run would read, without leasing them."""
+    """Return a page of the sessions that a run would read, without leasing them."""
     with server.read(caller, "run.backlog") as uow:
         require(caller, Right.WORK)
         due = uow.sessions.backlog(after, 200)
@@ -127,16 +127,16 @@ def retry(server: Server, caller: Caller, request: Retry) -> Retried:
             failed = [each for each in failed if (each.tenant, each.user) == (caller.tenant, request.user)]
         if request.sessions is not None:
             wanted = {uow.ids.alias(caller.tenant, id): id for id in request.sessions}
-            failed = [progress for progress in failed if progress.alias in wanted]
-            if unknown := set(request.sessions) - {progress.session for progress in failed}:
+            failed = [state for state in failed if state.alias in wanted]
+            if unknown := set(request.sessions) - {state.session for state in failed}:
                 raise NotFound(f"Tenant {caller.tenant!r} has no failed session {min(unknown)!r}.")
             if len(failed) > len(wanted):
                 raise Invalid("Several users have a failed session of that id. Name the `user`.")
-        for progress in failed:
-            progress.state, progress.attempts = State.WAITING, 0
-            uow.sessions.save(progress)
-            uow.note(progress.tenant, progress.id)
-    if any(progress.posted for progress in failed):
+        for state in failed:
+            state.state, state.attempts = State.WAITING, 0
+            uow.sessions.save(state)
+            uow.note(state.tenant, state.id)
+    if any(state.posted for state in failed):
         server.on_post()
     return Retried(retried=len(failed))
 
@@ -166,37 +166,37 @@ def _retry_before(run: Run) -> datetime:
 
 def _batch(due: list[SessionState], limit: int, per_user: int) -> list[SessionState]:
     taken: list[SessionState] = []
-    for _, own in groupby(due, lambda progress: progress.partition):
-        if len(taken) >= limit or sum(progress.turns for progress in taken) >= _TURNS_A_CLAIM:
+    for _, own in groupby(due, lambda state: state.partition):
+        if len(taken) >= limit or sum(state.turns for state in taken) >= _TURNS_A_CLAIM:
             break
         turns = 0
-        for progress in list(own)[:per_user]:
+        for state in list(own)[:per_user]:
             if turns < _TURNS_A_CLAIM:
-                taken.append(progress)
-            turns += progress.turns
+                taken.append(state)
+            turns += state.turns
     return taken
 
 
 def for_worker(uow: UnitOfWork, due: list[SessionState], pin: str | None = None) -> list[PendingSession]:
     """Return sessions for a worker: with no injected text, and of tools' text only the start of an error."""
-    transcripts = uow.transcripts.many([progress.id for progress in due])
-    unread = []
-    for progress in due:
-        if (transcript := transcripts.get(progress.id)) is None:
+    transcripts = uow.transcripts.many([state.id for state in due])
+    sessions = []
+    for state in due:
+        if (transcript := transcripts.get(state.id)) is None:
             continue  # It was forgotten just now.
         for turn in transcript.session.turns:
             if turn.author in (Author.TOOL, Author.INJECTED):
                 turn.text = turn.text[:ERROR_SHOWN] if turn.failed else ""
         pending = transcript.pending.get(pin or "")
-        current = pending and (pending.key, pending.start) == (progress.key, progress.extracted)
-        unread.append(
+        current = pending and (pending.key, pending.start) == (state.key, state.extracted)
+        sessions.append(
             PendingSession(
-                key=progress.key,
+                key=state.key,
                 session=transcript.session,
-                start=progress.extracted,
-                source=progress.source,
+                start=state.extracted,
+                source=state.source,
                 extraction=pending if current else None,
             )
         )
-        uow.note(progress.tenant, progress.id)
-    return unread
+        uow.note(state.tenant, state.id)
+    return sessions

@@ -194,5 +194,6 @@ def _leave_sessions(uow: UnitOfWork, receipt: Receipt, user: str) -> None:
             else turn
             for turn in transcript.session.turns
         ]
-        receipt.removed.other_sessions += turns != transcript.session.turns
+        if turns != transcript.session.turns:
+            receipt.removed.other_sessions += 1
         replace_turns(uow, transcript, turns)

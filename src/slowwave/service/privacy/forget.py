@@ -75,10 +75,10 @@ def forget_session(server: Server, caller: Caller, request: OwnSession) -> Forgo
     with server.write(caller, "forget.session") as uow:
         scope = own_scope(caller, request)
         id = uow.ids.session(caller.tenant, str(scope.user), request.session)
-        progress = uow.sessions.get(id)
-        if progress is None:
+        state = uow.sessions.get(id)
+        if state is None:
             raise NotFound(f"User {scope.user!r} has no session {request.session!r}.")
-        gone = drop_session(uow, progress)
+        gone = drop_session(uow, state)
     rewrite_exports(server, caller.tenant)
     return Forgotten(forgotten=gone)
 

@@ -15,7 +15,7 @@ from slowwave.records.session import Session
 from slowwave.records.work import Rejection
 from slowwave.rules.routing import guess_kind, route
 from slowwave.service.privacy.forget import Person, own_scope
-from slowwave.service.publish.reconcile import settle
+from slowwave.service.publish.reconcile import store_draft
 from slowwave.service.review.writing import act_of
 from slowwave.service.server import Server, previewed
 from slowwave.service.tombstones import is_paused
@@ -48,7 +48,7 @@ class ImportedMemories(Record):
 
 
 def export_data(server: Server, caller: Caller, person: Person) -> PersonalData:
-    """All that is stored of one person."""
+    """Export all that is stored of one person."""
     with server.read(caller, "data.export") as uow:
         scope = own_scope(caller, person)
         partition = uow.ids.partition_of(scope)
@@ -86,7 +86,7 @@ def import_data(server: Server, caller: Caller, request: Import) -> ImportedMemo
             raise Conflict("Memory is paused for this user. Resume it first.")
         return ImportedMemories(
             results=[
-                settle(uow, draft)
+                store_draft(uow, draft)
                 if isinstance(draft, Memory)
                 else Result(outcome=Outcome.REJECTED, reason=draft)
                 for draft in drafts

@@ -96,7 +96,7 @@ def _ended_pauses(tombstones: Collection[Tombstone]) -> list[str]:
 def _forget(uow: UnitOfWork, tombstones: dict[str, Tombstone]) -> None:
     for memory in uow.memories.many(tombstones).values():
         discard(uow, memory)
-    for id, progress in uow.sessions.many(tombstones).items():
+    for id, state in uow.sessions.many(tombstones).items():
         # A tombstone can also list turns that were said during a pause, and never stored.
-        if not set(progress.seen).isdisjoint(tombstones[id].hashes):
-            drop_session(uow, progress)
+        if not set(state.seen).isdisjoint(tombstones[id].hashes):
+            drop_session(uow, state)

@@ -15,7 +15,7 @@ from slowwave.rules.routing import route
 from slowwave.rules.validation import Statement, draft, ground, in_own_words
 from slowwave.service.publish.inquiry import Inquiry
 from slowwave.service.publish.neighbours import Verdicts, judge_questions
-from slowwave.service.publish.reconcile import settle
+from slowwave.service.publish.reconcile import store_draft
 from slowwave.service.publish.requests import named_by
 from slowwave.service.server import Server
 from slowwave.service.tombstones import was_deleted
@@ -24,11 +24,11 @@ from slowwave.text.redaction import redact
 
 
 @dataclass
-class Item:
+class TrackedCandidate:
     """A candidate, and how far it has come."""
 
     candidate: Candidate
-    progress: SessionState | None
+    state: SessionState | None
     result: Statement | Memory | Reason
     """After `validate`: a draft, the reason why there is none, or a person's request to forget."""
     waits: bool = False
@@ -36,8 +36,8 @@ class Item:
     failure: Answer | None = None
 
     @classmethod
-    def of(cls, candidate: Candidate, progress: SessionState, dialogue: Dialogue) -> "Item":
-        return cls(candidate, progress, ground(candidate, dialogue))
+    def of(cls, candidate: Candidate, state: SessionState, dialogue: Dialogue) -> "TrackedCandidate":
+        return cls(candidate, state, ground(candidate, dialogue))
 
     def take(self, answer: Answer | None) -> None:
         """Mark the item as waiting if the answer is missing or is a failure."""
@@ -45,7 +45,7 @@ class Item:
             self.waits, self.failure = True, answer
 
 
-def validate(server: Server, items: Sequence[Item], inquiry: Inquiry | None) -> None:
+def validate(server: Server, items: Sequence[TrackedCandidate], inquiry: Inquiry | None) -> None:
     """Turn statements into routed drafts. It is slow, so call it outside a transaction."""
     checks = _checks(items, inquiry) if inquiry else {}
     for index, item in enumerate(items):
@@ -55,15 +55,15 @@ def validate(server: Server, items: Sequence[Item], inquiry: Inquiry | None) -> 
     _prepare(server, items, judged_here=inquiry is None)
 
 
-def compare(uow: UnitOfWork, items: Sequence[Item], inquiry: Inquiry | None) -> Verdicts:
+def compare(uow: UnitOfWork, items: Sequence[TrackedCandidate], inquiry: Inquiry | None) -> Verdicts:
     """Return a model's verdicts on each draft and its nearest memories. Without a model there are none."""
     verdicts = Verdicts()
     if inquiry is None:
         return verdicts
-    ready = [item for item in items if item.progress and not item.waits]
+    ready = [item for item in items if item.state and not item.waits]
     questions = judge_questions(uow, [item.result for item in ready], inquiry)
     asked = [(item, q) for item, q in zip(ready, questions, strict=True) if q]
-    answers = inquiry.ask([(item.progress.tenant, q) for item, q in asked if item.progress])
+    answers = inquiry.ask([(item.state.tenant, q) for item, q in asked if item.state])
     texts = {key: text for _, q in asked for key, text in (*q.neighbours.items(), (q.key, q.text))}
     for item, question in asked:
         item.take(answers.get(question.id))
@@ -72,23 +72,23 @@ def compare(uow: UnitOfWork, items: Sequence[Item], inquiry: Inquiry | None) -> 
     return verdicts
 
 
-def publish(uow: UnitOfWork, item: Item, verdicts: Verdicts) -> Result:
+def publish(uow: UnitOfWork, item: TrackedCandidate, verdicts: Verdicts) -> Result:
     """Store a draft, merged or by itself, or store why the candidate was rejected."""
     if isinstance(item.result, Statement):
         raise TypeError("A request is honoured, not published.")
     if isinstance(item.result, Reason):
         return reject(uow, item, item.result)
-    if item.progress and was_deleted(uow, item.progress.partition, item.result):
+    if item.state and was_deleted(uow, item.state.partition, item.result):
         return Result(outcome=Outcome.REJECTED, reason=Reason.DELETED)
-    return settle(uow, item.result, verdicts)
+    return store_draft(uow, item.result, verdicts)
 
 
-def reject(uow: UnitOfWork, item: Item, reason: Reason) -> Result:
+def reject(uow: UnitOfWork, item: TrackedCandidate, reason: Reason) -> Result:
     """Store a rejected candidate with its reason, redacted, for `why` to show."""
-    candidate, progress = item.candidate, item.progress
-    tenant, user = (progress.tenant, progress.user) if progress else (str(candidate.tenant), None)
+    candidate, state = item.candidate, item.state
+    tenant, user = (state.tenant, state.user) if state else (str(candidate.tenant), None)
     # With no stored words behind it, the text may be what someone had forgotten or erased.
-    stored = progress and progress.user and not progress.scrubbed
+    stored = state and state.user and not state.scrubbed
     private = reason is Reason.OFF_THE_RECORD or candidate.request not in (None, Request.REMEMBER)
 
     def keep(text: str) -> str:
@@ -96,7 +96,7 @@ def reject(uow: UnitOfWork, item: Item, reason: Reason) -> Result:
 
     evidence = [Citation(turn=redact(cited.turn), quote=keep(cited.quote)) for cited in candidate.evidence]
     update = {"text": keep(candidate.text), "evidence": evidence, "tenant": tenant, "user": user}
-    kept = candidate.model_copy(update=update | {"session": progress.session if progress else "unknown"})
+    kept = candidate.model_copy(update=update | {"session": state.session if state else "unknown"})
     id = uow.ids.digest("rejection", kept.model_dump_json(), reason)[:12]
     partition = uow.ids.partition(tenant, user)
     uow.rejections.put(
@@ -106,7 +106,7 @@ def reject(uow: UnitOfWork, item: Item, reason: Reason) -> Result:
     return Result(outcome=Outcome.REJECTED, reason=reason, id=id)
 
 
-def _prepare(server: Server, items: Sequence[Item], *, judged_here: bool) -> None:
+def _prepare(server: Server, items: Sequence[TrackedCandidate], *, judged_here: bool) -> None:
     """Make and cache the vectors, indexes and built-in verdicts that publishing needs, so that its write is short."""
     drafts, requests = drafts_of(items), requests_of(items, Request.FORGET)
     with server.store.preview() as uow:
@@ -120,29 +120,29 @@ def _prepare(server: Server, items: Sequence[Item], *, judged_here: bool) -> Non
         if judged_here:
             uow.search.expect(drafts)
             for each in drafts:
-                settle(uow, each.model_copy())
+                store_draft(uow, each.model_copy())
             for request in requests:
                 named_by(uow, request, Verdicts())
 
 
-def drafts_of(items: Iterable[Item]) -> list[Memory]:
+def drafts_of(items: Iterable[TrackedCandidate]) -> list[Memory]:
     return [item.result for item in items if isinstance(item.result, Memory)]
 
 
-def requests_of(items: Iterable[Item], request: Request) -> list[Statement]:
+def requests_of(items: Iterable[TrackedCandidate], request: Request) -> list[Statement]:
     """Return the validated requests of one kind."""
     asking = (item for item in items if item.candidate.request is request and not item.waits)
     return [item.result for item in asking if isinstance(item.result, Statement)]
 
 
-def _checks(items: Sequence[Item], inquiry: Inquiry) -> dict[int, Answer]:
+def _checks(items: Sequence[TrackedCandidate], inquiry: Inquiry) -> dict[int, Answer]:
     """Return the check of each statement, by index. A rule drawn from several sessions is checked on them all."""
     groups: dict[tuple[object, ...], list[tuple[int, SessionState, Statement]]] = {}
     for index, item in enumerate(items):
-        if item.progress and isinstance(statement := item.result, Statement):
-            shared = (item.progress.partition, statement.text, statement.basis)
+        if item.state and isinstance(statement := item.result, Statement):
+            shared = (item.state.partition, statement.text, statement.basis)
             key = shared if item.candidate.kind == "procedure" else (index,)
-            groups.setdefault(key, []).append((index, item.progress, statement))
+            groups.setdefault(key, []).append((index, item.state, statement))
     questions = [
         (group[0][1].tenant, _check_question(inquiry, group[0][1].partition, [each for *_, each in group]))
         for group in groups.values()
@@ -177,22 +177,22 @@ def _check_question(inquiry: Inquiry, audience: str, statements: list[Statement]
 
 
 def _validated(
-    server: Server, item: Item, statement: Statement, check: Answer | None
+    server: Server, item: TrackedCandidate, statement: Statement, check: Answer | None
 ) -> Statement | Memory | Reason:
     if item.candidate.request in (Request.FORGET, Request.OFF_THE_RECORD):
         return Reason.NOT_CONFIRMED if check and not check.confirmed else statement
     worded = statement if check else fall_back(statement)
     memory = worded if isinstance(worded, Reason) else draft(worded, check)
-    if isinstance(memory, Reason) or (progress := item.progress) is None:
+    if isinstance(memory, Reason) or (state := item.state) is None:
         return memory
-    memory.from_customer = progress.from_customer
+    memory.from_customer = state.from_customer
 
     def is_editor(scope: Scope) -> bool:
-        return not progress.from_customer and server.keyring.is_editor(str(progress.user), scope)
+        return not state.from_customer and server.keyring.is_editor(str(state.user), scope)
 
     checked = check.labels if check else None
     return route(
-        memory, policy=server.config.policy, source=progress.source, is_editor=is_editor, checked=checked
+        memory, policy=server.config.policy, source=state.source, is_editor=is_editor, checked=checked
     )
 
 
@@ -202,7 +202,7 @@ def fall_back(statement: Statement) -> Statement | Reason:
     return own if isinstance(own, Reason) else in_own_words(replace(statement, own=own))
 
 
-def _drop_off_the_record(items: Sequence[Item]) -> None:
+def _drop_off_the_record(items: Sequence[TrackedCandidate]) -> None:
     """Reject the drafts that rest on a turn which is about to leave its session."""
     leaving = {
         (

@@ -12,7 +12,7 @@ from slowwave.records.scope import Scope
 from slowwave.records.work import Answers, SessionState
 from slowwave.rules.access import allows, require
 from slowwave.rules.dialogue import Dialogue
-from slowwave.service.publish.candidates import Item, compare, publish, validate
+from slowwave.service.publish.candidates import TrackedCandidate, compare, publish, validate
 from slowwave.service.publish.inquiry import Inquiry
 from slowwave.service.server import Server
 from slowwave.store import UnitOfWork
@@ -48,8 +48,8 @@ def propose(server: Server, caller: Caller, posted: Candidates) -> Results:
                 require(caller, Right.REPORT, Scope(tenant=tenant, user=caller.user))
             if inquiry:
                 require(caller, Right.WORK)
-            cited = {item.progress.id: item.progress.key for item in items if item.progress}
-            if {id: progress.key for id, progress in uow.sessions.many(cited).items()} != cited:
+            cited = {item.state.id: item.state.key for item in items if item.state}
+            if {id: state.key for id, state in uow.sessions.many(cited).items()} != cited:
                 continue  # Words were forgotten meanwhile.
             verdicts = compare(uow, items, None if inquiry and inquiry.open else inquiry)
             if inquiry:
@@ -72,24 +72,26 @@ def _parse(caller: Caller, record: Any) -> Candidate | Result:
     return candidate
 
 
-def _items(uow: UnitOfWork, caller: Caller, candidates: list[Candidate]) -> list[Item]:
+def _items(uow: UnitOfWork, caller: Caller, candidates: list[Candidate]) -> list[TrackedCandidate]:
     """Return each candidate tied to the stored session that it names."""
     aliases = [uow.ids.alias(str(candidate.tenant), candidate.session) for candidate in candidates]
     named: dict[str, list[SessionState]] = {}
-    for progress in uow.sessions.named(aliases):
-        if allows(caller, Right.REPORT, Scope(tenant=progress.tenant, user=progress.user)):
-            named.setdefault(progress.alias, []).append(progress)
+    for state in uow.sessions.named(aliases):
+        if allows(caller, Right.REPORT, Scope(tenant=state.tenant, user=state.user)):
+            named.setdefault(state.alias, []).append(state)
     transcripts = uow.transcripts.many([p.id for found in named.values() for p in found])
     dialogues = {id: Dialogue(transcript.session) for id, transcript in transcripts.items()}
     items = []
     for candidate, alias in zip(candidates, aliases, strict=True):
-        stored = [progress for progress in named.get(alias, []) if progress.id in transcripts]
-        match [progress for progress in stored if progress.user and candidate.user in (None, progress.user)]:
-            case [progress]:
-                items.append(Item.of(candidate, progress, dialogues[progress.id]))
+        stored = [state for state in named.get(alias, []) if state.id in transcripts]
+        match [state for state in stored if state.user and candidate.user in (None, state.user)]:
+            case [state]:
+                items.append(TrackedCandidate.of(candidate, state, dialogues[state.id]))
             case []:
-                unowned = any(progress.user is None for progress in stored)
-                items.append(Item(candidate, None, Reason.NO_OWNER if unowned else Reason.UNKNOWN_SESSION))
+                unowned = any(state.user is None for state in stored)
+                items.append(
+                    TrackedCandidate(candidate, None, Reason.NO_OWNER if unowned else Reason.UNKNOWN_SESSION)
+                )
             case _:
-                items.append(Item(candidate, None, Reason.AMBIGUOUS_SESSION))
+                items.append(TrackedCandidate(candidate, None, Reason.AMBIGUOUS_SESSION))
     return items

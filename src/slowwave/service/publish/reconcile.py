@@ -18,7 +18,7 @@ _judge = memo(16_384)(judge)
 """A write is previewed first, and then finds its verdicts here."""
 
 
-def settle(uow: UnitOfWork, draft: Memory, verdicts: Verdicts | None = None) -> Result:
+def store_draft(uow: UnitOfWork, draft: Memory, verdicts: Verdicts | None = None) -> Result:
     """Store a draft, or merge it into the memory that it repeats. Where no model judged it, the built-in judge does."""
     twin, related = twin_of(uow, draft), []
     if twin is None:

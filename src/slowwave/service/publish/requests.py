@@ -60,20 +60,20 @@ def named_by(uow: UnitOfWork, request: Statement, verdicts: Verdicts) -> list[Me
     ]
 
 
-def take_off_the_record(uow: UnitOfWork, progress: SessionState, request: Statement) -> None:
+def take_off_the_record(uow: UnitOfWork, state: SessionState, request: Statement) -> None:
     """Blank the cited turns and the replies to them, and drop what rests on those."""
     ids = {turn.id for turn in request.exchanges}
-    if transcript := uow.transcripts.get(progress.id):
+    if transcript := uow.transcripts.get(state.id):
         replace_turns(uow, transcript, [blanked(t) if t.id in ids else t for t in transcript.session.turns])
-    drop_evidence(uow, progress, ids)
+    drop_evidence(uow, state, ids)
 
 
-def blank_secrets(uow: UnitOfWork, progress: SessionState, extraction: Extraction) -> Extraction:
+def blank_secrets(uow: UnitOfWork, state: SessionState, extraction: Extraction) -> Extraction:
     """Blank the secrets that a model noticed, in the session, its quotes and the extraction (guarantee 6)."""
     secrets = {secret.strip() for secret in extraction.secrets if secret.strip() not in _NOTICED}
     longest_first = sorted((s for s in secrets if len(s) >= _SHORTEST_SECRET), key=len, reverse=True)
     clean = extraction.model_copy(update={"secrets": []}, deep=True)
-    if not longest_first or (transcript := uow.transcripts.get(progress.id)) is None:
+    if not longest_first or (transcript := uow.transcripts.get(state.id)) is None:
         return clean
     pattern = re.compile("|".join(r"\s+".join(map(re.escape, secret.split())) for secret in longest_first))
 
@@ -89,8 +89,8 @@ def blank_secrets(uow: UnitOfWork, progress: SessionState, extraction: Extractio
             blank(citation, "quote")
     if sum(blank(turn, "text", "arguments") for turn in transcript.session.turns):
         uow.transcripts.save(transcript)
-        for memory in uow.memories.citing(progress.tenant, str(progress.user), progress.session):
-            cited = [p for p in memory.evidence if (p.user, p.session) == (progress.user, progress.session)]
+        for memory in uow.memories.citing(state.tenant, str(state.user), state.session):
+            cited = [p for p in memory.evidence if (p.user, p.session) == (state.user, state.session)]
             if sum(blank(piece, "quote", "wording") for piece in cited):
                 blank(memory, "text")
                 uow.memories.save(memory)

@@ -1,6 +1,5 @@
-"""What a worker extracted becomes memory. Guarantee 7: a session's progress commits with its results."""
+"""What a worker extracted becomes memory. Guarantee 7: a session's state commits with its results."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from slowwave.records.access import Caller, Right
@@ -12,7 +11,14 @@ from slowwave.rules.access import require
 from slowwave.rules.dialogue import Dialogue
 from slowwave.rules.validation import Statement
 from slowwave.service.ingest.runs import open_run
-from slowwave.service.publish.candidates import Item, compare, drafts_of, publish, reject, validate
+from slowwave.service.publish.candidates import (
+    TrackedCandidate,
+    compare,
+    drafts_of,
+    publish,
+    reject,
+    validate,
+)
 from slowwave.service.publish.inquiry import Inquiry
 from slowwave.service.publish.neighbours import Verdicts
 from slowwave.service.publish.requests import blank_secrets, hide, take_off_the_record
@@ -30,11 +36,11 @@ class _Reading:
     """One session's extraction, and its candidates on their way."""
 
     extraction: Extraction
-    progress: SessionState
-    items: list[Item]
+    state: SessionState
+    items: list[TrackedCandidate]
 
     @property
-    def requests(self) -> list[tuple[Item, Statement]]:
+    def requests(self) -> list[tuple[TrackedCandidate, Statement]]:
         return [(item, item.result) for item in self.items if isinstance(item.result, Statement)]
 
 
@@ -53,9 +59,9 @@ def submit(server: Server, caller: Caller, run: str, submission: Submission) -> 
         record = open_run(uow, run)
         current = _current(uow, [reading.extraction for reading in readings])
         readings = [
-            _Reading(one.extraction, progress, one.items)
+            _Reading(one.extraction, state, one.items)
             for one in readings
-            if (progress := current.get(one.extraction.key))
+            if (state := current.get(one.extraction.key))
         ]
         items = [item for reading in readings for item in reading.items]
         more = answers is not None and not answers.final
@@ -85,37 +91,37 @@ def _readings(server: Server, caller: Caller, extractions: list[Extraction]) -> 
             ]
     with server.read() as uow:
         current = _current(uow, extractions)
-        transcripts = uow.transcripts.many([progress.id for progress in current.values()])
+        transcripts = uow.transcripts.many([state.id for state in current.values()])
     readings = []
     for extraction in extractions:
-        if (progress := current.get(extraction.key)) and progress.id in transcripts:
-            dialogue = Dialogue(transcripts[progress.id].session)
-            items = [Item.of(candidate, progress, dialogue) for candidate in extraction.candidates]
-            readings.append(_Reading(extraction, progress, items))
+        if (state := current.get(extraction.key)) and state.id in transcripts:
+            dialogue = Dialogue(transcripts[state.id].session)
+            items = [TrackedCandidate.of(candidate, state, dialogue) for candidate in extraction.candidates]
+            readings.append(_Reading(extraction, state, items))
     return readings
 
 
 def _current(uow: UnitOfWork, extractions: list[Extraction]) -> dict[str, SessionState]:
-    """Return by key the sessions that still stand where these extractions began."""
+    """Return by key the sessions whose state has not changed since these extractions began."""
     stored = uow.sessions.many([extraction.key.partition(".")[0] for extraction in extractions])
     keyed = {p.key: p for p in stored.values() if p.state in (State.WAITING, State.FAILED)}
     return {
-        extraction.key: progress
+        extraction.key: state
         for extraction in extractions
-        if (progress := keyed.get(extraction.key))
-        and progress.extracted == extraction.start <= extraction.end <= progress.turns
+        if (state := keyed.get(extraction.key))
+        and state.extracted == extraction.start <= extraction.end <= state.turns
     }
 
 
 def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Verdicts) -> None:
     """Publish the sessions that have all their answers. The others wait, or fail with the model's failure."""
     waiting = [reading for reading in readings if any(item.waits for item in reading.items)]
-    behind = {reading.progress.partition: reading for reading in waiting}
+    behind = {reading.state.partition: reading for reading in waiting}
     # A request to forget must not overtake the statement that it is about.
     causes = {
-        reading: reading if reading in waiting else behind[reading.progress.partition]
+        reading: reading if reading in waiting else behind[reading.state.partition]
         for reading in readings
-        if reading in waiting or (reading.requests and reading.progress.partition in behind)
+        if reading in waiting or (reading.requests and reading.state.partition in behind)
     }
     ready = [reading for reading in readings if reading not in causes]
     _keep_for_later(uow, run, [reading for reading in readings if reading in causes])
@@ -123,7 +129,7 @@ def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Ver
     for reading in readings:
         cause = causes.get(reading)
         _record(uow, run, _postponed(reading, cause) if cause else reading, verdicts)
-    for transcript in uow.transcripts.many([one.progress.id for one in ready if one.items]).values():
+    for transcript in uow.transcripts.many([one.state.id for one in ready if one.items]).values():
         if transcript.pending:
             uow.transcripts.save(transcript.model_copy(update={"pending": {}}))
     for reading in ready:
@@ -132,7 +138,7 @@ def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Ver
 
 def _keep_for_later(uow: UnitOfWork, run: Run, readings: list[_Reading]) -> None:
     """Store extractions that wait for answers, so that no later run pays for them again."""
-    extractions = {reading.progress.id: reading.extraction for reading in readings if reading.items}
+    extractions = {reading.state.id: reading.extraction for reading in readings if reading.items}
     for id, transcript in uow.transcripts.many(extractions).items():
         candidates = [each for each in extractions[id].candidates if redact(each.text) == each.text]
         kept = extractions[id].model_copy(update={"candidates": candidates, "failure": None})
@@ -145,13 +151,13 @@ def _postponed(reading: _Reading, cause: _Reading) -> _Reading:
     extraction = Extraction(key=key, start=start, end=start)
     if failed := next((item.failure for item in cause.items if item.failure), None):
         extraction.failure, extraction.outage = failed.failure, failed.outage
-    return _Reading(extraction, reading.progress, [])
+    return _Reading(extraction, reading.state, [])
 
 
 def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
-    """Publish a session's drafts, and store its progress and its share of the run's counts."""
-    progress = reading.progress
-    share = run.tenants.setdefault(uow.ids.tenant(progress.tenant), Tally())
+    """Publish a session's drafts, and store its state and its share of the run's counts."""
+    state = reading.state
+    share = run.tenants.setdefault(uow.ids.tenant(state.tenant), Tally())
     results = [
         publish(uow, item, verdicts) for item in reading.items if not isinstance(item.result, Statement)
     ]
@@ -159,40 +165,44 @@ def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) ->
         tally.unreadable += reading.extraction.unreadable
         tally.candidates.update(result.outcome for result in results)
         tally.reasons.update(str(result.reason) for result in results if result.outcome is Outcome.REJECTED)
-    progress.fruitful = bool(reading.items) or (progress.fruitful and progress.run == run.id)
-    _advance(progress, reading.extraction)
-    progress.run, progress.pin = run.id, run.pin
-    share.sessions.done += progress.state is State.DONE
-    share.sessions.empty += progress.state is State.EMPTY
-    share.sessions.failed += progress.cause is not None
-    uow.sessions.save(progress)
-    uow.note(progress.tenant, progress.id, run.id)
+    state.fruitful = bool(reading.items) or (state.fruitful and state.run == run.id)
+    _advance(state, reading.extraction)
+    state.run, state.pin = run.id, run.pin
+    if state.cause is not None:
+        share.sessions.failed += 1
+    if state.state is State.DONE:
+        share.sessions.done += 1
+    elif state.state is State.EMPTY:
+        share.sessions.empty += 1
+    uow.sessions.save(state)
+    uow.note(state.tenant, state.id, run.id)
 
 
 def _honour(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
     """Carry out a session's requests to forget, and to keep something off the record."""
     for item, request in reading.requests:
         if item.candidate.request is Request.OFF_THE_RECORD:
-            take_off_the_record(uow, reading.progress, request)
+            take_off_the_record(uow, reading.state, request)
             continue
         if not (hidden := hide(uow, request, verdicts)):
             reject(uow, item, Reason.NOTHING_TO_FORGET)
-        for tally in (run, run.tenants[uow.ids.tenant(reading.progress.tenant)]):
+        for tally in (run, run.tenants[uow.ids.tenant(reading.state.tenant)]):
             tally.hidden += hidden
-            tally.candidates[Outcome.REJECTED] += not hidden
-            tally.reasons += Counter({Reason.NOTHING_TO_FORGET.value: int(not hidden)})
+            tally.candidates[Outcome.REJECTED] += 0 if hidden else 1
+            if not hidden:
+                tally.reasons[Reason.NOTHING_TO_FORGET.value] += 1
 
 
-def _advance(progress: SessionState, extraction: Extraction) -> None:
+def _advance(state: SessionState, extraction: Extraction) -> None:
     """Set a session's state from its extraction. An outage says nothing about a session, so it is no attempt."""
-    progress.extracted = extraction.end
-    progress.cause = extraction.failure and redact(extraction.failure[:1000])
-    if progress.cause:
-        progress.attempts += not extraction.outage
-        progress.failed_at = now()
-        progress.state = State.FAILED if progress.attempts < MAX_ATTEMPTS else State.SET_ASIDE
-    elif progress.extracted < progress.turns:
-        progress.state = State.WAITING
+    state.extracted = extraction.end
+    state.cause = extraction.failure and redact(extraction.failure[:1000])
+    if state.cause:
+        state.attempts += 0 if extraction.outage else 1
+        state.failed_at = now()
+        state.state = State.FAILED if state.attempts < MAX_ATTEMPTS else State.SET_ASIDE
+    elif state.extracted < state.turns:
+        state.state = State.WAITING
     else:
-        progress.state = State.DONE if progress.fruitful else State.EMPTY
-        progress.attempts, progress.posted = 0, False
+        state.state = State.DONE if state.fruitful else State.EMPTY
+        state.attempts, state.posted = 0, False

@@ -9,7 +9,7 @@ from slowwave.records.base import Name, Record, Strict
 from slowwave.records.memory import Basis, Kind, Memory, Sensitivity, Status
 from slowwave.records.scope import Scope
 from slowwave.records.work import Rejection
-from slowwave.rules.access import allows, may_read, may_see, require, require_standing
+from slowwave.rules.access import allows, may_read, may_see, require, require_list_access
 from slowwave.service.server import Server
 from slowwave.service.views import shown, visible
 from slowwave.store import MemoryFilter, Order, UnitOfWork
@@ -37,7 +37,7 @@ class Listing(Paging):
     only: Literal["skill", "canonical", "stale"] | None = None
 
 
-class Memories(Record):
+class MemoryPage(Record):
     memories: list[Memory]
     next: str | None = None
 
@@ -49,14 +49,14 @@ class Explanation(Record):
     rejection: Rejection | None = None
 
 
-class Rejections(Record):
+class RejectionList(Record):
     rejections: list[Rejection]
 
 
-def list_memories(server: Server, caller: Caller, listing: Listing) -> Memories:
-    """The tenant's memories that the caller may see, newest first."""
+def list_memories(server: Server, caller: Caller, listing: Listing) -> MemoryPage:
+    """List the tenant's memories that the caller may see, newest first."""
     with server.read(caller, "list") as uow:
-        require_standing(caller)
+        require_list_access(caller)
         partitions = None
         if listing.user or (caller.user and not caller.grants):
             users = [listing.user] if listing.user else [caller.user, None]
@@ -71,20 +71,20 @@ def list_memories(server: Server, caller: Caller, listing: Listing) -> Memories:
         return page_of(uow, wanted, "newest", listing)
 
 
-def page_of(uow: UnitOfWork, wanted: MemoryFilter, order: Order, paging: Paging) -> Memories:
+def page_of(uow: UnitOfWork, wanted: MemoryFilter, order: Order, paging: Paging) -> MemoryPage:
     """Return one page of the memories that pass a filter."""
     rank, _, id = (paging.after or f"{2**62}.").partition(".")
     page = uow.memories.page(wanted, order, paging.limit, (int(rank), id))
     check = may_see if wanted.status is Status.HIDDEN else may_read
     found = [shown(uow.caller, memory) for _, memory in page if check(uow.caller, memory)]
     uow.note(uow.caller.tenant, *(memory.id for memory in found))
-    return Memories(
+    return MemoryPage(
         memories=found, next=f"{page[-1][0]}.{page[-1][1].id}" if len(page) == paging.limit else None
     )
 
 
 def get_memory(server: Server, caller: Caller, id: str) -> Memory:
-    """One memory, in full. This is how a skill's steps are fetched."""
+    """Return one memory, in full. This is how a skill's steps are fetched."""
     with server.read(caller, "get") as uow:
         memory = visible(uow, id)
         uow.note(memory.scope.tenant, memory.id)
@@ -92,7 +92,7 @@ def get_memory(server: Server, caller: Caller, id: str) -> Memory:
 
 
 def why(server: Server, caller: Caller, id: str) -> Explanation:
-    """A memory's evidence, decisions and versions, or the reason for a rejection."""
+    """Return a memory's evidence, decisions and versions, or the reason for a rejection."""
     with server.read(caller, "why") as uow:
         if (rejection := uow.rejections.get(id)) and may_read_rejection(caller, rejection):
             uow.note(rejection.tenant, id)
@@ -109,15 +109,15 @@ def list_rejections(
     caller: Caller,
     user: Name | None = None,
     limit: Annotated[int, Field(ge=1, le=1000)] = 100,
-) -> Rejections:
-    """The latest candidates that validation rejected, each with its reason."""
+) -> RejectionList:
+    """List the latest candidates that validation rejected, each with its reason."""
     with server.read(caller, "rejections") as uow:
         user = user or caller.user
         require(caller, Right.WRITE, Scope(tenant=caller.tenant, user=user))
         found = uow.rejections.latest(caller.tenant, user and uow.ids.partition(caller.tenant, user), limit)
         rejections = [rejection for rejection in found if may_read_rejection(caller, rejection)]
         uow.note(caller.tenant, *(rejection.id for rejection in rejections))
-        return Rejections(rejections=rejections)
+        return RejectionList(rejections=rejections)
 
 
 def may_read_rejection(caller: Caller, rejection: Rejection) -> bool:

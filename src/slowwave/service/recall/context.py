@@ -81,7 +81,7 @@ class Recalled(Record):
 
 
 def recall(server: Server, caller: Caller, request: RecallRequest) -> Recalled:
-    """The memories for a query, and the block that holds them within a token budget."""
+    """Return the memories for a query, and the block that holds them within a token budget."""
     context = _context(server, caller, request)
     query = redact(request.query.strip()[:100_000])
     if len(query) > MAX_QUERY:

@@ -94,7 +94,7 @@ def exports_of(server: Server, partitions: Collection[str]) -> list[Managed]:
 
 
 def render_export(server: Server, caller: Caller, selection: Selection) -> Rendered:
-    """The files of an export, for a caller to write on its own machine."""
+    """Return the files of an export, for a caller to write on its own machine."""
     with server.read(caller, "export") as uow:
         return _View(uow, selection).rendered()
 
@@ -126,7 +126,7 @@ def unregister(server: Server, caller: Caller, request: Folder) -> Synced:
 
 
 def list_exports(server: Server, caller: Caller) -> Exports:
-    """The managed exports of every tenant."""
+    """List the managed exports of every tenant."""
     with server.read(caller, "export.list"):
         require(caller, Right.OPERATE)
         return Exports(exports=list(_registered(server).values()))

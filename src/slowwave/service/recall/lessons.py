@@ -39,7 +39,7 @@ class Lessons(Record):
 
 
 def recall_lessons(server: Server, caller: Caller, failed: FailedCommand) -> Lessons:
-    """A context block with the approved procedures that name a failed command, or were learned from it."""
+    """Return a context block with the approved procedures that name a failed command, or were learned from it."""
     fields = failed.model_dump(include=set(Context.model_fields))
     fields["user"], fields["agent"] = failed.user or caller.user, caller.agent or failed.agent
     fields["project"] = server.config.projects.get(failed.project or "", failed.project)

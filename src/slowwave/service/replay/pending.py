@@ -41,11 +41,11 @@ class Discarded(Record):
 
 
 def replay_backlog(server: Server, caller: Caller, wanted: Wanted) -> Backlog:
-    """A page of the tenant's stored sessions that the replay with this pin has yet to read."""
+    """Return a page of the tenant's stored sessions that the replay with this pin has yet to read."""
     with server.read(caller, "replay.read") as uow:
         _require_pin(uow, wanted.pin)
         partition = wanted.user and uow.ids.partition(caller.tenant, wanted.user)
-        rows = uow.replays.unread(caller.tenant, partition, wanted.after, wanted.limit)
+        rows = uow.replays.backlog(caller.tenant, partition, wanted.after, wanted.limit)
         stored = uow.sessions.many([id for id, _, _ in rows])
         due = [stored[id].model_copy(update={"extracted": start}) for id, _, start in rows if id in stored]
         return Backlog(sessions=for_worker(uow, due), next=rows[-1][1] if rows else None)
@@ -56,23 +56,23 @@ def keep_findings(server: Server, caller: Caller, findings: Findings) -> Record:
     with server.write(caller, "replay.keep") as uow:
         _require_pin(uow, findings.pin)
         for extraction in findings.extractions:
-            progress = uow.sessions.get(extraction.key.partition(".")[0])
-            if progress is None or (progress.key, progress.tenant) != (extraction.key, caller.tenant):
+            state = uow.sessions.get(extraction.key.partition(".")[0])
+            if state is None or (state.key, state.tenant) != (extraction.key, caller.tenant):
                 continue  # Its words were forgotten or erased meanwhile.
-            extraction = blank_secrets(uow, progress, extraction)
+            extraction = blank_secrets(uow, state, extraction)
             blank = Replayed(
-                id=progress.id,
-                partition=progress.partition,
-                tenant=progress.tenant,
+                id=state.id,
+                partition=state.partition,
+                tenant=state.tenant,
                 pin=findings.pin,
                 checked=findings.checked,
             )
-            kept = uow.replays.get(progress.id) or blank
-            if kept.end == extraction.start < extraction.end <= progress.extracted:
+            kept = uow.replays.get(state.id) or blank
+            if kept.end == extraction.start < extraction.end <= state.extracted:
                 kept.end = extraction.end
                 kept.candidates += [each for each in extraction.candidates if not _holds_secret(each)]
                 uow.replays.save(kept)
-                uow.note(progress.tenant, progress.id)
+                uow.note(state.tenant, state.id)
     return Record()
 
 
@@ -93,7 +93,7 @@ def replay_questions(server: Server, caller: Caller, answered: PageAnswers) -> P
 
 
 def show_replay(server: Server, caller: Caller) -> ReplayComparison:
-    """What applying the pending replay would add, lose and change."""
+    """Return what applying the pending replay would add, lose and change."""
     return _compare(server, caller, "replay.show", apply=False)
 
 

@@ -11,10 +11,10 @@ from slowwave.records.session import Author, Turn
 from slowwave.records.work import Answers
 from slowwave.rules.dialogue import Dialogue, citable_lines
 from slowwave.service import links
-from slowwave.service.publish.candidates import Item, compare, drafts_of, validate
+from slowwave.service.publish.candidates import TrackedCandidate, compare, drafts_of, validate
 from slowwave.service.publish.inquiry import Inquiry
 from slowwave.service.publish.neighbours import Verdicts
-from slowwave.service.publish.reconcile import relations, settle
+from slowwave.service.publish.reconcile import relations, store_draft
 from slowwave.service.removal import rest_on
 from slowwave.service.server import Server
 from slowwave.service.tombstones import citation_id
@@ -42,15 +42,15 @@ class ReplayPlan:
         }
         dialogues = {id: Dialogue(each.session) for id, each in transcripts.items()}
         self._items = [
-            Item.of(candidate, progress, dialogues[id])
-            for id, progress in self._read.items()
+            TrackedCandidate.of(candidate, state, dialogues[id])
+            for id, state in self._read.items()
             for candidate in found[id].candidates
         ]
         checked = any(each.checked for each in found.values())
         self.inquiry = Inquiry(server, Answers(pin=self._pin, given=given), replay=True) if checked else None
         validate(server, self._items, self.inquiry)
-        unchecked = {item.progress.id for item in self._items if item.progress and item.waits}
-        self._read = {id: progress for id, progress in self._read.items() if id not in unchecked}
+        unchecked = {item.state.id for item in self._items if item.state and item.waits}
+        self._read = {id: state for id, state in self._read.items() if id not in unchecked}
         self._unfinished = len(found) - len(self._read)
 
     def open_questions(self, uow: UnitOfWork) -> Questions:
@@ -65,9 +65,9 @@ class ReplayPlan:
         verdicts = self._compare(uow, drafts)
         for draft in drafts:
             if not _meets_a_decision(uow, draft, verdicts):
-                settle(uow, draft, verdicts)
-        for progress in self._read.values():
-            uow.sessions.save(progress.model_copy(update={"pin": self._pin}))
+                store_draft(uow, draft, verdicts)
+        for state in self._read.values():
+            uow.sessions.save(state.model_copy(update={"pin": self._pin}))
         after = _versions(self._memories(uow))
         comparison.sessions += len(self._read)
         comparison.unfinished += self._unfinished
@@ -125,8 +125,8 @@ class ReplayPlan:
     def _current_drafts(self, uow: UnitOfWork) -> list[Memory]:
         """Return the drafts of sessions that have not changed since, less those that someone deleted."""
         current = uow.sessions.many(self._read)
-        self._read = {id: progress for id, progress in self._read.items() if current.get(id) == progress}
-        drafts = drafts_of(item for item in self._items if item.progress and item.progress.id in self._read)
+        self._read = {id: state for id, state in self._read.items() if current.get(id) == state}
+        drafts = drafts_of(item for item in self._items if item.state and item.state.id in self._read)
         cited = [
             {citation_id(uow.ids, self._tenant, piece) for piece in draft.statements} for draft in drafts
         ]

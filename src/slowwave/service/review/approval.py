@@ -133,7 +133,7 @@ def _reconcile(uow: UnitOfWork, memory: Memory) -> None:
             uow.memories.save(other)
 
 
-def settled_with(memory: Memory) -> list[str]:
+def closed_with(memory: Memory) -> list[str]:
     return [event.reason for event in memory.events if event.action == _MERGED and event.reason]
 
 

@@ -9,12 +9,12 @@ from slowwave.records.enums import UNNAMED_AGENT
 from slowwave.records.scope import FIELDS, Scope
 from slowwave.rules.access import as_seen_by, may, require
 from slowwave.rules.timeline import is_current
-from slowwave.service.admin.access import Keys
+from slowwave.service.admin.access import KeyList
 from slowwave.service.recall.context import Recalled, RecallRequest, recall
 from slowwave.service.server import Server
 
 
-class Question(RecallRequest):
+class TrialRecall(RecallRequest):
     key: str | None = None
     """The id of an agent's key. Without one, the answer is that for a hook or client with no key."""
 
@@ -24,18 +24,18 @@ class Told(Recalled):
     """The projects, cases and workspaces in which the user has memories that this question does not reach."""
 
 
-def agent_keys(server: Server, caller: Caller) -> Keys:
-    """The tenant's agents' keys that still work, without their secrets."""
+def agent_keys(server: Server, caller: Caller) -> KeyList:
+    """List the tenant's agents' keys that still work, without their secrets."""
     valid = (
         k
         for k in server.keyring.keys.values()
         if not k.revoked_at and not (k.expires_at and k.expires_at <= now())
     )
     own = (key for key in valid if key.tenant == caller.tenant and key.principal.kind is PrincipalKind.AGENT)
-    return Keys(keys=[Key(**dict(key)) for key in own])
+    return KeyList(keys=[Key(**dict(key)) for key in own])
 
 
-def ask(server: Server, caller: Caller, question: Question) -> Told:
+def ask(server: Server, caller: Caller, question: TrialRecall) -> Told:
     """Recall exactly as an agent would. It counts as the caller's read, and as no use of a memory."""
     fields = question.model_dump(include=set(FIELDS)) | {"user": question.user or caller.user}
     fields["project"] = server.config.projects.get(question.project or "", question.project)
@@ -59,7 +59,7 @@ def ask(server: Server, caller: Caller, question: Question) -> Told:
         return Told(**dict(answer), left_out=left_out)
 
 
-def _agent(server: Server, caller: Caller, question: Question) -> Caller:
+def _agent(server: Server, caller: Caller, question: TrialRecall) -> Caller:
     if question.key is None:
         agent = Principal(kind=PrincipalKind.AGENT, name=question.agent or UNNAMED_AGENT)
         return Caller(

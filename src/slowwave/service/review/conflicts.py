@@ -7,7 +7,7 @@ from pydantic import Field
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record, now
 from slowwave.records.memory import Memory, Status
-from slowwave.rules.access import may, may_see, require_standing
+from slowwave.rules.access import may, may_see, require_list_access
 from slowwave.rules.timeline import is_current
 from slowwave.service.server import Server
 from slowwave.service.views import shown
@@ -33,9 +33,9 @@ def list_conflicts(
     limit: Annotated[int, Field(ge=1, le=1000)] = 50,
     start: Annotated[int, Field(ge=0, le=10**9)] = 0,
 ) -> Conflicts:
-    """The latest pairs of memories in use that may conflict."""
+    """List the latest pairs of memories in use that may conflict."""
     with server.read(caller, "conflicts") as uow:
-        require_standing(caller)
+        require_list_access(caller)
         every = uow.memories.conflicts(MemoryFilter(caller, status=Status.ACTIVE))
         pairs, end = every[start : start + limit], start + limit
         stored = uow.memories.many({id for pair in pairs for id in pair})

@@ -14,7 +14,7 @@ from slowwave.runtime.home import login_name
 from slowwave.service.events import idempotent, log_event, to_change
 from slowwave.service.logins import LINK_SECONDS
 from slowwave.service.publish.reconcile import OPEN
-from slowwave.service.review.approval import aim, merge, move, settled_with, take_effect, twin_in_use
+from slowwave.service.review.approval import aim, closed_with, merge, move, take_effect, twin_in_use
 from slowwave.service.review.rivals import Rival, Rivals
 from slowwave.service.review.undo import take_back, take_out
 from slowwave.service.review.writing import Place, Remark, Text, Versioned, name_skill, reword
@@ -106,7 +106,7 @@ class SignIn(Record):
 
 
 def create_link(server: Server, caller: Caller) -> SignIn:
-    """A link that signs in to the review pages once, with the caller's own rights."""
+    """Create a link that signs in to the review pages once, with the caller's own rights."""
     with server.read(caller, "review.link"):
         origin = server.checked_config().review.origin
         path = f"/review/enter/{server.logins.invite(caller)}"
@@ -114,7 +114,7 @@ def create_link(server: Server, caller: Caller) -> SignIn:
 
 
 def decide(server: Server, caller: Caller, decisions: Decisions) -> Decided:
-    """One decision on many proposals. Each stands or is refused by itself."""
+    """Apply one decision to many proposals. Each succeeds or is refused by itself."""
     _require_reason(decisions.action, decisions.reason)
     act = {"approve": approve, "reject": reject, "defer": defer, "reopen": reopen}[decisions.action]
     decided, terms = Decided(), decisions.model_dump(exclude={"action", "proposals"})
@@ -125,8 +125,8 @@ def decide(server: Server, caller: Caller, decisions: Decisions) -> Decided:
             decided.memories.append(act(server, caller, seen.id, decision))
         except (Conflict, Denied, Invalid, NotFound) as error:
             decided.refused[seen.id] = str(error)
-    # An approval settles the proposals in the same words, which is what was asked for them too.
-    for id in {id for memory in decided.memories for id in settled_with(memory)}:
+    # An approval closes the proposals in the same words, which is what was asked for them too.
+    for id in {id for memory in decided.memories for id in closed_with(memory)}:
         decided.refused.pop(id, None)
     return decided
 

@@ -36,7 +36,7 @@ class ProposalDetail(Record):
 
 
 def proposal_detail(server: Server, caller: Caller, id: str) -> ProposalDetail:
-    """A proposal or memory with its evidence in the surrounding turns, its diff, and what already covers it."""
+    """Return a proposal or memory with its evidence in context, its diff, and what already covers it."""
     with server.read(caller, "dossier") as uow:
         memory = visible(uow, id)
         uow.note(memory.scope.tenant, memory.id)

@@ -8,7 +8,7 @@ from pydantic import Field
 from slowwave.records.access import Caller
 from slowwave.records.base import Record, Strict
 from slowwave.records.memory import Memory, Status
-from slowwave.rules.access import may_read, require_standing
+from slowwave.rules.access import may_read, require_list_access
 from slowwave.service.recall.browse import Search
 from slowwave.service.server import Server
 from slowwave.service.views import shown
@@ -34,9 +34,9 @@ class Documents(Record):
 
 
 def list_documents(server: Server, caller: Caller, query: DocumentQuery) -> Documents:
-    """The canonical passages in use, by document and in the document's own order."""
+    """List the canonical passages in use, by document and in the document's own order."""
     with server.read(caller, "knowledge.list") as uow:
-        require_standing(caller)
+        require_list_access(caller)
         wanted = MemoryFilter(caller, Status.ACTIVE, only="canonical", search=query.search)
         stored = [m for _, m in uow.memories.page(wanted, "newest", 100_000) if may_read(caller, m)]
         by_id = defaultdict(list)

@@ -11,7 +11,7 @@ from slowwave.records.candidate import Reason
 from slowwave.records.memory import Act, Kind, Memory, Sensitivity, Status
 from slowwave.records.scope import Level, Scope
 from slowwave.rules.access import allows, require
-from slowwave.rules.passages import Passage, passages
+from slowwave.rules.passages import DocumentPassage, passages
 from slowwave.rules.routing import guess_kind, route
 from slowwave.rules.timeline import PUBLISHED
 from slowwave.search.likeness import ALIKE, Likeness
@@ -107,7 +107,7 @@ def _require_author(uow: UnitOfWork, scope: Scope, sensitivity: Sensitivity) -> 
         )
 
 
-def _passages(markdown: str) -> list[Passage]:
+def _passages(markdown: str) -> list[DocumentPassage]:
     if "\0" in markdown:
         raise Invalid("The document is not text. Save it as UTF-8.")
     found = passages(redact(markdown))
@@ -122,7 +122,9 @@ def _passages(markdown: str) -> list[Passage]:
     return found
 
 
-def _draft(server: Server, caller: Caller, document: Document, scope: Scope, passage: Passage) -> Memory:
+def _draft(
+    server: Server, caller: Caller, document: Document, scope: Scope, passage: DocumentPassage
+) -> Memory:
     text = redact(passage.text)
     piece = act_of(caller, Act.IMPORTED if document.name else Act.WROTE, text, scope.user)
     piece.wording = passage.body if text == passage.text else text

@@ -11,7 +11,7 @@ from slowwave.errors import Denied
 from slowwave.records.access import Caller
 from slowwave.records.base import Name, Record, Strict
 from slowwave.records.memory import Memory, Status
-from slowwave.rules.access import may_see, require_standing
+from slowwave.rules.access import may_see, require_list_access
 from slowwave.search.likeness import Likeness
 from slowwave.service.publish.reconcile import OPEN
 from slowwave.service.recall.browse import Paging, Search, page_of
@@ -47,7 +47,7 @@ class Proposals(Record):
 
 
 class Support(Record):
-    """Counted over all the evidence, including what the caller may not read."""
+    """How much evidence a proposal has, including what the caller may not read."""
 
     sessions: int
     people: int
@@ -72,7 +72,7 @@ class Groups(Record):
 
 
 def list_proposals(server: Server, caller: Caller, queue: Queue) -> Proposals:
-    """The proposals that the caller may see, best supported first."""
+    """List the proposals that the caller may see, best supported first."""
     with server.read(caller, "review.list") as uow:
         page = page_of(uow, _filter(caller, queue), _order(queue), queue)
         return Proposals(proposals=page.memories, next=page.next)
@@ -83,7 +83,7 @@ class Waiting(Record):
 
 
 def count_proposals(server: Server, caller: Caller, user: Name | None = None) -> Waiting:
-    """How many proposals wait for the caller. With `user`, only that person's own and shared ones count."""
+    """Count the proposals that wait for the caller. With `user`, only that person's own and shared ones count."""
     with server.read(caller, "review.count") as uow:
         wanted = _filter(caller, QueueFilter())
         if user:
@@ -94,7 +94,7 @@ def count_proposals(server: Server, caller: Caller, user: Name | None = None) ->
 
 
 def group_proposals(server: Server, caller: Caller, queue: GroupedQueue) -> Groups:
-    """The proposals that the caller may see, in groups of similar ones, best supported group first."""
+    """List the proposals that the caller may see, in groups of similar ones, best supported group first."""
     with server.read(caller, "review.list") as uow:
         wanted, skipped = _filter(caller, queue), queue.start % BATCH
         total = sum(uow.memories.counts(wanted).values())
@@ -118,7 +118,7 @@ def support_of(memory: Memory) -> Support:
 
 
 def _filter(caller: Caller, wanted: QueueFilter) -> MemoryFilter:
-    require_standing(caller)
+    require_list_access(caller)
     if caller.agent:
         raise Denied("A harness key cannot review.")
     if wanted.status == "decided":

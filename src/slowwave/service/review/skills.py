@@ -54,7 +54,7 @@ class Handover(Versioned):
 
 
 def get_skill(server: Server, caller: Caller, id: str) -> SkillHistory:
-    """A skill in full with its revisions, by its id or name."""
+    """Return a skill in full with its revisions, by its id or name."""
     with server.read(caller, "skill.get") as uow:
         memory = _find(uow, id)
         uow.note(memory.scope.tenant, memory.id)

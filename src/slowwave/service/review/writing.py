@@ -31,7 +31,7 @@ from slowwave.rules.timeline import PUBLISHED
 from slowwave.runtime.home import login_name
 from slowwave.service import links
 from slowwave.service.events import idempotent, log_event, to_change, was_done
-from slowwave.service.publish.reconcile import dispute, relations, settle
+from slowwave.service.publish.reconcile import dispute, relations, store_draft
 from slowwave.service.server import Server, previewed
 from slowwave.service.tombstones import is_paused
 from slowwave.service.views import shown
@@ -113,7 +113,7 @@ def remember(server: Server, caller: Caller, note: Note) -> Result:
         if done := next((m for m in uow.memories.worded(scope, draft.text) if was_done(caller, m)), None):
             outcome = Outcome.QUEUED if done.status in PROPOSED else Outcome.PUBLISHED
             return Result(outcome=outcome, reason=done.held, id=done.id)
-        return settle(uow, draft)
+        return store_draft(uow, draft)
 
 
 def drafted(server: Server, caller: Caller, note: Note, scope: Scope) -> Memory | Reason:
