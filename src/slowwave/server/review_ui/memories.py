@@ -60,7 +60,7 @@ def conflicts(page: Page) -> Response:
 
 
 def ask(page: Page) -> Response:
-    question = page.read(asking.Question, tenant=None, as_of=page.day("as_of"))
+    question = page.read(asking.TrialRecall, tenant=None, as_of=page.day("as_of"))
     keys = page.call(asking.agent_keys).keys
     try:
         answer = page.call(asking.ask, question) if "asked" in page.fields else None
