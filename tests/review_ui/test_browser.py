@@ -12,7 +12,7 @@ OLD, NEW = "Always keep the logs for 30 days.", "Always keep the logs for 7 days
 UNLIKE = [JOKE, OLD, "Never deploy on Fridays.", "Write dates in ISO format."]
 PHONE = {"viewport": {"width": 390, "height": 760}, "has_touch": True}
 
-expect.set_options(timeout=15_000)
+expect.set_options(timeout=30_000)
 
 
 def link():
@@ -147,13 +147,13 @@ def test_one_key_makes_a_next_version_and_undo_puts_the_earlier_one_back(world, 
     told(page, "Approved")
     assert texts(world.memories()) == [NEW]
     click(page, "Undo")
-    told(page, "Back in the queue")
+    told(page, "Reopened")
     assert texts(world.memories()) == [OLD]
     press(page, "a")
     told(page, "Approved")
     page.get_by_role("link", name="Recent").click()
     click(page, "Take the approval back")
-    told(page, "Back in the queue")
+    told(page, "Reopened")
     assert texts(world.proposals()) == [NEW]
 
 

@@ -12,7 +12,7 @@ from slowwave.service.review.detail import proposal_detail
 from slowwave.service.review.queue import GroupedQueue, group_proposals
 from slowwave.text.plural import plural
 
-_DONE = {"approve": "Approved", "reject": "Rejected", "defer": "Deferred", "reopen": "Back in the queue"}
+_DONE = {"approve": "Approved", "reject": "Rejected", "defer": "Deferred", "reopen": "Reopened"}
 
 
 def listing(page: Page) -> Response:
@@ -46,9 +46,13 @@ def decide(page: Page) -> Response:
     chosen = page.read(decisions.Decisions, proposals=proposals, **rescoped)
     decided = page.call(decisions.decide, chosen)
     if done := [seen.id for seen in chosen.proposals if seen.id not in decided.refused]:
-        what = _named(decided.memories[0]) if len(proposals) == 1 else plural(len(done), "proposal") + "."
+        what = (
+            f": {_named(decided.memories[0])}"
+            if len(proposals) == 1
+            else f" {plural(len(done), 'proposal')}."
+        )
         undo = () if chosen.action == "reopen" else _to_undo(done, decided.memories)
-        page.say(f"{_DONE[chosen.action]}: {what}", undo=undo)
+        page.say(_DONE[chosen.action] + what, undo=undo)
     if decided.refused:
         causes = "\n\n".join(list(dict.fromkeys(decided.refused.values()))[:3])
         prefix = f"{len(decided.refused):,} not decided, and still selected.\n" if len(proposals) > 1 else ""
