@@ -106,3 +106,7 @@ class AuditEntry(Record):
     action: str
     subjects: list[str]
     hash: str
+
+
+class KeyList(Record):
+    keys: list[Key]

@@ -5,7 +5,17 @@ import secrets
 from pydantic import Field
 
 from slowwave.errors import Conflict, Denied, Invalid, NotFound
-from slowwave.records.access import Caller, Grant, Key, Principal, PrincipalKind, Right, Role, StoredKey
+from slowwave.records.access import (
+    Caller,
+    Grant,
+    Key,
+    KeyList,
+    Principal,
+    PrincipalKind,
+    Right,
+    Role,
+    StoredKey,
+)
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.memory import Sensitivity
 from slowwave.records.scope import Context, Scope
@@ -29,10 +39,6 @@ class KeyRequest(Strict):
 class NewKey(Key):
     key: str
     """Shown this once. Only its hash is stored."""
-
-
-class KeyList(Record):
-    keys: list[Key]
 
 
 class GrantRequest(Strict):

@@ -3,13 +3,12 @@
 from copy import copy
 
 from slowwave.errors import Denied, NotFound
-from slowwave.records.access import Caller, Key, Principal, PrincipalKind, Right
+from slowwave.records.access import Caller, Key, KeyList, Principal, PrincipalKind, Right
 from slowwave.records.base import now
 from slowwave.records.enums import UNNAMED_AGENT
 from slowwave.records.scope import FIELDS, Scope
 from slowwave.rules.access import as_seen_by, may, require
 from slowwave.rules.timeline import is_current
-from slowwave.service.admin.access import KeyList
 from slowwave.service.recall.context import Recalled, RecallRequest, recall
 from slowwave.service.server import Server
 
