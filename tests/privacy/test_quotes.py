@@ -44,12 +44,15 @@ def test_an_edit_shows_an_agent_neither_what_it_added_nor_what_it_took_out(world
     assert "chemotherapy" in json.dumps(world.client.get(f"/memories/{id}/why"))
 
 
-def test_a_widened_proposal_keeps_the_speakers_sentence_from_the_teams_editors(world):
+@pytest.mark.parametrize("own_first", [False, True])
+def test_a_widened_proposal_keeps_the_speakers_sentence_from_the_teams_editors(world, own_first):
     said, shared = (
         "Always run the linter first, since Zorblat keeps breaking it.",
         "Always run the linter first.",
     )
     id = world.say(said, kind="procedure", team="web")["id"]
+    for step in ("approve", "reopen") * own_first:
+        world.client.post(f"/proposals/{id}/{step}")
     world.client.post(f"/proposals/{id}/approve", {"text": shared, "place": {"scope": "team", "team": "web"}})
     world.grant("user", "eve", "editor", scope={"team": "web"})
     eve = world.as_("user", "eve")
