@@ -129,7 +129,7 @@ def test_a_hidden_memory_is_in_no_read_but_its_persons_list_of_them(world, model
         ana.get("/rejections"),
         ana.get(f"/memories/{neighbour}/why"),
         ana.get(f"/proposals/{neighbour}"),
-        *(ana.get("/memories", status=status) for status in ("active", "unverified", "retired")),
+        *(ana.get("/memories", status=status) for status in ("active", "unverified", "retired", "any")),
         ana.post("/exports/render", {}),
         ana.post("/recall", {"query": SAID, "history": True, "episodes": True, "as_of": "2026-03-01"}),
         pages.get(f"memories/{id}").text,
@@ -142,5 +142,5 @@ def test_a_hidden_memory_is_in_no_read_but_its_persons_list_of_them(world, model
         ana.request("PATCH", f"/memories/{id}", {"tier": "core"})
     assert SAID in texts(ana.get("/memories", status="hidden")["memories"])
     assert not world.as_("agent", "bot").get("/memories", status="hidden")["memories"]
-    assert f"/memories/{id}/confirm" in pages.get("memories?status=hidden").text
+    assert f"/memories/{id}/confirm" in pages.get("hidden").text
     assert ana.post(f"/memories/{id}/confirm")["status"] == "active"
