@@ -263,7 +263,7 @@ def test_a_person_adds_dates_pauses_exports_and_erases(world, tab):
     page.get_by_label("Holds until").fill("2999-05-01")
     page.locator("textarea").fill("I have diabetes.")
     click(page, "Save")
-    told(page, "It is rated confidential")
+    told(page, "is rated confidential")
     expect(page.locator("main")).to_contain_text("until 2999-05-01")
     [memory] = world.memories()
     assert memory["expires_at"].startswith("2999-05-01T14:59")

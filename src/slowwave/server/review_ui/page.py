@@ -104,8 +104,8 @@ class Page:
     def warn_if_sensitive(self, memory: Memory) -> None:
         if memory.sensitivity.rank > Sensitivity.INTERNAL.rank:
             self.say(
-                f"It is rated {memory.sensitivity}, so agents and people with the default ceiling do not get it. "
-                "If that is wrong, edit it and choose another sensitivity.",
+                f"“{memory.text[:40]}” is rated {memory.sensitivity}, so agents and people with the default "
+                "ceiling do not get it. If that is wrong, edit it and choose another sensitivity.",
                 "warn",
             )
 

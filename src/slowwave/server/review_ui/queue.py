@@ -53,6 +53,8 @@ def decide(page: Page) -> Response:
         )
         undo = () if chosen.action == "reopen" else _to_undo(done, decided.memories)
         page.say(_DONE[chosen.action] + what, undo=undo)
+    if rescoped and done:
+        page.warn_if_sensitive(max(decided.memories, key=lambda memory: memory.sensitivity.rank))
     if decided.refused:
         causes = "\n\n".join(list(dict.fromkeys(decided.refused.values()))[:3])
         prefix = f"{len(decided.refused):,} not decided, and still selected.\n" if len(proposals) > 1 else ""

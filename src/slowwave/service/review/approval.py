@@ -72,8 +72,11 @@ def _require_team(uow: UnitOfWork, scope: Scope, *, strict: bool) -> None:
 def _mark_origin(memory: Memory) -> None:
     """Note on each piece of evidence where it was proposed, so that the approval can be taken back."""
     origin = Proposed(id=memory.id, scope=memory.scope, session_team=memory.session_team)
-    memory.evidence = [
-        p if p.proposed else p.model_copy(update={"proposed": origin}) for p in memory.evidence
+    memory.evidence = [  # A user's name goes only on their own pieces, which leave when they are erased.
+        p
+        if p.proposed or origin.scope.user not in (None, p.user)
+        else p.model_copy(update={"proposed": origin})
+        for p in memory.evidence
     ]
 
 

@@ -86,7 +86,9 @@ class Rivals:
             if id not in settled and other.status in (Status.ACTIVE, *OPEN) and may_read(uow.caller, other)
         ]
         uow.note(proposal.scope.tenant, *(rival.id for rival in rivals))
-        return sorted(rivals, key=lambda rival: get_args(Bearing).index(rival.relation))
+        return sorted(
+            rivals, key=lambda r: (get_args(Bearing).index(r.relation), r.status in OPEN, not r.canonical)
+        )
 
     def _alike(self, proposal: Memory) -> list[Memory]:
         """Return the skills, passages and proposals that share most words with it: its user's, and shared ones."""

@@ -158,7 +158,7 @@ if (left) {
 }
 const selection = sessionStorage.getItem(SELECTION)?.split(",") ?? [];
 select(boxes().filter((box) => selection.includes(box.value)), true);
-if (pane) currentRow()?.scrollIntoView({ block: "center" });
+if (pane) currentRow()?.scrollIntoView({ block: pane.checkVisibility() ? "center" : "nearest" });
 pane?.focus({ preventScroll: true });
 prepare(document);
 const here = document.querySelector("[data-here]")?.dataset.here;
