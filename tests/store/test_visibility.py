@@ -23,7 +23,7 @@ grants = st.builds(
     id=st.just("g"),
     principal=principals,
     scope=st.builds(
-        Scope, tenant=st.just("t"), **{f: st.none() | names for f in ("user", "project", "agent")}
+        Scope, tenant=st.just("t"), **{f: st.none() | names for f in ("user", "project", "agent", "team")}
     ),
     role=st.sampled_from(Role),
     ceiling=st.sampled_from(Sensitivity),
@@ -48,7 +48,9 @@ def stored(tmp_path_factory):
             kind=Kind.FACT,
             text="text",
             status=status,
-            scope=Scope(tenant=tenant, user=user, project=project, agent=agent),
+            scope=Scope(tenant=tenant, user=user, project=project, agent=agent, team=pick(values)),
+            session_team=pick(values),
+            about_person=pick([True, False]),
             sensitivity=pick(list(Sensitivity)),
             approved=pick([True, False]),
             rated=pick([True, True, False]),

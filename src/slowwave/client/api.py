@@ -241,10 +241,12 @@ class ServerApi(ABC):
     def proposals(self) -> Iterator[Json]:
         return self.pages("/proposals", "proposals")
 
-    def proposal_groups(self, status: str, *, customers: bool, search: str | None) -> Iterator[list[Json]]:
+    def proposal_groups(
+        self, status: str, *, customers: bool, search: str | None, rivals: bool = True
+    ) -> Iterator[list[Json]]:
         query: Json = {"status": status, "customers": customers, "search": search, "start": 0, "limit": 1000}
         while query["start"] is not None:
-            page = self.get("/proposals/groups", **query)
+            page = self.get("/proposals/groups", rivals=rivals, **query)
             yield from page["groups"]
             query["start"] = page["next"]
 

@@ -41,7 +41,7 @@ def go_through(*, common: Common = Common()) -> None:
     if common.json or not (at_terminal() and sys.stdout.isatty()):
         return list_proposals(common=common)
     client = common.client
-    groups = client.proposal_groups(Status.PENDING, customers=False, search=None)
+    groups = client.proposal_groups(Status.PENDING, customers=False, search=None, rivals=False)
     ids = [entry["memory"]["id"] for group in groups for entry in group]
     for number, id in enumerate(ids, 1):
         try:

@@ -39,6 +39,8 @@ class Queue(QueueFilter, Paging):
 class GroupedQueue(QueueFilter):
     start: Annotated[int, Field(ge=0, le=10**9)] = 0
     limit: Annotated[int, Field(ge=1, le=BATCH)] = 50
+    rivals: bool = True
+    """Without them, a long page is much quicker."""
 
 
 class Proposals(Record):
@@ -107,7 +109,9 @@ def group_proposals(server: Server, caller: Caller, queue: GroupedQueue) -> Grou
         page = order[skipped : skipped + queue.limit]
         end = queue.start + len(page)
         following = end if page and end < total else None
-        return Groups(groups=_entries(uow, page), total=total, next=following, counts=_counts(uow, queue))
+        return Groups(
+            groups=_entries(uow, page, queue.rivals), total=total, next=following, counts=_counts(uow, queue)
+        )
 
 
 def support_of(memory: Memory) -> Support:
@@ -132,14 +136,14 @@ def _order(wanted: QueueFilter) -> Order:
     return "decided" if wanted.status == "decided" else "support"
 
 
-def _entries(uow: UnitOfWork, page: list[tuple[int, str]]) -> list[list[QueueEntry]]:
+def _entries(uow: UnitOfWork, page: list[tuple[int, str]], with_rivals: bool) -> list[list[QueueEntry]]:
     stored = uow.memories.many([id for _, id in page])
     seen = [(number, stored[id]) for number, id in page if id in stored and may_see(uow.caller, stored[id])]
     uow.note(uow.caller.tenant, *(memory.id for _, memory in seen))
     finder = Rivals(uow)
 
     def entry(memory: Memory) -> QueueEntry:
-        rivals = finder.in_brief(memory) if memory.status in OPEN else []
+        rivals = finder.in_brief(memory) if with_rivals and memory.status in OPEN else []
         return QueueEntry(memory=shown(uow.caller, memory), backing=support_of(memory), rivals=rivals)
 
     return [[entry(memory) for _, memory in group] for _, group in groupby(seen, itemgetter(0))]

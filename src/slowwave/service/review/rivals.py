@@ -27,9 +27,9 @@ _BY_VERDICT: dict[Verdict, Bearing] = {
     Verdict.SAME: "covers",
     Verdict.UNRELATED: "related",
 }
-_SOMEWHAT_ALIKE, _MUCH_ALIKE = 0.25, 0.5
-"""The share of words that a rule in use must have in common with a proposal, and that another proposal must."""
-_ALIKE_COMPARED, _RULES_READ = 4, 2000
+_COMPARED = (((Status.ACTIVE,), 0.25, 4), (OPEN, 0.5, 1))
+"""For rules in use and for proposals: the share of words that they need in common, and how many are judged."""
+_RULES_READ = 2000
 _judge = memo(16_384)(judge)
 
 
@@ -100,12 +100,12 @@ class Rivals:
                 rows = uow.memories.texts(wanted, "newest", _RULES_READ)
                 self._rules[partition] = [id for id, *_ in rows], Likeness([text for _, text, _ in rows])
             ids, likeness = self._rules[partition]
-            for floor, statuses in ((_SOMEWHAT_ALIKE, (Status.ACTIVE,)), (_MUCH_ALIKE, OPEN)):
+            for statuses, floor, most in _COMPARED:
                 near = uow.memories.many(
                     [ids[row] for row in likeness.nearest(proposal.text, floor, 20)]
                 ).values()
                 others = (m for m in near if m.status in statuses and m.id != proposal.id)
-                found += [m for m in others if _overlap(m.scope, proposal.scope)][:_ALIKE_COMPARED]
+                found += [m for m in others if _overlap(m.scope, proposal.scope)][:most]
         return found
 
 
