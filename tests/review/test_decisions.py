@@ -128,7 +128,7 @@ def test_surrounding_turns_need_a_right_to_the_users_own_words_and_respect_the_c
     session = chat(
         "I was diagnosed with diabetes.",
         ("tool", "exit 0"),
-        f"We lost a ledger. {rule}",
+        f"We lost a build. {rule}",
         ("assistant", "Noted."),
     )
     world.ingest(session)
@@ -145,7 +145,7 @@ def test_surrounding_turns_need_a_right_to_the_users_own_words_and_respect_the_c
     assert turns("private", private=True) == [
         [],
         [("exit 0", None)],
-        [("We lost a ledger. ", None), (rule, "cited")],
+        [("We lost a build. ", None), (rule, "cited")],
         [("Noted.", None)],
     ]
     assert turns("cleared", private=True, sensitivity="confidential")[0] == [
