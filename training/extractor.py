@@ -4,6 +4,7 @@ import random
 import re
 from collections import defaultdict
 
+from slowwave.extract.builtin import with_opening
 from training.recipe import HERE, Recipe, labelled
 
 HELD_OUT = HERE / "held-out.txt"
@@ -25,6 +26,10 @@ def statements():
     """Return the sentences of sentences/, and as passing ones those that set up a frame."""
     frames = [text for text, label in _written("frames") if label in _SETTING_UP]
     return _filled(_written("sentences"), 12) + [(text, "nothing") for text in frames if "{" not in text][::2]
+
+
+def opened():
+    return [(with_opening(text), label) for text, label in statements()]
 
 
 def frames():
@@ -72,8 +77,8 @@ def _filled(pairs, times):
 
 
 RECIPES = [
-    Recipe("statement", statements, wording=2, fit=7),
-    Recipe("statement-glance", statements, embedded=()),
+    Recipe("statement", opened, wording=1.3, fit=10),
+    Recipe("statement-glance", opened, embedded=(), wording=1.1),
     Recipe("frame", frames, wording=1.5, fit=10, balanced=True),
     Recipe("frame-glance", frames, embedded=(), balanced=True),
     Recipe("other-person", people, wording=1, balanced=True),

@@ -62,6 +62,7 @@ KINDS = {
     Label.REQUEST: Kind.PROCEDURE,
 }
 """The labels that last."""
+_RULES = [name for name, kind in KINDS.items() if kind is Kind.PROCEDURE]
 PASSING = {
     Label.NOTHING: (0.6, Reason.NOT_ASSERTED),
     Label.TASK: (3, Reason.ONE_OFF),
@@ -73,7 +74,7 @@ PASSING = {
 }
 """The others: what keeping one costs, where keeping a lasting one gains 1, and the reason for refusing it."""
 AMID_WORK, CORRECTING = 5.0, 0.3
-"""Factors on those costs: in a session full of tasks, and for a rule that was typed while stopping the agent."""
+"""Factors on those costs: for publishing amid tasks, and for a rule that was typed while stopping the agent."""
 CLEAR = 0.38
 """The least chance of its kind that a kept sentence has. One that might be anything is usually nothing."""
 WORTH_EMBEDDING = 0.06
@@ -81,6 +82,7 @@ PLAINLY_PASSING, SURELY_PASSING = 0.65, 0.97
 _CLASSIFIERS = ("statement", "statement-glance", "frame", "frame-glance", "other-person")
 _PIN = "builtin-"
 _QUESTION = re.compile(r"(?:^|[,;，])[^,;，]*+$")
+_OPENING_WORDS = 4
 _PLEASANTRY = 12
 """In bytes. A sentence no longer than this, as "Thanks!", is no task that an order about style could belong to."""
 
@@ -215,12 +217,14 @@ class _SentencePicker:
         if chance[Label.FRAGMENT] > WORTH_EMBEDDING and follows_another(self.turns, position, one.sentence):
             chance[Label.VAGUE], chance[Label.FRAGMENT] = chance[Label.VAGUE] + 2 * chance[Label.FRAGMENT], 0
         name = _best(chance)
-        if KINDS[name] is Kind.PROCEDURE:  # A person reviews it, so a wrong one costs less.
-            caution = CORRECTING if turn.correction else 1 + work
-        else:
-            caution = 1 + (AMID_WORK - 1) * work
-        clear = sum(chance[other] for other, kind in KINDS.items() if kind is KINDS[name]) >= CLEAR
-        return name if clear and _is_lasting(chance, caution) else None
+        if KINDS[name] is not Kind.PROCEDURE:
+            published = chance | dict.fromkeys(_RULES, 0.0)
+            if _is_clear(chance, name) and _is_lasting(published, 1 + (AMID_WORK - 1) * work):
+                return name
+            name = max(_RULES, key=chance.__getitem__)
+        # A person reviews a rule, so a wrong one costs less.
+        caution = CORRECTING if turn.correction else 1
+        return name if _is_clear(chance, name) and _is_lasting(chance, caution) else None
 
     def _requests(self, position: int) -> Iterator[Candidate]:
         """Yield a candidate for each request to remember or forget in a turn (guarantee 7)."""
@@ -299,11 +303,17 @@ def _bare(turn: Turn, sentence: str) -> str:
     )
 
 
+def with_opening(sentence: str) -> tuple[str, str]:
+    """Return a sentence and its first words, which tell an order from a rule and would be lost in a long one."""
+    return sentence, " ".join(sentence.split(maxsplit=_OPENING_WORDS)[:_OPENING_WORDS])
+
+
 def _chances(texts: list[str]) -> dict[str, Chances]:
     """Classify each sentence. Of a question only what leads up to it is read: "I'm a nurse, and you?"."""
     told = {text: _QUESTION.sub("", text) if text.endswith(("?", "？")) else text for text in texts}
     distinct = list(dict.fromkeys(filter(None, told.values())))
-    chances = dict(zip(distinct, screened("statement", distinct, KINDS, WORTH_EMBEDDING), strict=True))
+    read = screened("statement", [with_opening(text) for text in distinct], KINDS, WORTH_EMBEDDING)
+    chances = dict(zip(distinct, read, strict=True))
     asked: Chances = {name: float(name is Label.UNMEANT) for name in Label}
     return {text: chances.get(told[text], asked) for text in texts}
 
@@ -312,6 +322,10 @@ def _is_lasting(chance: Chances, caution: float) -> bool:
     return sum(chance[name] for name in KINDS) > caution * sum(
         chance[name] * cost for name, (cost, _) in PASSING.items()
     )
+
+
+def _is_clear(chance: Chances, name: Label) -> bool:
+    return sum(chance[other] for other, kind in KINDS.items() if kind is KINDS[name]) >= CLEAR
 
 
 def _work(chance: Chances) -> float:

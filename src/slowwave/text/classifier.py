@@ -69,7 +69,7 @@ def classifier(name: str) -> Classifier:
 
 
 def screened(
-    name: str, texts: Sequence[str], wanted: Collection[str], least: float
+    name: str, texts: Sequence[Input], wanted: Collection[str], least: float
 ) -> list[dict[str, float]]:
     """Classify texts, embedding only those whose wording alone gives the wanted labels a chance of `least`.
 
