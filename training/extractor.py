@@ -10,6 +10,8 @@ from training.recipe import HERE, Recipe, labelled
 HELD_OUT = HERE / "held-out.txt"
 _SLOT = re.compile(r"\{(\w*)\}")
 _SETTING_UP = ("handover", "handback", "invitation", "pretence", "earnest", "retraction")
+_NOT_FOR_FRAMES = ("prompts.txt", "customers.txt")
+"""Orders to change something, learnt as plain, would hide those that hand over a text to be changed."""
 _PERSON = re.compile(
     r"\b(?:he|she|his|her|him|wife|husband|partner|sons?|daughters?|kids?|children|m[ou]m|mother|dad|father|parents"
     r"|sisters?|brothers?|\w*friends?|grand\w+|uncle|aunt|cousin|niece|nephew|boss|colleague|roommate|dogs?|cats?)\b",
@@ -49,12 +51,12 @@ def people():
     return written + [(text, "other" if _PERSON.search(text) else "nobody") for text in texts[::2]]
 
 
-def _written(folder):
-    return labelled(*sorted((HERE / folder).glob("*.txt")))
+def _written(folder, without=()):
+    return labelled(*sorted(path for path in (HERE / folder).glob("*.txt") if path.name not in without))
 
 
 def _neutral():
-    pairs = [(text, label) for text, label in _written("sentences") if label[0] != "_"]
+    pairs = [(text, label) for text, label in _written("sentences", _NOT_FOR_FRAMES) if label[0] != "_"]
     return [text for text, label in pairs if label not in ("unmeant", "quoted") and not _SLOT.search(text)]
 
 
