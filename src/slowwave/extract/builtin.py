@@ -218,7 +218,9 @@ class _SentencePicker:
             chance[Label.VAGUE], chance[Label.FRAGMENT] = chance[Label.VAGUE] + 2 * chance[Label.FRAGMENT], 0
         name = _best(chance)
         if KINDS[name] is not Kind.PROCEDURE:
+            # Amid work, what may as well be a rule is often an order for the moment.
             published = chance | dict.fromkeys(_RULES, 0.0)
+            published[Label.TASK] += work * sum(chance[rule] for rule in _RULES)
             if _is_clear(chance, name) and _is_lasting(published, 1 + (AMID_WORK - 1) * work):
                 return name
             name = max(_RULES, key=chance.__getitem__)
