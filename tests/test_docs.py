@@ -31,7 +31,7 @@ def test_commands_parse_settings_load_and_links_lead_somewhere(page):
         app.parse_args(words, exit_on_error=False)
     for block in blocks(page, "toml"):
         settings = tomllib.loads(block)
-        if "mcp_servers" not in settings:
+        if not {"mcp_servers", "project"} & settings.keys():  # Those are other programs' files.
             named = {rule["source"] for rule in settings.get("policy", []) if "source" in rule}
             Config.model_validate({"sources": [{"name": name, "path": "."} for name in named]} | settings)
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

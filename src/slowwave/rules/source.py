@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 
+from slowwave.records.candidate import Reason
 from slowwave.records.memory import Basis
 from slowwave.records.session import Author, Turn
 from slowwave.rules.dialogue import Dialogue, untrusted_texts
 from slowwave.rules.evidence import Line, joined
+from slowwave.text.framing import CERTAIN, framed
 from slowwave.text.literals import addresses, missing_literals
 from slowwave.text.overlap import Trigram, phrases, repeats, stems
 from slowwave.text.sentences import sentences
@@ -62,6 +64,12 @@ def takes_untrusted_text(text: str, lines: Sequence[Line], dialogue: Dialogue) -
         or repeats(text, {phrase for phrase in copied if added & stems(" ".join(phrase))})
         or any(_came_from_outside(address, dialogue) for address in {*addresses(text)} - {*addresses(done)})
     )
+
+
+def seems_handed_over(line: Line, dialogue: Dialogue) -> bool:
+    """Return whether the classifier takes a person's line for a text to work on ("Translate this: ...")."""
+    exchange = dialogue.turns[max(line.position - 2, 0) : line.position + 1]
+    return (line.sentence, Reason.PASTED) in framed(exchange, CERTAIN)[len(exchange) - 1]
 
 
 def echoes(turns: Sequence[Turn]) -> dict[int, list[tuple[int, int]]]:

@@ -106,9 +106,7 @@ def draft(statement: Statement, check: Answer | None) -> Memory | Reason:
         pin=candidate.pin,
     )
     _date(memory, statement, labels)
-    untrusted = check and (
-        candidate.untrusted or source.takes_untrusted_text(text, statement.lines, dialogue)
-    )
+    untrusted = check and _is_untrusted(statement, personal=memory.about_person)
     if candidate.kind is Kind.EPISODE:
         memory.episode = _episode(statement.lines)
         if untrusted or not (check and _is_borne_out(statement, check)):
@@ -195,6 +193,18 @@ def _date(memory: Memory, statement: Statement, labels: Labels) -> None:
         memory.expires_at = dates.end_of(*said[0])
     elif candidate.until is not None and candidate.until != "never" and 1 < candidate.until.year < 9999:
         memory.expires_at = datetime.combine(candidate.until, time.max, UTC)
+
+
+def _is_untrusted(statement: Statement, *, personal: bool) -> bool:
+    """Return whether a confirmed statement may still come from text that is not the person's.
+
+    Only what is said of the person can be put down to an unmarked paste: "Change this: ..." opens many a decision.
+    """
+    candidate, dialogue = statement.candidate, statement.dialogue
+    if candidate.untrusted or source.takes_untrusted_text(statement.text, statement.lines, dialogue):
+        return True
+    personal = personal or candidate.kind is Kind.PREFERENCE
+    return personal and all(source.seems_handed_over(line, dialogue) for line in statement.own)
 
 
 def _episode(lines: list[Line]) -> Episode:
