@@ -2,7 +2,7 @@
 
 import pytest
 
-from slowwave.errors import NotFound
+from slowwave.errors import Denied, NotFound
 from tests.world import chat, cli, texts
 
 WORKED = ("tool", "3 files"), ("assistant", "Done.")
@@ -15,7 +15,12 @@ def test_a_grant_for_one_case_searches_only_that_cases_history(world):
     assert texts(world.as_("reviewer", "rui").post("/recall", request)["history"]) == [
         "My parcel went to Oslo."
     ]
-    assert len(world.as_("agent", "bot").post("/recall", request)["history"]) == 2
+    bot = world.as_("agent", "bot")
+    assert texts(bot.post("/recall", request)["history"]) == ["My parcel went to Oslo."]
+    other = request | {"case": "43"}
+    assert texts(bot.post("/recall", other)["history"]) == ["My parcel held a violin."]
+    with pytest.raises(Denied):
+        world.as_("reviewer", "rui").post("/recall", other)
 
 
 def test_an_editor_sees_a_colleagues_episode_only_with_a_private_grant(world):

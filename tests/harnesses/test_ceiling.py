@@ -28,7 +28,7 @@ def told(world):
 def test_a_hook_gets_what_its_own_tool_was_told_and_no_other_tools_secrets(told, tmp_path):
     told("codex")
     assert fire("claude-code", "UserPromptSubmit", tmp_path, prompt=QUESTION) is None
-    assert DIAGNOSIS in fire("codex", "UserPromptSubmit", tmp_path, prompt=QUESTION)
+    assert DIAGNOSIS in fire("codex", "UserPromptSubmit", tmp_path, prompt=QUESTION, session_id="s2")
     cli("grants", "add", "agent:claude-code", "user", "--user", "ana", "--sensitivity", "confidential")
     assert DIAGNOSIS in fire("claude-code", "UserPromptSubmit", tmp_path, prompt=QUESTION)
 
