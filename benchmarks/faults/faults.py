@@ -126,15 +126,18 @@ _REPLIES = {
     ],
 }
 
+_ASKED = {"extracting": "lines", "checking": "claims", "judging": "statements"}
+"""By task, the part of a request that only that task fills."""
+
 
 def model(manner):
     @contextmanager
     def fault(stage, step, ticks, chance, trial):
-        reply, task = chance.choice(_REPLIES[manner]), chance.choice(["extracting", "judging"])
+        reply, task = chance.choice(_REPLIES[manner]), chance.choice([*_ASKED])
         spared = iter(range(chance.choice([0, 0, 2])))
 
         def answer(request):
-            if bool(request.pairs) != (task == "judging") or next(spared, None) is not None:
+            if not getattr(request, _ASKED[task]) or next(spared, None) is not None:
                 return None
             trial.landed = True
             return reply or time.sleep(1.5)

@@ -52,7 +52,7 @@ class Step:
 
 def extract(lines):
     return [
-        memory(line.text, line.number, kind="procedure" if line.text in RULES else "fact")
+        memory(line.text, line.number, kind="rule" if line.text in RULES else "fact")
         for line in lines
         if line.human
     ]

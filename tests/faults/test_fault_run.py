@@ -65,7 +65,11 @@ def in_index(change):
 HARM = [
     (set(), lambda home: None),
     ({"lost"}, in_record("DELETE FROM sessions WHERE id = (SELECT min(id) FROM sessions)")),
-    ({"twice"}, in_record("INSERT INTO memories SELECT * REPLACE ('x' AS id) FROM memories LIMIT 1")),
+    # The index has a row for each memory, so it lacks one for the copy.
+    (
+        {"twice", "index"},
+        in_record("INSERT INTO memories SELECT * REPLACE ('x' AS id) FROM memories LIMIT 1"),
+    ),
     ({"lost", "differs"}, in_record("UPDATE memories SET body = replace(body, 'superseded', 'active')")),
     ({"audit"}, in_record("UPDATE audit SET action = 'list' WHERE seq = 3")),
     ({"audit"}, in_record("DELETE FROM audit WHERE seq > 3")),
@@ -79,7 +83,8 @@ HARM = [
 
 def test_each_check_can_fail(played, tmp_path):
     _, ending, stage = played
-    for number, (expected, harm) in enumerate(HARM):
+    failed = []
+    for number, (_, harm) in enumerate(HARM):
         harm(home := Home(shutil.copytree(stage.home.path, tmp_path / str(number))))
         seen = checks.read_record(home, tmp_path / "copy", stage.seen.head)
         found = (
@@ -88,4 +93,5 @@ def test_each_check_can_fail(played, tmp_path):
             + checks.compare(seen, ending)
             + checks.remains(home)
         )
-        assert {problem.partition(":")[0] for problem in found} == expected, number
+        failed.append({problem.partition(":")[0] for problem in found})
+    assert failed == [expected for expected, _ in HARM]
