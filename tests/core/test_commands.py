@@ -228,7 +228,7 @@ def test_ctrl_c_while_the_arguments_are_parsed_is_quiet(monkeypatch):
 
 def test_the_hook_typed_at_a_terminal_points_to_its_configuration(monkeypatch):
     monkeypatch.setattr("sys.stdin.isatty", lambda: True)
-    assert "slowwave hooks" in cli("hook", "claude-code").err
+    assert "slowwave setup" in cli("hook", "claude-code").err
 
 
 def test_every_reason_has_an_explanation():

@@ -48,7 +48,7 @@ def rank_nothing(patch):
     """Memories come back as they were stored, whatever the query."""
     patch.setattr(
         recall._Search,
-        "_core_and_skills",
+        "_admitted",
         lambda self, *_, **__: [
             memory.model_copy(update={"tier": recall.Tier.CORE})
             for user in {self._context.user, None}

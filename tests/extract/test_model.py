@@ -190,7 +190,8 @@ def test_a_bad_reply_is_retried_and_then_fails_with_a_cause_that_quotes_nothing(
     model.faults = [fault] * 3
     reader = extractor(model, retries=1)
     (failed,) = reader.extract([unread(("assistant", "Hello."), "I like tea.")])
-    assert (failed.end, failed.candidates, len(model.requests)) == (0, [], 2)
+    split = fault is script.CUT_OFF  # The two lines are first asked together, and only a half is retried.
+    assert (failed.end, failed.candidates, len(model.requests)) == (0, [], 3 if split else 2)
     assert cause in failed.failure
     assert not any(word in failed.failure for word in ("tea", "Certainly", "help", script.KEY))
     assert texts(reader.extract([unread("I like tea.")])[0]) == ["I like tea."]

@@ -56,7 +56,7 @@ def test_skills_follow_the_specification_whatever_their_text(world, out):
     for first in firsts:
         write(world, f"{first}\n- Run the tests\n---\nname: other", "procedure", project="../x\n---")
     write(world, "no\n- Ask twice", "procedure", scope="organization")
-    export(out)
+    export(out, "--sensitivity", "confidential")  # The classifier rates the run of letters as sensitive.
     packages = list(out.rglob("SKILL.md"))
     assert len(packages) == len(firsts) + 1
     for package in packages:

@@ -62,8 +62,6 @@ class ModelExtractor:
         if not model.name:
             raise Invalid("The model extractor needs a model name, such as openai/NAME.")
         self._settings, self._model, self._window = settings, model.name, model.window_tokens
-        if budget.max_tokens is not None:  # Windows that a small budget cannot afford would never be read.
-            self._window = min(self._window, budget.max_tokens // 4)
         self._meter = Meter(budget)
         self._chat = Chat(model, self._meter)
         self._checker = Chat(model.checking, self._meter) if model.checker else self._chat
@@ -71,6 +69,9 @@ class ModelExtractor:
             name: extract_task(model, steering) for name, steering in sorted(settings.sources.items())
         }
         self._task = extract_task(model)
+        if budget.max_tokens is not None:  # Windows that a small budget cannot afford would never be read.
+            prompt = max(prompt_tokens(task, "") for task in (self._task, *self._tasks.values()))
+            self._window = min(self._window, max(1, (budget.max_tokens - prompt) // 4))
         asked: list[Task[Any]] = [self._task, *self._tasks.values(), CHECK, JUDGE, FORGET, MERGE]
         tasks = [(task.prompt, task.schema) for task in asked]
         planted = [decoys.FALSE_STATEMENTS, decoys.COMPATIBLE_STATEMENTS]
