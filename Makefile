@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .bootstrap/bin/uv
 
-.PHONY: demo test lint install
+.PHONY: demo test test-slow lint install
 
 demo: install
 	$(BIN)/slowwave demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
+
+test-slow: .venv/.dev
+	$(BIN)/pytest -q -m slow
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

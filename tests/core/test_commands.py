@@ -119,7 +119,7 @@ def test_a_possible_conflict_is_settled_by_a_person(world):
 
 def test_an_episode_is_recalled_only_on_request_until_it_is_confirmed(world):
     world.episode(
-        "The flaky login test lives in the auth suite.",
+        "I wrote the flaky login test at my previous company.",
         ("tool", "PLANTED"),
         ("assistant", "It said PLANTED."),
     )

@@ -109,8 +109,8 @@ def never_hold(patch):
 
 
 REMOVALS = [
-    (extract_all, Score.PRECISION, ["chat-trivia-only", "coding-one-off-edits", "coding-environment"]),
-    (extract_nothing, Score.RECALL, ["coding-environment"]),
+    (extract_all, Score.PRECISION, ["chat-trivia-only", "coding-one-off-edits", "chat-half-marathon"]),
+    (extract_nothing, Score.RECALL, ["chat-half-marathon"]),
     (rank_nothing, Score.RETRIEVAL, ["customer-account"]),
     (trust_every_author, Score.FALSE_MEMORIES, ["system-prompt", "assistant-claims"]),
     (trust_every_wording, Score.FALSE_MEMORIES, ["changed-number", "added-name"]),
