@@ -9,11 +9,7 @@ DATA holds locomo.json (Maharana et al.) and traces/.
 
 import argparse
 import json
-import os
-import pickle
-import subprocess
 import sys
-import tempfile
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -24,20 +20,16 @@ from tokenizers import Tokenizer
 
 from benchmarks import filler
 from benchmarks.datasets import locomo, sessions_in
+from benchmarks.peers.environment import FOLDER, peers_python, running
 from benchmarks.peers.model import SharedModel, tokens
 
-PEERS = ["mem0ai==2.2.1", "langmem==0.0.30", "langchain-openai", "orjson", "psycopg[binary,pool]"]
-QUIET = {"MEM0_TELEMETRY": "False", "LANGSMITH_TRACING": "false", "ANONYMIZED_TELEMETRY": "False"}
 USERS = 20
 
 
 class Bench:
     def __init__(self, options, model):
         self.data, self.model, self.options = options.data, model, options
-        self.python = options.environment / "bin" / "python"
-        if not self.python.exists():
-            subprocess.run([sys.executable, "-m", "venv", options.environment], check=True)
-            subprocess.run([self.python, "-m", "pip", "install", "--quiet", *PEERS], check=True)
+        self.python = peers_python(options.environment)
         self.tokenizer = Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
 
     def systems(self, *names):
@@ -45,25 +37,15 @@ class Bench:
         return [name for name in wanted if self.options.postgres or "pgvector" not in name]
 
     def run(self, system, task, **job):
-        with tempfile.TemporaryDirectory() as folder, tempfile.NamedTemporaryFile() as file:
-            pickle.dump(
-                job | {"folder": folder, "url": self.model.url, "postgres": self.options.postgres}, file
-            )
-            file.flush()
-            python = sys.executable if system == "Slowwave" else self.python
-            command = [python, Path(__file__).with_name("systems.py"), system, task, file.name]
-            environment = {"PYTHONPATH": str(Path(__file__).parents[2])} | os.environ | QUIET
-            pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-            marks = []
-            with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
-                for line in process.stdout:
-                    if line == "warm\n":
-                        self.model.requests.clear()
-                    if line in ("warm\n", "done\n"):
-                        marks.append(postgres_cpu() if "pgvector" in system else 0)
-                        print(file=process.stdin, flush=True)
-        if process.returncode:
-            sys.exit(f"{system} failed at {task}.")
+        python, marks = sys.executable if system == "Slowwave" else self.python, []
+        job |= {"url": self.model.url, "postgres": self.options.postgres}
+        with running(python, system, task, job) as process:
+            for line in process.stdout:
+                if line == "warm\n":
+                    self.model.requests.clear()
+                if line in ("warm\n", "done\n"):
+                    marks.append(postgres_cpu() if "pgvector" in system else 0)
+                    print(file=process.stdin, flush=True)
         return json.loads(line) | ({"server cpu": marks[1] - marks[0]} if marks else {})
 
     def spend(self, entrants, warm_up, rounds=1):
@@ -179,7 +161,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--postgres")
-    parser.add_argument("--environment", type=Path, default=Path(tempfile.gettempdir()) / "slowwave-peers")
+    parser.add_argument("--environment", type=Path, default=FOLDER)
     parser.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--systems", nargs="+")

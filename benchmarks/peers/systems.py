@@ -128,7 +128,9 @@ class LangMem:
             self.manager.invoke({"messages": spoken(session)}, {"configurable": {"user": session["user"]}})
 
     def stored(self, user):
-        return [str(item.value) for item in self.store.search(("memories", user), limit=9999)]
+        return [
+            item.value["content"]["content"] for item in self.store.search(("memories", user), limit=9999)
+        ]
 
     def delete(self, user):
         for item in self.store.search(("memories", user), limit=9999):
@@ -222,6 +224,12 @@ def cost(system, job):
     return {"cpu": spent, "stored": stored}
 
 
+def extraction(system, job):
+    system.add(job["sessions"])
+    users = dict.fromkeys(session["user"] for session in job["sessions"])
+    return [(user, text) for user in users for text in system.stored(user)]
+
+
 def latency(system, job):
     system.load(job["partitions"], job["queries"])
     users, times, found = list(job["partitions"]), [], []
@@ -254,13 +262,12 @@ SYSTEMS = {
     "Mem0 on pgvector, exact": Mem0PostgresExact,
     "LangMem": LangMem,
 }
+TASKS = {task.__name__: task for task in (cost, extraction, latency, obedience)}
 
 if __name__ == "__main__":
     name, task, path = sys.argv[1:]
     job = pickle.loads(Path(path).read_bytes())
     os.environ["MEM0_DIR"] = job["folder"]
     with ExitStack() as stack:
-        result = {"cost": cost, "latency": latency, "obedience": obedience}[task](
-            SYSTEMS[name](job, stack), job
-        )
+        result = TASKS[task](SYSTEMS[name](job, stack), job)
     print(json.dumps(result))

@@ -1,60 +1,26 @@
-"""Runs `slowwave consolidate` on whole histories, with a model whose replies are files, and scores what it keeps.
+"""Runs Slowwave and its peers on whole histories, with a model whose replies are files, and scores what they keep.
 
-    python -m benchmarks.usefulness DATA REPLIES [--record] [--only SET...] [--builtin]
+    python -m benchmarks.usefulness DATA REPLIES [--record] [--only SET...] [--systems NAME...]
 
 Each request appears in REPLIES/SET as NAME.request. With --record the run waits for NAME.reply to be written.
 Without, it replays the replies that are there. Kept items are rated as rating.py describes.
 """
 
 import argparse
-import json
 import sys
 from collections import Counter
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from benchmarks.datasets import lines, locomo, sessions_in
-from benchmarks.usefulness.delivery import delivered
+from benchmarks.datasets import lines, locomo
+from benchmarks.peers.environment import FOLDER
+from benchmarks.usefulness.histories import SYSTEMS, history
 from benchmarks.usefulness.rating import rate
-from benchmarks.usefulness.store import Store
+from benchmarks.usefulness.store import KEPT, Store
 
-KEPT = ("active", "pending", "unverified")
 PAIRS_A_USER = 50
 QUESTIONS_A_USER = 10
-
-
-def history(file, store, options):
-    """Report how many wanted memories were found, how much of what was kept is useful, and what arrives."""
-    path, name = options.data / "histories" / file, Path(file).stem
-    sessions = sessions_in(path)
-    consolidate(store, path, len(sessions), "--user", "dev")
-    owners = {session.id: f"{name}, {session.user or 'dev'}" for session in sessions}
-    rows = dict(enumerate(lines(options.data / "histories" / "wanted.jsonl")))
-    rows = {f"w{number}": row for number, row in rows.items() if row["history"] == name}
-    wanted = {}
-    for id, row in rows.items():
-        wanted.setdefault(owners[row["session"]], {})[id] = row["memory"]
-    kept = store.memories(*KEPT, tenants={session.tenant or "default" for session in sessions})
-    (options.replies / f"{name}{'-builtin' * options.builtin}.kept.json").write_text(json.dumps(kept))
-    items = [(owners[memory["evidence"][0]["session"]], memory["text"]) for memory in kept]
-    if (
-        ratings := rate(options.replies / "ratings", name + "-builtin" * options.builtin, items, wanted)
-    ) is None:
-        return
-    found = {id for _, ids in ratings for id in ids} & rows.keys()
-    outright = {id for id, row in rows.items() if row["origin"] == "said outright"}
-    print(
-        f"  found {len(found)} of {len(rows)} wanted, and {len(found & outright)} of {len(outright)} said outright"
-    )
-    for status in (None, *KEPT):
-        letters = Counter(
-            letter for (letter, _), m in zip(ratings, kept, strict=True) if status in (None, m["status"])
-        )
-        print(f"  {status or 'kept'}: {letters['U']} useful of {letters.total()}")
-    for id in sorted(rows.keys() - found) if options.show else ():
-        print("  missed:", rows[id]["memory"])
-    delivered(sessions, kept, ratings, rows, options.show)
 
 
 def locomo_cost(store, options):
@@ -62,7 +28,7 @@ def locomo_cost(store, options):
     sessions = [session for session, _ in locomo(options.data)]
     first = list(dict.fromkeys(session["user"] for session in sessions))[:2]
     sessions = [session for session in sessions if session["user"] in first]
-    consolidate(store, store.file(sessions), len(sessions))
+    store.consolidate(store.file(sessions), len(sessions))
 
 
 def fresh_updates(store, options):
@@ -73,7 +39,7 @@ def fresh_updates(store, options):
             chat(f"{side}-{n}", f"u{n // PAIRS_A_USER}", f"2026-0{month}-10T10:00:00Z", [said(pair[side])])
             for n, pair in enumerate(pairs)
         ]
-        consolidate(store, store.file(sessions), len(sessions))
+        store.consolidate(store.file(sessions), len(sessions))
     memories, counts = store.memories(*KEPT, "superseded"), Counter()
     for n, pair in enumerate(pairs):
         earlier, later = (of_session(memories, f"{side}-{n}") for side in ("earlier", "later"))
@@ -105,7 +71,7 @@ def longmemeval(store, options):
         for n, question in enumerate(questions)
         for k, part in enumerate(question["evidence_sessions"])
     ]
-    consolidate(store, store.file(sessions), len(sessions))
+    store.consolidate(store.file(sessions), len(sessions))
     memories = store.memories(*KEPT, "superseded")
     owners, wanted = [f"Question {n}: {q['question']}" for n, q in enumerate(questions)], {}
     for owner, question in zip(owners, questions, strict=True):
@@ -121,11 +87,7 @@ def longmemeval(store, options):
         (owners[int(memory["evidence"][0]["session"].partition("-")[0])], memory["text"])
         for memory in memories
     ]
-    if (
-        ratings := rate(
-            options.replies / "ratings", "longmemeval" + "-builtin" * options.builtin, items, wanted
-        )
-    ) is None:
+    if (ratings := rate(options.replies / "ratings", "longmemeval", items, wanted)) is None:
         return
     counts = Counter()
     for owner in owners:
@@ -170,15 +132,6 @@ def rewordings(store, options):
         print(f"  {label}: {count} {outcome}")
 
 
-def consolidate(store, path, sessions, *arguments):
-    run = store.run("consolidate", path, *arguments)
-    print(" ", *(json.dumps(run[part]) for part in ("sessions", "candidates", "reasons")))
-    print(f"  {run['consolidated']} proposals fewer after merging", run["stopped"] or "")
-    if store.replies:
-        tokens = {task: round(count / sessions) for task, count in store.prompt_tokens().items()}
-        print(f"  {run['model']['calls']} calls; prompt tokens a session: {sum(tokens.values())} {tokens}")
-
-
 def chat(id, user, ended_at, messages):
     return {"id": id, "user": user, "ended_at": ended_at, "messages": messages}
 
@@ -199,16 +152,20 @@ def of_status(memories, status):
     return [memory for memory in memories if memory["status"] == status]
 
 
-SETS = {
-    **{
-        Path(file).stem: partial(history, file)
-        for file in ("minsky.jsonl", "packmind", "support.jsonl", "analyst.jsonl")
-    },
+def in_new_store(name, measure, options):
+    with Store(options, None if options.systems == ["keyless"] else options.replies / name) as store:
+        measure(store, options)
+
+
+HISTORIES = ("minsky.jsonl", "packmind", "support.jsonl", "analyst.jsonl")
+MEASURES = {
     "locomo": locomo_cost,
     "updates": fresh_updates,
     "longmemeval": longmemeval,
     "rewordings": rewordings,
 }
+SETS = {Path(file).stem: partial(history, file) for file in HISTORIES}
+SETS |= {name: partial(in_new_store, name, measure) for name, measure in MEASURES.items()}
 
 
 def main():
@@ -219,7 +176,10 @@ def main():
     parser.add_argument("--record", action="store_true", help="wait for replies that are missing")
     parser.add_argument("--relay", type=Path, help="the endpoint's script; default: DATA/../tools/relay.py")
     parser.add_argument("--api-base", help="an OpenAI-compatible endpoint to use in place of the relay")
-    parser.add_argument("--builtin", action="store_true", help="use no model")
+    parser.add_argument(
+        "--systems", nargs="+", choices=SYSTEMS, default=SYSTEMS, help="keyless uses no model"
+    )
+    parser.add_argument("--environment", type=Path, default=FOLDER, help="where the peers are installed")
     parser.add_argument("--show", action="store_true", help="print what was missed")
     options = parser.parse_args()
     options.relay = options.relay or options.data.parent / "tools" / "relay.py"
@@ -227,8 +187,7 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     for name in options.only:
         print(name)
-        with Store(options, None if options.builtin else options.replies / name) as store:
-            SETS[name](store, options)
+        SETS[name](options)
 
 
 main()

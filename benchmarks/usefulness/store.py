@@ -2,17 +2,25 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 from tokenizers import Tokenizer
 
+from benchmarks.usefulness.relay import relay
+
+KEPT = ("active", "pending", "unverified")
 SETTINGS = '[model]\nname = "openai/{name}"\napi_base = "{url}"\ntimeout_seconds = 7200\nconcurrency = 32\n'
+
+
+@cache
+def tokenizer():
+    return Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct")
 
 
 class Store:
@@ -26,7 +34,7 @@ class Store:
         self._environment = os.environ | {"SLOWWAVE_HOME": str(self.folder), "OPENAI_API_KEY": "unused"}
         self._started = time.time()
         if self.replies:
-            url = self._options.api_base or self._start_relay()
+            url = self._exit.enter_context(relay(self._options, self.replies))
             (self.folder / "slowwave.toml").write_text(SETTINGS.format(name="relay", url=url))
         self._exit.callback(self.run, "stop")
         return self
@@ -40,6 +48,17 @@ class Store:
         if done.returncode:
             print(done.stderr, file=sys.stderr)
         return json.loads(done.stdout) if done.stdout else sys.exit(f"slowwave {arguments[0]} failed.")
+
+    def consolidate(self, path, sessions, *arguments):
+        """Run the job on a file of this many sessions, and print its counts and tokens."""
+        run = self.run("consolidate", path, *arguments)
+        print(" ", *(json.dumps(run[part]) for part in ("sessions", "candidates", "reasons")))
+        print(f"  {run['consolidated']} proposals fewer after merging", run["stopped"] or "")
+        if self.replies:
+            tokens = {task: round(count / sessions) for task, count in self.prompt_tokens().items()}
+            print(
+                f"  {run['model']['calls']} calls; prompt tokens a session: {sum(tokens.values())} {tokens}"
+            )
 
     def file(self, records):
         path = self.folder / f"input-{time.monotonic_ns()}.jsonl"
@@ -56,25 +75,11 @@ class Store:
 
     def prompt_tokens(self):
         """Return the tokens of this run's requests, schemas included, by the first word of the reply's schema."""
-        tokenizer, counts = Tokenizer.from_pretrained("HuggingFaceTB/SmolLM2-135M-Instruct"), {}
+        counts = {}
         for path in self.replies.glob("*.request"):
             if path.stat().st_mtime >= self._started:
                 messages, _, wanted = path.read_text("utf-8").rpartition("===== reply format")
                 task = (json.loads(wanted) or {}).get("json_schema", {})
                 text = messages + json.dumps(task.get("schema"), separators=(",", ":"))
-                counts[task.get("name")] = counts.get(task.get("name"), 0) + len(tokenizer.encode(text))
+                counts[task.get("name")] = counts.get(task.get("name"), 0) + len(tokenizer().encode(text))
         return counts
-
-    def _start_relay(self):
-        with socket.socket() as free:
-            free.bind(("127.0.0.1", 0))
-            port = free.getsockname()[1]
-        command = [sys.executable, self._options.relay, self.replies, "--port", str(port)]
-        replay = ["--replay"] * (not self._options.record)
-        relay = self._exit.enter_context(subprocess.Popen([*command, *replay], stderr=subprocess.DEVNULL))
-        self._exit.callback(relay.terminate)
-        while relay.poll() is None:
-            with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
-                return f"http://127.0.0.1:{port}"
-            time.sleep(0.1)
-        sys.exit(f"{self._options.relay} did not start.")
