@@ -3,13 +3,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .bootstrap/bin/uv
 
+# Container images often set this, and each process that a test starts would then compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test test-slow lint install
 
 demo: install
 	$(BIN)/slowwave demo
 
 test: .venv/.dev
-	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder -m "not slow"
 
 test-slow: .venv/.dev
 	$(BIN)/pytest -q -m slow

@@ -16,6 +16,13 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+LONGEST = {"flows", "scenarios", "review_ui"}
+
+
+def pytest_collection_modifyitems(items):
+    """Start the longest files first, so that the workers finish together."""
+    items.sort(key=lambda item: item.path.parent.name not in LONGEST)
+
 
 @pytest.fixture(scope="session")
 def shared_data():
