@@ -131,6 +131,20 @@ def fill(home, users, tenant="default"):
     store.close()
 
 
+def add_rules(home, count):
+    """Gives the project `rules<count>` that many approved rules, which all its users share."""
+    store, scope = Store(home), Scope(tenant="default", project=f"rules{count}")
+    with store.write() as uow:
+        for number in range(count):
+            text = f"Always run check {number} before you release a change to the billing service."
+            rule = _memory(store.ids.digest(scope.project, text)[:12], "default", "u0", 0, text)
+            if not uow.memories.get(rule.id):
+                uow.memories.save(
+                    rule.model_copy(update={"kind": Kind.PROCEDURE, "approved": True, "scope": scope})
+                )
+    store.close()
+
+
 def _memory(id, tenant, user, number, text):
     said = now() - timedelta(hours=number)
     piece = Evidence(user=user, session=f"s{number // 10}", turn="0", quote=text, wording=text, said_at=said)

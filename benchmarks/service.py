@@ -3,9 +3,14 @@
 python -m benchmarks.service latency     from a posted session to its recall, under `serve` and `up`
 python -m benchmarks.service nightly     a run that the clock starts, beside commands and recalls
 python -m benchmarks.service workers     one worker of a work pool against two, with a slow model
+python -m benchmarks.service recalls DATA    the recalls a second that one server holds
 """
 
+import asyncio
+import itertools
+import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -15,12 +20,16 @@ from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+import psutil
 from cyclopts import App
 
+from benchmarks import filler
 from slowwave.runtime.home import Home
 from tests.flows.stack import Service, configure_model, store_sessions, until
 from tests.scripted_model import ScriptedModel
 from tests.world import chat
+
+_USERS = 50
 
 app = App(result_action="return_none")
 
@@ -103,6 +112,77 @@ def _night(up, count):
     up.start_run("nightly", workers=count)
     until(lambda: len(up.ended("nightly")) == count, seconds=3600, pause=1)
     return time.monotonic() - start
+
+
+@app.command
+def recalls(data: Path, clients: int = 8, seconds: float = 35, rules: int = 0, store: Path | None = None):
+    """Clients ask without a pause, for 50 users with 500 memories each. No query is asked twice.
+
+    Parameters
+    ----------
+    data
+        The folder with `locomo.json`.
+    seconds
+        The default takes in the server's recording of used memories, which comes every 30 seconds.
+    rules
+        How many approved rules apply to every recall.
+    store
+        Where to keep the store for the next run.
+    """
+    with tempfile.TemporaryDirectory() as folder:
+        home = Home(store or f"{folder}/data")
+        questions = filler.ensure(data, home, _USERS, large=0)
+        filler.add_rules(home, rules)
+        bodies = (
+            {"user": f"u{number % _USERS}", "query": f"{question} {turn or ''}", "project": f"rules{rules}"}
+            for number, (turn, question) in enumerate(
+                itertools.product(range(1000), dict.fromkeys(questions))
+            )
+        )
+        with Service(home, "serve") as serve:
+            serve.client.post("/maintenance")
+            key = serve.client.post("/keys", {"principal": {"kind": "agent", "name": "bench"}})["key"]
+            asyncio.run(_ask(serve.url, key, itertools.islice(bodies, 2 * _USERS), clients, 60))
+            processes, entries = (psutil.Process(serve.process.pid), psutil.Process()), _audited(serve)
+            before, start = [sum(each.cpu_times()[:2]) for each in processes], time.monotonic()
+            answers = asyncio.run(_ask(serve.url, key, bodies, clients, seconds))
+            took, total = time.monotonic() - start, len(answers)
+            cpu = [
+                1000 * (sum(p.cpu_times()[:2]) - b) / total for p, b in zip(processes, before, strict=True)
+            ]
+            assert _audited(serve) - entries >= total, "The audit log lacks recalls."
+    times, memories = zip(*answers, strict=True)
+    cuts = statistics.quantiles(times, n=100)
+    print(f"{total / took:.0f} recalls a second from {clients} clients: {total} in {took:.0f} s, all audited")
+    print(f"p50 {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms, {statistics.mean(memories):.1f} memories an answer")
+    print(f"CPU a recall: {cpu[0]:.2f} ms in the server, {cpu[1]:.2f} ms in the clients")
+
+
+def _audited(serve):
+    verified = serve.client.get("/audit/verify")
+    assert verified["ok"]
+    return verified["entries"]
+
+
+async def _ask(url, key, bodies, clients, seconds):
+    """Returns each answer's milliseconds and memories. It speaks bare HTTP, as it shares the server's cores."""
+    host, port = url.removeprefix("http://").split(":")
+    head = f"POST /api/v1/recall HTTP/1.1\r\nHost: {host}\r\nAuthorization: Bearer {key}\r\n"
+    answers, end = [], time.monotonic() + seconds
+
+    async def client():
+        reader, writer = await asyncio.open_connection(host, port)
+        while (start := time.monotonic()) < end and (body := next(bodies, None)):
+            content = json.dumps(body)
+            writer.write(f"{head}Content-Length: {len(content)}\r\n\r\n{content}".encode())
+            headers = await reader.readuntil(b"\r\n\r\n")
+            answer = await reader.readexactly(int(re.search(rb"content-length: (\d+)", headers)[1]))
+            assert headers.startswith(b"HTTP/1.1 200"), answer
+            answers.append((1000 * (time.monotonic() - start), answer.count(b'"evidence":')))
+        writer.close()
+
+    await asyncio.gather(*(client() for _ in range(clients)))
+    return answers
 
 
 if __name__ == "__main__":
