@@ -1,4 +1,4 @@
-"""The classifiers behind `slowwave.text.statements`, from `attributes.txt`, `pairs.txt` and the package's frames."""
+"""The classifiers behind `slowwave.text.statements`, from this folder's text files and the package's frames."""
 
 import random
 import re
@@ -65,9 +65,14 @@ def attributes():
     return [(text, attribute) for text, (attribute,) in tagged(HERE / "attributes.txt")]
 
 
+def names():
+    return [(name, kind) for name, (kind,) in tagged(HERE / "names.txt")]
+
+
 RECIPES = [
     Recipe("stance", stances, embedded=(), fit=30),
     Recipe("pair", pairs, embedded=(), fit=30),
     Recipe("role", roles, embedded=(), fit=30),
     Recipe("attribute", attributes, fit=200),
+    Recipe("name", names, wording=0.5, fit=200),
 ]

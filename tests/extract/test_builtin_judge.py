@@ -167,3 +167,11 @@ def test_the_server_gives_the_judge_the_earlier_statement_first(world, order):
 def test_any_text_gets_a_verdict_and_repeats_itself(first, second):
     assert judge(first, second, 0.8) in Verdict
     assert judge(first, first, 1) is Verdict.SAME
+
+
+@rows("""
+    Our API runs on AWS. | Our API now runs on Node. | Our API now runs on Debian.
+    The orders are stored in Postgres. | The orders are now stored in Frankfurt.
+""")
+def test_a_name_of_another_kind_is_linked_and_retires_nothing(row):
+    assert {outcome(*pair) for pair in combinations(row, 2)} == {"linked"}

@@ -7,7 +7,15 @@ from slowwave.records.extraction import Verdict
 from slowwave.text.classifier import embed
 from slowwave.text.frames import BLANK
 from slowwave.text.sentences import normalise, sentences
-from slowwave.text.statements import ParsedStatement, Stance, Word, WordRole, read, say_the_same
+from slowwave.text.statements import (
+    ParsedStatement,
+    Stance,
+    Word,
+    WordRole,
+    name_one_kind,
+    read,
+    say_the_same,
+)
 
 FAR = 0.15
 """Statements with a lower cosine are not read."""
@@ -197,7 +205,7 @@ def _swaps_value(old: ParsedStatement, new: ParsedStatement) -> bool:
     if old.one_of_many or new.one_of_many:
         return False
     if all(word.name or word.number for word in gone + come):
-        return gone[0].number == come[0].number
+        return gone[0].number == come[0].number and name_one_kind(gone, come)
     definite = new.stance is Stance.REPLACED or bool(old.stems(WordRole.SUBJECT))
     return definite and _similarity(gone, come) >= 0.35
 

@@ -15,6 +15,8 @@ from slowwave.text.memo import memo
 _STEMMER = SnowballStemmer("english")
 _SURE = 0.5
 """The probability from which a stance or an attribute is believed."""
+_ONE_KIND = 0.7
+"""The chance that two names are of one kind, below which neither takes the other's place."""
 _SIMPLE = 4
 """A statement with more blanks says more than the value of one attribute."""
 _REACH = 8
@@ -124,6 +126,13 @@ def say_the_same(one: ParsedStatement, other: ParsedStatement) -> bool:
     """Return whether two frames make the same of their content, as "I'm a _" and "I have a _" do not."""
     differing = difference(one.frame, other.frame)
     return not any(differing) or classifier("pair").chances([differing])[0]["same"] > _SURE
+
+
+def name_one_kind(ours: Sequence[Word], theirs: Sequence[Word]) -> bool:
+    """Return whether two names are surely of one kind of thing, as Heroku and Fly.io are, and AWS and Node are not."""
+    names = [" ".join(word.text for word in words if word.name) for words in (ours, theirs)]
+    one, other = classifier("name").chances(names)
+    return sum(one[kind] * other[kind] for kind in one) >= _ONE_KIND
 
 
 def difference(one: Sequence[str], other: Sequence[str]) -> tuple[str, str]:

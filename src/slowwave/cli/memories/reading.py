@@ -72,7 +72,7 @@ def recall(
     if not answer["context"]:
         common.name_tenants()
     elif not common.json and not any(memory["scope"]["project"] for memory in answer["memories"]):
-        warn(f"None of this is from the project {context['project']!r}. --project chooses another.")
+        warn(f"This holds in every project, not only in {context['project']!r}. --project chooses another.")
 
 
 def _show_recall(answer: Json) -> None:

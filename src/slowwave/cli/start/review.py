@@ -117,9 +117,10 @@ def list_proposals(
 def _rows(proposals: list[Json]) -> Iterator[tuple[str, ...]]:
     for each in proposals:
         text = each["text"] if each["group"] == each["id"] else f"↳ {each['text']}"
+        has_reason = each["status"] == Status.PENDING and each["held"] != each["kind"]
         yield (
             each["id"],
-            each["held"] if each["status"] == Status.PENDING else each["status"],
+            each["held"] if has_reason else each["status"],
             kind_of(each),
             support_of(each["backing"]),
             scope_of(each["scope"]),
