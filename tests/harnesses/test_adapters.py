@@ -24,7 +24,7 @@ def example(world):
     world.recall(QUESTION)
 
     def run(heading, **names):
-        code = re.search(rf"# {heading}\n\n```python\n(.*?)```", MANUAL.read_text(), re.S)[1]
+        code = re.search(rf"# {heading}\n[^#`]*```python\n(.*?)```", MANUAL.read_text(), re.S)[1]
         if awaitable := eval(compile(code, heading, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT), names):
             asyncio.run(awaitable)
         [session] = stored(world)
