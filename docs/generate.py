@@ -16,36 +16,60 @@ _CONTEXT = {"--user", "--project", "--case", "--agent", "--team", "--workspace"}
 _COMMANDS = """\
 # Reference
 
+Look up a [command](#commands), a [REST route](#rest), or why a statement was
+[rejected](#why-a-candidate-is-rejected) or [queued](#why-it-is-queued).
+Settings are in [Configuration](configuration.md).
+
 ## Commands
 
-`slowwave COMMAND --help` explains each option. A command that reports takes `--json`, and then prints one JSON
-object on stdout, with progress on stderr. `--tenant` defaults to `default`. CONTEXT stands for `--user`, `--project`,
-`--case`, `--agent`, `--team` and `--workspace`. The exit status is 0 when done, 1 when something failed, and 2 for
-wrong usage.
+```sh
+slowwave recall --help    # explains each option
+slowwave list --json      # one JSON object on stdout, with progress on stderr
+```
+
+Every command that reports something takes `--json`. `--tenant` defaults to `default`. The exit status is 0 on success,
+1 if something failed, and 2 for wrong usage.
+
+In the tables, CONTEXT stands for `--user`, `--project`, `--case`, `--agent`, `--team` and `--workspace`.
 """
 _ROUTES = """
 ## REST
 
-Routes are under `/api/v1`, and take `Authorization: Bearer KEY`. `/api/v1/openapi.json` has every field. The key
-fixes the tenant; an operator's or a reviewer's key chooses one with `?tenant=`. A refusal is `{"detail": CAUSE}`.
-A list with a `next` has more pages: pass it as `after`. `GET /healthz`, at the root, needs no key.
+With [a server and a key](operating.md#serve):
+
+```sh
+curl http://127.0.0.1:8750/api/v1/recall -H "Authorization: Bearer $KEY" -H "Content-Type: application/json" \\
+  -d '{"user": "ana", "query": "charts"}'
+```
+
+- The routes below are under `/api/v1`, and `/api/v1/openapi.json` describes every field.
+- The key fixes the tenant. An operator's or a reviewer's key chooses one with `?tenant=`.
+- An error comes as `{"detail": CAUSE}`.
+- If a list has a `next`, pass it as `after` to get the next page.
+- `GET /healthz` is at the root, and needs no key.
 """
 _CANDIDATES = """
 ## Candidates
 
-`slowwave propose FILE` takes the candidates of your own extractor, one a line, for sessions that are already
-ingested. They pass the same validation as any other.
+To use an extractor of your own, store the sessions with `slowwave ingest`. Then write what it found to a file, one
+*candidate* memory a line, and run `slowwave propose FILE`:
 
 ```json
-{"tenant": "acme", "session": "s1", "kind": "preference", "text": "Prefers tables to charts.", "scope": "user",
- "evidence": [{"turn": "m1", "quote": "I prefer tables to charts."}]}
+{"tenant": "acme", "session": "s1", "kind": "preference", "text": "Prefers tables to charts.", "scope": "user", \
+"evidence": [{"turn": "m1", "quote": "I prefer tables to charts."}]}
 ```
 
-`kind` is `fact`, `preference`, `episode` or `procedure`. `scope` is a level (`user` by default, `project`, `case`,
-`agent`, `team`, `workspace` or `organization`), whose values come from the session. `user` is needed only when two
-users have a session of that id. `text` holds at most 2,000 characters. Each result has an `outcome` (`published`,
-`merged`, `queued` or `rejected`), a `reason`, and an `id` for `slowwave why`. Only a malformed line makes the
-command exit with 1.
+| Field | Holds |
+| --- | --- |
+| `kind` | `fact`, `preference`, `episode` or `procedure` |
+| `text` | Up to 2,000 characters |
+| `scope` | `user` (the default), `project`, `case`, `agent`, `team`, `workspace` or `organization` |
+| `user` | The session's user. Needed only if two users have a session of that id |
+
+`scope` is only a level: which project or team it means comes from the session.
+
+Your candidates are validated like any others. Each result has an `outcome` (`published`, `merged`, `queued` or
+`rejected`), a `reason`, and an `id` for `slowwave why`. The command exits with 1 only if a line is malformed.
 """
 
 

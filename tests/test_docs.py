@@ -10,7 +10,7 @@ import pytest
 from docs import generate
 from slowwave.cli.commands import app
 from slowwave.runtime.config import Config
-from tests.world import chat, cli
+from tests.world import cli
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -42,15 +42,17 @@ def test_commands_parse_settings_load_and_links_lead_somewhere(page):
         )
 
 
-def test_the_readme_gets_a_user_from_traces_to_a_recall(world, monkeypatch):
-    trace = world.file(chat("I prefer tables to charts in reports.", "Never commit to main.", user=None))
-    monkeypatch.setattr("getpass.getuser", lambda: "ana")
-    _, own_sessions, *_ = blocks(ROOT / "README.md", "sh")
-    consolidate, *others = commands(own_sessions)
-    outcomes = [cli(consolidate[0], trace, "--user", "ana"), *(cli(*words) for words in others)]
-    assert [outcome.status for outcome in outcomes] == [0] * 5
-    assert "Never commit to main." in outcomes[2].out
-    assert "I prefer tables to charts in reports." in outcomes[3].out
+def test_the_readme_gets_a_user_to_a_recalled_rule(world, tmp_path):
+    _, first, second = blocks(ROOT / "README.md", "sh")
+    (trace := tmp_path / "chat.json").write_text(re.search(r"^{.*}$", first, re.M)[0])
+    (consolidate, _, *options), listing = commands(first)
+    assert cli(consolidate, trace, *options).status == 0
+    id = cli(*listing).out.split()[0]
+    approve, recall = commands(second.replace("ID", id))
+    assert "linter" not in cli(*recall).out
+    assert cli(*approve).status == 0
+    [shown] = [block for block in blocks(ROOT / "README.md", "text") if "linter" in block]
+    assert cli(*recall).out == re.sub(r"\b[0-9a-f]{12}\b", id, shown)
 
 
 def test_the_reference_is_what_the_code_gives():
