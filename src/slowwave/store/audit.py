@@ -2,12 +2,14 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from hashlib import sha256
+from itertools import chain
 from typing import Any
 
+from slowwave.batching import Batcher
 from slowwave.records.access import AuditEntry
 from slowwave.records.base import now
 from slowwave.store import ledger
@@ -19,6 +21,8 @@ _PAGE = 20_000
 
 Head = tuple[int, str]
 """The number and hash of an entry."""
+_Act = tuple[str, str, str, list[str]]
+"""An entry's tenant, actor, action and subjects."""
 
 
 class AuditLog:
@@ -34,6 +38,7 @@ class AuditLog:
         self._lock = threading.RLock()
         self._head: Head | None = None
         self._journalled: list[AuditEntry] = []
+        self._write_with_others = Batcher(self._write)
 
     def append(
         self,
@@ -43,25 +48,17 @@ class AuditLog:
         transaction: Transaction | None = None,
     ) -> None:
         """Add an entry for each tenant in `subjects`. With a transaction, commit that together with them."""
-        with self._at_end() as (seq, previous):
-            entries = []
-            for tenant, ids in subjects.items():
-                seq += 1
-                row = (seq, now(), tenant, actor, action, ids)
-                previous = _hash(previous, row)
-                entries.append(_entry((*row, previous)))
-            self._head, self._journalled = (seq, previous), [*self._journalled, *entries]
-            if transaction:
-                self._commit(transaction)
-            else:
-                ledger.append(self._journal, entries)
+        acts = [(tenant, actor, action, ids) for tenant, ids in subjects.items()]
+        if transaction:
+            self._commit(transaction, acts)
+        else:
+            self._write_with_others(acts)
 
     def absorb(self) -> None:
         """Move the journal's entries into the record, which then holds the whole chain."""
         if self._journal.exists() and self._journal.stat().st_size:
-            with self._database.transaction() as transaction, self._at_end():
-                self._commit(transaction)
-                os.truncate(self._journal, 0)
+            with self._database.transaction() as transaction:
+                self._commit(transaction, [])
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -132,10 +129,35 @@ class AuditLog:
             after = first + _PAGE
             yield self._database.rows(f"{_SELECT} WHERE seq BETWEEN ? AND ? ORDER BY seq", first, after)
 
-    def _commit(self, transaction: Transaction) -> None:
-        transaction.insert("audit", [vars(entry) for entry in self._journalled])
-        transaction.commit()
-        self._journalled = []
+    def _write(self, reads: list[list[_Act]]) -> list[None]:
+        """Put the entries of several reads in the journal, with one wait for the disk."""
+        with self._at_end() as head:
+            entries = self._extend(head, chain.from_iterable(reads))
+            ledger.append(self._journal, entries)
+            self._journalled += entries
+        return [None] * len(reads)
+
+    def _commit(self, transaction: Transaction, acts: list[_Act]) -> None:
+        """Commit with the journal's entries and those of `acts`. Reads wait, so most entries go in beforehand."""
+        with self._at_end():
+            early = list(map(vars, self._journalled))
+        transaction.insert("audit", early)
+        with self._at_end() as head:
+            late = [*self._journalled[len(early) :], *self._extend(head, acts)]
+            transaction.insert("audit", list(map(vars, late)))
+            transaction.commit()
+            self._journalled = []
+            if not acts:
+                os.truncate(self._journal, 0)
+
+    def _extend(self, head: Head, acts: Iterable[_Act]) -> list[AuditEntry]:
+        """Return the entries that follow the head, and move it to the last of them."""
+        entries = []
+        for act in acts:
+            row = (head[0] + 1, now(), *act)
+            self._head = head = row[0], _hash(head[1], row)
+            entries.append(_entry((*row, head[1])))
+        return entries
 
     @contextmanager
     def _at_end(self) -> Iterator[Head]:

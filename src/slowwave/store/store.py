@@ -50,8 +50,7 @@ class Store:
     @contextmanager
     def read(self, caller: Caller = _SERVER, action: str | None = None) -> Iterator[UnitOfWork]:
         """Open a unit of work that only reads. With an `action`, it is in the audit log before the block is left."""
-        with self._logging_refusals(caller, action):
-            connection, unit = self._begin(caller, None)
+        with self._logging_refusals(caller, action), self._begin(caller, None) as (connection, unit):
             yield unit
             if action and not unit.quiet:
                 self._log(caller, action, connection.subjects)
@@ -64,8 +63,11 @@ class Store:
 
         Only the server's own bookkeeping has no `action`, and so no audit entry.
         """
-        with self._logging_refusals(caller, action), self._database.transaction() as transaction:
-            connection, unit = self._begin(caller, transaction)
+        with (
+            self._logging_refusals(caller, action),
+            self._database.transaction() as transaction,
+            self._begin(caller, transaction) as (connection, unit),
+        ):
             yield unit
             if dry_run:
                 return
@@ -90,9 +92,8 @@ class Store:
 
         It finds the memories that it has saved by id, wording and likeness. Other queries do not see its changes.
         """
-        yield UnitOfWork(
-            Connection(self._database, self._cache, self._vectors, None, preview=True), caller, self._config
-        )
+        with self._begin(caller, None, preview=True) as (_, unit):
+            yield unit
 
     def warm_up(self) -> None:
         """Load the libraries and the model that the first search would wait for."""
@@ -154,9 +155,15 @@ class Store:
     def _capacity(self) -> int:
         return self._config().limits.cached_memories
 
-    def _begin(self, caller: Caller, transaction: Transaction | None) -> tuple[Connection, UnitOfWork]:
-        connection = Connection(self._database, self._cache, self._vectors, transaction)
-        return connection, UnitOfWork(connection, caller, self._config)
+    @contextmanager
+    def _begin(
+        self, caller: Caller, transaction: Transaction | None, preview: bool = False
+    ) -> Iterator[tuple[Connection, UnitOfWork]]:
+        connection = Connection(self._database, self._cache, self._vectors, transaction, preview)
+        try:
+            yield connection, UnitOfWork(connection, caller, self._config)
+        finally:
+            connection.repositories.clear()  # That cycle would keep all that was read until a garbage collection.
 
     def _log(
         self,
