@@ -109,7 +109,9 @@ def may(caller: Caller, right: Right, memory: Memory) -> bool:
         ]
         said_in = memory.scope.model_copy(update={"team": memory.session_team})
         return allows(caller.model_copy(update={"grants": grants}), right, said_in, memory.clearance)
-    return allows(caller, right, memory.scope, memory.clearance, agents_told(memory) if caller.agent else ())
+    return allows(caller, right, memory.scope, memory.clearance) or bool(
+        caller.agent and allows(caller, right, memory.scope, memory.clearance, agents_told(memory))
+    )
 
 
 def agents_told(memory: Memory) -> set[str | None]:

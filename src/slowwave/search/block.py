@@ -45,7 +45,7 @@ _HIDDEN = re.compile(
     r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
 _TAG_NAME = re.compile(r"[\W_]{0,3}".join(BLOCK_TAG.replace("-", "")), re.IGNORECASE)
-_BRACKET = re.compile("[<＜﹤]|&lt;", re.IGNORECASE)
+_BRACKET = re.compile("<|＜|﹤|&[lL][tT];")
 
 
 class Block(Record):
@@ -184,7 +184,7 @@ class _Draft:
         """Charge a line and its new headings to the budget. Return False if that would eat into the reserve."""
         if len(line) > 20 * self._left:
             return False
-        cost = _cost(line) + sum(_cost(heading) for heading in headings if heading not in self._headings)
+        cost = _cost(line) + sum(map(_cost, set(headings) - self._headings))
         if self._left - cost < reserve:
             return False
         self._left -= cost
@@ -194,27 +194,28 @@ class _Draft:
 
 @memo(4096)
 def _cost(text: str) -> int:
-    return sum(count_tokens(line) + 1 for line in text.split("\n"))
+    return sum(map(count_tokens, text.split("\n"))) + text.count("\n") + 1
 
 
 def _memory_line(memory: Memory, crowded: bool) -> str:
     """Return a memory's line. In a crowded block a rule gets a short id and no date."""
-    unverified = memory.status is Status.UNVERIFIED
-    labels = {
-        f"said by {memory.speaker and _name(memory.speaker)}": bool(memory.speaker),
-        memory.basis.value: not (memory.speaker and memory.basis is Basis.SAID),
-        "stale": memory.stale,
-        "possible conflict": any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links),
-        "unverified episode": unverified,
-    }
-    brief = crowded and memory.kind is Kind.PROCEDURE and not labels["possible conflict"]
+    unverified, basis = memory.status is Status.UNVERIFIED, memory.basis
+    disputed = memory.links and any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links)
+    labels = (
+        memory.speaker and f"said by {_name(memory.speaker)}",
+        None if memory.speaker and basis is Basis.SAID else basis,
+        "stale" if memory.stale else None,
+        "possible conflict" if disputed else None,
+        "unverified episode" if unverified else None,
+    )
+    brief = crowded and memory.kind is Kind.PROCEDURE and not disputed
     name = memory.id[:SHORT_ID] if brief else f"{memory.id[:12]} {_day(memory.confirmed_at)},"
     text, *steps = [memory.skill.description, *memory.skill.steps] if memory.skill else [memory.text]
     if memory.skill and not steps and memory.tier is not Tier.CORE:
         text = f"{memory.skill.name}: {text}"
     if unverified and memory.episode and memory.episode.account:
         text += f" The assistant's account: {memory.episode.account}"
-    line = f"- [{name} {', '.join(label for label in labels if labels[label])}] {inert(text)}"
+    line = f"- [{name} {', '.join(filter(None, labels))}] {inert(text)}"
     return "\n  - ".join([line, *map(inert, steps)])
 
 
@@ -245,5 +246,5 @@ def _name(name: str) -> str:
 
 def inert(text: str) -> str:
     """Return text on one line, without hidden characters, that cannot open or close the block."""
-    line = _HIDDEN.sub("", _BREAK.sub(" ", text))
-    return _BRACKET.sub("[", line) if _TAG_NAME.search(line) else line
+    line = text if text.isprintable() else _HIDDEN.sub("", _BREAK.sub(" ", text))
+    return _BRACKET.sub("[", line) if _BRACKET.search(line) and _TAG_NAME.search(line) else line

@@ -1,13 +1,14 @@
 """The texts and vectors of some memories, held in memory for search."""
 
 import threading
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from slowwave.search.keywords import Mask, Postings, RowNumbers, Scores
+from slowwave.search.keywords import Mask, RowNumbers, Scores
 from slowwave.search.terms import terms
 from slowwave.text.embedding import Vectors
 
@@ -29,7 +30,9 @@ class _Storage:
     row_of: dict[str, int] = field(default_factory=dict)
     newest: int = 0
     """The number of the one version that may append."""
-    postings: Postings = field(default_factory=Postings)
+    postings: "dict[str, array[int]]" = field(default_factory=lambda: defaultdict(lambda: array("i")))
+    """By term, which of the first `filed` rows hold it."""
+    filed: int = 0
     lock: threading.Lock = field(default_factory=threading.Lock)
 
     def append(self, rows: Embedded) -> None:
@@ -101,9 +104,13 @@ class MemoryIndex:
         """Return the rows in use that hold a term."""
         storage = self._storage
         with storage.lock:
-            for text in storage.texts[len(storage.postings) :]:
-                storage.postings.add(terms(text))
-            rows = storage.postings.holding(term)
+            for text in storage.texts[storage.filed :]:
+                for each in set(terms(text)):
+                    storage.postings[each].append(storage.filed)
+                storage.filed += 1
+            rows = np.array(storage.postings.get(term, ()), np.intp)
+            if not storage.newest:  # It has never changed, so every row is in use.
+                return rows
         rows = rows[rows < len(self.live)]
         return rows[self.live[rows]]
 

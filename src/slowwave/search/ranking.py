@@ -84,12 +84,13 @@ def _search(
     live = np.concatenate([index.live for index in indexes])
     least = floor(sum(index.size for index in indexes))
     last_certain = float(scores.min(where=certain, initial=np.inf))
+    any_text = multilingual or query.englishness > 0
     for row in best_first(scores, live & (certain | (scores >= WEAK))):
         if (score := float(scores[row])) < min(least, last_certain):
             return
         number = bisect(starts, row) - 1
         index, at = indexes[number], row - starts[number]
-        near = score >= least and (multilingual or readable(query.englishness, englishness(index.texts[at])))
+        near = score >= least and (any_text or readable(query.englishness, englishness(index.texts[at])))
         if (near or certain[row]) and (memory := lookup(index.ids[at])):
             least = min(least, max(WEAK, score / 2))
             yield _Hit(memory, score, float(share[row]), index.vectors[at])
@@ -102,11 +103,12 @@ def _keywords(indexes: Sequence[MemoryIndex], starts: list[int], query: Query) -
     for term in query.terms:
         matches = [(index, index.match(term)) for index in indexes]
         weight = rarity(sum(index.frequency(term, rows) for index, rows in matches), count)
-        rows = np.concatenate([rows + start for (_, rows), start in zip(matches, starts, strict=False)])
-        share[rows] += weight
         total += weight
-        if term in query.telling:
-            telling[rows] = True
+        for (_, rows), start in zip(matches, starts, strict=False):
+            if len(rows):
+                share[start:][rows] += weight
+                if term in query.telling:
+                    telling[start:][rows] = True
     return share / np.float32(total or 1), telling
 
 
@@ -140,12 +142,14 @@ def _with_rivals(memories: Sequence[Memory], lookup: Lookup) -> list[Memory]:
     """Put before each memory the later ones that may conflict with it, even those that the search missed."""
     ordered: dict[str, Memory] = {}
     for memory in memories:
-        ids = [link.id for link in memory.links if link.relation is Relation.POSSIBLE_CONFLICT]
-        later = [rival for rival in map(lookup, ids) if rival and _last_said(rival) > _last_said(memory)]
-        ordered |= {each.id: each for each in (*sorted(later, key=_last_said, reverse=True), memory)}
+        if memory.links:
+            ids = [link.id for link in memory.links if link.relation is Relation.POSSIBLE_CONFLICT]
+            later = [rival for rival in map(lookup, ids) if rival and _last_said(rival) > _last_said(memory)]
+            ordered |= {each.id: each for each in sorted(later, key=_last_said, reverse=True)}
+        ordered[memory.id] = memory
     return list(ordered.values())
 
 
 def _last_said(memory: Memory) -> tuple[float, int]:
-    said = ((piece.said_at.timestamp(), piece.position) for piece in memory.statements if piece.said_at)
+    said = [(piece.said_at.timestamp(), piece.position) for piece in memory.statements if piece.said_at]
     return max(said, default=(-np.inf, 0))

@@ -186,7 +186,9 @@ class AuditLog:
 def _hash(previous: str, row: Sequence[Any]) -> str:
     """Return the hash of an entry, from the hash before it and its other columns."""
     seq, at, *rest = row
-    return sha256(ascii((previous, seq, f"{at:%Y-%m-%dT%H:%M:%S.%f}", *rest)).encode()).hexdigest()
+    return sha256(
+        ascii((previous, seq, at.isoformat(timespec="microseconds")[:26], *rest)).encode()
+    ).hexdigest()
 
 
 def _entry(row: Sequence[Any]) -> AuditEntry:

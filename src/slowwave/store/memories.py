@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from copy import copy
 from datetime import datetime
 from functools import partial
 from secrets import token_hex
@@ -16,6 +17,7 @@ from slowwave.store.filters import MemoryFilter
 from slowwave.store.partition import MemoryRow, Partition
 from slowwave.store.repository import WHOLE, Connection, Repository
 from slowwave.store.schema import MEMORIES, wording_key, wording_keys
+from slowwave.text.memo import memo
 
 SMALL = 2000
 """Up to this many memories, a partition is loaded whole for its first reader."""
@@ -27,6 +29,14 @@ _RANKS = {"newest": "epoch_us(recorded_at)", "support": "support", "decided": "d
 Order = Literal["newest", "support", "decided"]
 Quotes = dict[tuple[str | None, str | None], list[tuple[str, str]]]
 """By session and turn: each quote, with the id of the memory that rests on it."""
+
+
+_parsed = memo(2048)(Memory.model_validate_json)
+
+
+def _shared(body: str) -> Memory:
+    """Return a memory whose lists other readers hold too. Every recall reads every rule, and parsing is slow."""
+    return copy(_parsed(body))
 
 
 class Memories(Repository[Memory]):
@@ -126,13 +136,17 @@ class Memories(Repository[Memory]):
         return [memory for memory in found if memory.skill]
 
     def core(self, context: Scope, statuses: Collection[Status] = tuple(Status)) -> Iterator[Memory]:
-        """Yield the core memories and skills that apply in a context: best supported first, then newest."""
+        """Yield the core memories and skills that apply in a context: best supported first, then newest.
+
+        In a unit that only reads, their lists are shared with other units, and must not be changed in place.
+        """
         scopes, found = self._ids.scopes_covering(context), []
         for user in {context.user, None}:
             outline = self.outline(self._ids.partition(context.tenant, user))
             found += [(id, row) for id in outline.core if (row := outline.rows[id]).scope in scopes]
         found.sort(key=lambda pair: pair[1].rank)
-        return filter(None, (self.read(id, row) for id, row in found if row.status in statuses))
+        parse = _shared if self._connection.only_reads else Memory.model_validate_json
+        return filter(None, (self.read(id, row, parse) for id, row in found if row.status in statuses))
 
     def of_project(self, context: Scope, limit: int) -> list[Memory]:
         """Return a project's active memories that are not core, best supported first. Large partitions give none."""
@@ -332,13 +346,18 @@ class Memories(Repository[Memory]):
         found = self._connection.rows(_BY_ID, ids) if ids else []
         return {row[0]: self._stored.setdefault(row[0], MemoryRow._make(row[1:])) for row in found}
 
-    def read(self, id: str, row: MemoryRow | None = None) -> Memory | None:
+    def read(
+        self,
+        id: str,
+        row: MemoryRow | None = None,
+        parse: Callable[[str], Memory] = Memory.model_validate_json,
+    ) -> Memory | None:
         """Return this unit's object for a row, or None if the unit has deleted it."""
         if id not in self._objects:
             if (row := self._stored.get(id, row)) is None:
                 return None
             self._stored[id], self._versions[id] = row, row.version
-            self._objects[id] = Memory.model_validate_json(row.body)
+            self._objects[id] = parse(row.body)
         return self._objects[id]
 
     def _within(self, partition: str, stored: Iterable[str], saved: Iterable[str]) -> Iterator[Memory]:

@@ -31,6 +31,7 @@ class Connection:
     ) -> None:
         self.database, self.ids, self.cache, self.vectors = database, database.ids, cache, vectors
         self._transaction, self.preview = transaction, preview
+        self.only_reads = not (transaction or preview)
         self.rows: Callable[..., Rows] = transaction.rows if transaction else database.rows
         self.repositories: list[Repository[Any]] = []
         self.touched: set[RowSource] = set()
