@@ -21,6 +21,8 @@ from slowwave.records.memory import Basis, Kind
 from slowwave.records.session import Author, Session
 
 Category = Annotated[str, StringConstraints(pattern=r"^\w[\w -]{0,63}$")]
+Variable = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_]*$")]
+"""The name of an environment variable."""
 
 _RESERVED_PARAMETERS = {
     "model",
@@ -55,11 +57,14 @@ class ModelSettings(Steering):
     name: str | None = None
     """A LiteLLM model name. Without one, the built-in extractor runs."""
     api_base: str | None = None
+    api_key_env: Variable | None = None
+    """The variable that holds the API key, if not the provider's usual one. An empty name sends no key."""
     parameters: dict[str, JsonValue] = Field(default_factory=dict)
     """Further arguments for LiteLLM's `completion`, such as `reasoning_effort`. The checker does not get them."""
     checker: str | None = None
     """The model that checks and judges statements, if not the one that extracts them."""
     checker_api_base: str | None = None
+    checker_api_key_env: Variable | None = None
     concurrency: PositiveInt = 8
     timeout_seconds: PositiveFloat = 120
     retries: NonNegativeInt = 3
@@ -79,18 +84,75 @@ class ModelSettings(Steering):
         """The settings of the model that checks. It shares the address only with a model of the same provider."""
         if not (self.name and self.checker):
             return self
-        same_provider = self.checker.partition("/")[0] == self.name.partition("/")[0]
+        same_provider = _provider(self.checker) == _provider(self.name)
         api_base = self.checker_api_base or (self.api_base if same_provider else None)
-        return self.model_copy(update={"name": self.checker, "api_base": api_base, "parameters": {}})
+        key = self.checker_api_key_env
+        if key is None and same_provider and api_base == self.api_base:
+            key = self.api_key_env
+        changed = {"name": self.checker, "api_base": api_base, "api_key_env": key, "parameters": {}}
+        return self.model_copy(update=changed)
+
+    @property
+    def names(self) -> list[str]:
+        """The models that are called."""
+        return [name for name in (self.name, self.checker) if name and self.name]
+
+    @property
+    def chooses_endpoint(self) -> bool:
+        """Whether a tenant's table says where its text goes, or with which key."""
+        return any(field.startswith(("name", "api_", "checker")) for field in self.model_fields_set)
+
+    def inheriting(self, shared: "ModelSettings") -> "ModelSettings":
+        """Return a tenant's settings, with the shared ones where it leaves them out.
+
+        An address stays with its provider, and a key with its address. A tenant with a model or address of its
+        own inherits no checker, since that would send its text somewhere else.
+        """
+        own = self.model_dump(exclude_unset=True)
+        base = shared.model_dump()
+        name = own["name"] = None if self.name == "builtin" else self.name or shared.name
+        if _provider(name) != _provider(shared.name):
+            base |= {"api_base": None, "api_key_env": None}
+        if "api_base" in own and (self.api_base or None) != base["api_base"]:
+            base |= {"api_key_env": "" if self.api_base else None, "parameters": {}}
+        if name != shared.name:
+            base["parameters"] = {}
+        if self.model_fields_set & {"name", "api_base", "checker"}:
+            base |= {"checker": None, "checker_api_base": None, "checker_api_key_env": None}
+        if self.checker_api_base and self.checker_api_base not in (self.api_base, base["checker_api_base"]):
+            base["checker_api_key_env"] = ""
+        merged = base | own
+        return ModelSettings(**merged | {"api_base": merged["api_base"] or None})
+
+
+def _provider(model: str | None) -> str | None:
+    return model and model.partition("/")[0]
 
 
 class Budget(Strict):
-    """The most that one run may spend."""
+    """The most that may be spent: in a day as it is configured, and in one run as a command's flags give it."""
 
     max_calls: NonNegativeInt | None = None
     max_tokens: NonNegativeInt | None = None
-    max_cost: float | None = Field(default=None, ge=0)
-    """In US dollars. It applies where the model's price is known."""
+    max_cost: float | None = Field(default=None, ge=0, allow_inf_nan=False)
+    """In US dollars."""
+
+    @property
+    def limits(self) -> dict[str, float]:
+        """The limits that are set, by name."""
+        return {name: limit for name, limit in vars(self).items() if limit is not None}
+
+    def within(self, other: "Budget") -> "Budget":
+        """Return the lower of each limit."""
+        own, others = self.limits, other.limits
+        return Budget(**own | {name: min(limit, own.get(name, limit)) for name, limit in others.items()})
+
+
+class Price(Strict):
+    """US dollars for a million tokens."""
+
+    input: float = Field(ge=0, le=10**9)
+    output: float = Field(ge=0, le=10**9)
 
 
 class Spend(Record):
@@ -99,6 +161,12 @@ class Spend(Record):
     completion_tokens: int = Field(default=0, ge=0, le=10**15)
     cost: float | None = None
     """In US dollars; None where no price is known."""
+
+    @property
+    def amounts(self) -> dict[str, float]:
+        """What it takes of each limit of a `Budget`."""
+        tokens = self.prompt_tokens + self.completion_tokens
+        return {"max_calls": self.calls, "max_tokens": tokens, "max_cost": self.cost or 0}
 
     def __add__(self, other: "Spend") -> "Spend":
         costs = [spend.cost for spend in (self, other) if spend.cost is not None]

@@ -3,7 +3,7 @@
 import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args
+from typing import Annotated, Any, Self, get_args, get_origin
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
@@ -24,7 +24,7 @@ from pydantic_core import ErrorDetails
 from slowwave.errors import Invalid
 from slowwave.records.base import Name, Strict, explain
 from slowwave.records.enums import LEFT_OUT
-from slowwave.records.extraction import Budget, ModelSettings, Steering
+from slowwave.records.extraction import Budget, ModelSettings, Price, Steering
 from slowwave.records.live import LiveSettings
 from slowwave.records.policy import Days, Rule
 
@@ -152,6 +152,17 @@ class Backup(Strict):
     """Where backups go unless a path is named. Default: beside the data directory, with `-backups` added."""
 
 
+class Tenant(Strict):
+    """One tenant's settings. `Config` fills in what they leave out."""
+
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    budget: Budget = Field(default_factory=Budget)
+    """Its own daily cap. The shared one holds too."""
+    retention: Retention = Field(default_factory=Retention)
+    policy: list[Rule] = Field(default_factory=list)
+    """Rows that are added to the shared ones."""
+
+
 class Config(Strict):
     model: ModelSettings = Field(default_factory=ModelSettings)
     embedder: EmbedderSettings = Field(default_factory=EmbedderSettings)
@@ -167,26 +178,61 @@ class Config(Strict):
     """Aliases: a path or remote, and the project that it belongs to. False leaves it out of memory."""
     sources: list[Source] = Field(default_factory=list)
     policy: list[Rule] = Field(default_factory=list)
+    prices: dict[str, Price] = Field(default_factory=dict)
+    """By model name. They come before LiteLLM's table."""
+    tenants: dict[Name, Tenant] = Field(default_factory=dict)
+
+    def model_of(self, tenant: str) -> ModelSettings:
+        own = self.tenants.get(tenant)
+        return own.model.inheriting(self.model) if own else self.model
+
+    def policy_of(self, tenant: str) -> list[Rule]:
+        own = self.tenants.get(tenant)
+        return [*self.policy, *own.policy] if own else self.policy
+
+    def retention_of(self, tenant: str) -> Retention:
+        if (own := self.tenants.get(tenant)) is None:
+            return self.retention
+        return self.retention.model_copy(update=own.retention.model_dump(exclude_unset=True))
+
+    def budget_of(self, tenant: str) -> Budget:
+        """Return a tenant's own daily cap, without the shared one."""
+        own = self.tenants.get(tenant)
+        return own.budget if own else Budget()
 
     @field_validator("model", "embedder")
     @classmethod
     def _has_a_usable_address(cls, settings: ModelSettings | EmbedderSettings) -> object:
-        if settings.api_base and not settings.name:
-            raise ValueError("`api_base` needs a `name`, such as openai/NAME")
-        if settings.api_base and not settings.api_base.lower().startswith(("http://", "https://")):
-            raise ValueError("`api_base` must start with http:// or https://")
-        if isinstance(settings, ModelSettings) and settings.checker and not settings.name:
-            raise ValueError("`checker` needs a `name`, the model whose statements it checks")
+        if fault := _address_fault(settings):
+            raise ValueError(fault)
         return settings
+
+    @model_validator(mode="after")
+    def _tenants_have_usable_addresses(self) -> Self:
+        for tenant in self.tenants:
+            if fault := _address_fault(self.model_of(tenant)):
+                raise ValueError(f"tenants.{tenant}.model: {fault}")
+        return self
 
     @model_validator(mode="after")
     def _source_names_agree(self) -> Self:
         names = [source.name for source in self.sources]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise ValueError(f"two sources are named {repeated!r}")
-        if unknown := next((r.source for r in self.policy if r.source and r.source not in names), None):
+        rules = [*self.policy, *(rule for tenant in self.tenants.values() for rule in tenant.policy)]
+        if unknown := next((r.source for r in rules if r.source and r.source not in names), None):
             raise ValueError(f"the policy names the source {unknown!r}, which is not configured")
         return self
+
+
+def _address_fault(settings: ModelSettings | EmbedderSettings) -> str | None:
+    if settings.api_base and not settings.name:
+        return "`api_base` needs a `name`, such as openai/NAME"
+    if settings.api_base and not settings.api_base.lower().startswith(("http://", "https://")):
+        return "`api_base` must start with http:// or https://"
+    if isinstance(settings, ModelSettings) and settings.checker and not settings.name:
+        return "`checker` needs a `name`, the model whose statements it checks"
+    return None
 
 
 def load_config(path: Path) -> Config:
@@ -208,15 +254,20 @@ def _explained(error: ErrorDetails) -> str:
     place, line = error["loc"], explain([error]).replace("Value error, ", "")
     if error["type"] == "extra_forbidden":
         return f"{line}, and the [table] above it. Known here: {', '.join(_names_in(place[:-1]))}"
-    if error["type"] == "list_type" and len(place) == 1:
-        return f"{place[0]}: start each one with [[{place[0]}]], in double brackets"
+    if error["type"] == "list_type" and (len(place) == 1 or place[-1] == "policy"):
+        table = ".".join(map(str, place))
+        return f"{table}: start each one with [[{table}]], in double brackets"
+    if error["type"] == "string_pattern_mismatch" and str(place[-1]).endswith("key_env"):
+        return f"{'.'.join(map(str, place))}: give the name of an environment variable, not the key itself"
     return line
 
 
 def _names_in(place: tuple[int | str, ...]) -> list[str]:
     table: Any = Config
     for name in place:
-        if isinstance(name, str):
-            annotation = table.model_fields[name].annotation
-            table = next(iter(get_args(annotation)), annotation)
+        if get_origin(table) is dict:
+            table = get_args(table)[1]
+        elif isinstance(name, str):
+            table = table.model_fields[name].annotation
+            table = table if get_origin(table) is dict else next(iter(get_args(table)), table)
     return list(table.model_fields)

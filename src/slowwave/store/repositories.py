@@ -17,16 +17,16 @@ class Rejections(Repository[Rejection]):
     def erase_session(self, partition: str, session: str) -> None:
         self._delete("WHERE partition = ? AND session = ?", partition, session)
 
-    def expire(self, before: datetime) -> int:
-        return len(self._delete('WHERE "at" < ?', before))
+    def expire(self, before: datetime, tenants: list[str]) -> int:
+        return len(self._delete('WHERE "at" < ? AND tenant IN ?', before, tenants))
 
 
 class CachedAnswers(Repository[CachedAnswer]):
     def discard_replay(self, tenant: str) -> None:
         self._delete("WHERE tenant = ? AND replay", tenant)
 
-    def expire(self, before: datetime) -> None:
-        self._delete('WHERE "at" < ? AND NOT replay', before)
+    def expire(self, before: datetime, tenants: list[str]) -> None:
+        self._delete('WHERE "at" < ? AND tenant IN ? AND NOT replay', before, tenants)
 
 
 class Tombstones(Repository[Tombstone]):

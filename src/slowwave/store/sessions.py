@@ -61,11 +61,11 @@ class Sessions(Repository[SessionState]):
         clause = "WHERE state IN ? AND partition || id > ? ORDER BY partition, id LIMIT ?"
         return self._find(clause, [State.WAITING, State.FAILED], after, limit)
 
-    def with_text(self, states: Collection[State], received_before: datetime) -> list[str]:
-        query = (
-            "SELECT id FROM sessions SEMI JOIN transcripts USING (id) WHERE received_at < ? AND state IN ?"
-        )
-        return self._column(query, received_before, list(states))
+    def with_text(self, states: Collection[State], before: datetime, tenants: list[str]) -> list[str]:
+        """Return the ids of these tenants' sessions that were taken in before a time, and still have text."""
+        query = """SELECT id FROM sessions SEMI JOIN transcripts USING (id)
+            WHERE received_at < ? AND state IN ? AND tenant IN ?"""
+        return self._column(query, before, list(states), tenants)
 
     def counts(self, run: str | None = None) -> dict[State, int]:
         """Count all sessions by state, or those that a run read last."""

@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
+from functools import partial
 from secrets import token_hex
 
 from slowwave.records.access import Caller, Right, operator
@@ -67,7 +68,6 @@ def run_maintenance(server: Server, caller: Caller, stop: threading.Event) -> Ma
     while clear_expired(server) and not stop.is_set():
         time.sleep(0.002)
     done = MaintenanceTask(id=MAINTAINED, at=at, policy=_policy(server, config))
-    oldest = at - timedelta(days=config.retention.session_days)
     counts: Counter[str] = Counter()
 
     def in_batches(ids: list[str], change: Callable[[UnitOfWork, list[str]], Iterator[str]]) -> None:
@@ -80,14 +80,21 @@ def run_maintenance(server: Server, caller: Caller, stop: threading.Event) -> Ma
     due = _due_memories(server, config, at, done.policy != (last.policy if last else ""))
     in_batches(due, lambda uow, ids: _age(uow, ids, config, at))
     with server.read() as uow:
-        old_sessions = uow.sessions.with_text(_NOT_TO_BE_READ, oldest)
-    in_batches(old_sessions, lambda uow, ids: _drop_text(uow, ids, oldest))
+        tenants = {*uow.sessions.tenants(), *uow.rejections.tenants(), *uow.answers.tenants()}
+    by_oldest: dict[datetime, list[str]] = defaultdict(list)
+    for tenant in tenants:
+        by_oldest[at - timedelta(days=config.retention_of(tenant).session_days)].append(tenant)
+    for oldest, alike in by_oldest.items():
+        with server.read() as uow:
+            old_sessions = uow.sessions.with_text(_NOT_TO_BE_READ, oldest, alike)
+        in_batches(old_sessions, partial(_drop_text, oldest=oldest))
     if not stop.is_set():
         rewrite_exports(server)
         server.store.repair_index()
         with server.write(caller, "maintain") as uow:
-            counts["rejections"] = uow.rejections.expire(oldest)
-            uow.answers.expire(oldest)
+            for oldest, alike in by_oldest.items():
+                counts["rejections"] += uow.rejections.expire(oldest, alike)
+                uow.answers.expire(oldest, alike)
             uow.tasks.put(done)
     return Maintained(**counts)
 
@@ -120,13 +127,15 @@ def record_use(server: Server) -> None:
 
 def _policy(server: Server, config: Config) -> str:
     rows = [rule.model_dump_json() for rule in config.policy if rule.retention_days]
+    for tenant, own in config.tenants.items():
+        rows += [tenant + rule.model_dump_json() for rule in own.policy if rule.retention_days]
     return server.ids.digest(*rows) if rows else ""
 
 
 def _due_memories(server: Server, config: Config, at: datetime, policy_changed: bool) -> list[str]:
-    unconfirmed, stale = (
-        timedelta(days) for days in (config.retention.unconfirmed_days, config.retention.stale_days)
-    )
+    retentions = [config.retention, *map(config.retention_of, config.tenants)]
+    unconfirmed = timedelta(min(each.unconfirmed_days for each in retentions))
+    stale = timedelta(min(each.stale_days for each in retentions))
     with server.read() as uow:
         ids = uow.memories.ids() if policy_changed else uow.memories.aging(at, at - unconfirmed, at - stale)
     due = []
@@ -138,7 +147,8 @@ def _due_memories(server: Server, config: Config, at: datetime, policy_changed: 
 
 
 def _aged(memory: Memory, config: Config, at: datetime) -> list[Aged]:
-    return age(memory, at, config.policy, config.retention.stale_days, config.retention.unconfirmed_days)
+    policy, retention = config.policy_of(memory.scope.tenant), config.retention_of(memory.scope.tenant)
+    return age(memory, at, policy, retention.stale_days, retention.unconfirmed_days)
 
 
 def _age(uow: UnitOfWork, ids: list[str], config: Config, at: datetime) -> Iterator[str]:

@@ -40,7 +40,7 @@ def post_session(server: Server, caller: Caller, session: dict[str, Any]) -> Acc
     """Store one session, as OpenAI chat messages with context, and start its consolidation."""
     read = read_session(session)
     # A `source` that the configuration does not know is only a label of the harness's.
-    known = {rule.source: False for rule in server.config.policy}
+    known = {rule.source: False for rule in server.config.policy_of(caller.tenant)}
     known |= {source.name: source.customers for source in server.config.sources}
     source = next((name for name in known if name == session.get("source")), None)
     delivery = Delivery(

@@ -123,7 +123,7 @@ def _drafted(server: Server, caller: Caller, person: Scope, item: Portable) -> M
         held=Hold.SUGGESTED if caller.agent or item.status is not Status.ACTIVE else None,
         events=[Event(action=Act.IMPORTED, actor=str(caller.principal), text=text)],
     )
-    routed = route(draft, policy=server.config.policy)
+    routed = route(draft, policy=server.config.policy_of(draft.scope.tenant))
     if isinstance(routed, Memory):
         routed.tier = item.tier or routed.tier
     return routed

@@ -192,7 +192,11 @@ def _validated(
 
     checked = check.labels if check else None
     return route(
-        memory, policy=server.config.policy, source=state.source, is_editor=is_editor, checked=checked
+        memory,
+        policy=server.config.policy_of(state.tenant),
+        source=state.source,
+        is_editor=is_editor,
+        checked=checked,
     )
 
 

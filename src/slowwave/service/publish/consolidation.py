@@ -176,7 +176,7 @@ def _sample(memory: Memory) -> list[Evidence]:
 
 
 def _routed(server: Server, draft: Memory, check: Answer) -> Memory | None:
-    routed = route(draft, policy=server.config.policy, checked=check.labels)
+    routed = route(draft, policy=server.config.policy_of(draft.scope.tenant), checked=check.labels)
     return routed if isinstance(routed, Memory) else None
 
 

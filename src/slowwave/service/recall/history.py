@@ -21,7 +21,7 @@ def search_history(
     """Yield the passages that the caller may read, best first. None quotes a memory that the caller may not get."""
     partition, at = uow.ids.partition_of(context), now()
     history, quotes = uow.transcripts.history(partition), uow.memories.quotes(partition)
-    oldest = at - timedelta(days=uow.config.retention.session_days)
+    oldest = at - timedelta(days=uow.config.retention_of(context.tenant).session_days)
 
     def in_reach(session: str, said_in: Scope) -> bool:
         here = all(getattr(said_in, field) in (None, getattr(context, field)) for field in PLACE)

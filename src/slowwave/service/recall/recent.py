@@ -32,7 +32,7 @@ def recent_sessions(
     uow: UnitOfWork, context: Scope, start: datetime | None = None, end: datetime | None = None
 ) -> list[str]:
     """Return a line for each of the user's last sessions in this context, newest first."""
-    oldest = now() - timedelta(days=uow.config.retention.session_days)
+    oldest = now() - timedelta(days=uow.config.retention_of(context.tenant).session_days)
     until = end or now() + timedelta(days=1)
     ids = uow.transcripts.latest(uow.ids.partition_of(context), context.project, until, _LOOKED_AT)
     states = uow.sessions.many(ids)

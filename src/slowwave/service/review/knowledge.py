@@ -130,7 +130,7 @@ def _draft(
     piece.wording = passage.body if text == passage.text else text
     kind = Kind.PROCEDURE if passage.steps else guess_kind(passage.body)
     draft = Memory(kind=kind, text=text, scope=scope, evidence=[piece], sensitivity=document.sensitivity)
-    if route(draft, policy=server.config.policy) is Reason.POLICY:
+    if route(draft, policy=server.config.policy_of(draft.scope.tenant)) is Reason.POLICY:
         raise Denied(f"The policy rejects the passage at line {passage.line}, a {kind} for {scope}.")
     draft.approved = draft.canonical = True
     draft.document = document.name and redact(document.name)

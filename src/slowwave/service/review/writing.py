@@ -121,7 +121,11 @@ def drafted(server: Server, caller: Caller, note: Note, scope: Scope) -> Memory 
     piece = act_of(caller, Act.SUGGESTED if suggested else Act.WROTE, text, note.user or scope.user)
     piece.wording, piece.private = text, scope.user is not None
     draft = Memory(kind=note.kind or guess_kind(text), text=text, scope=scope, evidence=[piece])
-    routed = route(draft, policy=server.config.policy, is_editor=lambda at: allows(caller, Right.WRITE, at))
+    routed = route(
+        draft,
+        policy=server.config.policy_of(draft.scope.tenant),
+        is_editor=lambda at: allows(caller, Right.WRITE, at),
+    )
     if isinstance(routed, Reason):
         return routed
     if suggested:
@@ -173,7 +177,7 @@ def _check_rewording(uow: UnitOfWork, memory: Memory, text: str) -> None:
     if uow.caller.agent:
         raise Denied("A harness key cannot reword a memory. It can suggest a new one.")
     draft = Memory(kind=memory.kind, text=text, scope=memory.scope, evidence=memory.evidence)
-    routed = route(draft, policy=uow.config.policy, is_editor=lambda _: True)
+    routed = route(draft, policy=uow.config.policy_of(draft.scope.tenant), is_editor=lambda _: True)
     if isinstance(routed, Reason):
         raise Invalid(f"This text cannot be a memory here: {routed}.")
     if routed.status is Status.PENDING or memory.approved:
