@@ -10,7 +10,7 @@ import re
 from collections.abc import Collection, Sequence
 from functools import cache
 from importlib.resources import files
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from zlib import crc32
 
 import numpy as np
@@ -30,6 +30,7 @@ _TOKEN = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+|[^\w\s]")
 _DIGITS = re.compile(r"\d+")
 _LONGEST = 600
 """Characters of a text that are read."""
+_AT_ONCE = 256
 
 
 class Classifier:
@@ -46,7 +47,10 @@ class Classifier:
         """Return the probability of each label, for each input."""
         if not inputs:
             return []
-        scores = np.array([self._score(given) for given in inputs]) + self._bias
+        scores = np.vstack(
+            [self._scores(inputs[at : at + _AT_ONCE]) for at in range(0, len(inputs), _AT_ONCE)]
+        )
+        scores += self._bias
         if self._embedded:
             scores += np.hstack([embed([parts(given)[at] for given in inputs]) for at in self._embedded]) @ (
                 self._dense
@@ -55,10 +59,13 @@ class Classifier:
         rows = (odds / odds.sum(axis=1, keepdims=True)).tolist()
         return [dict(zip(self.labels, row, strict=True)) for row in rows]
 
-    def _score(self, given: Input) -> Vectors:
-        hashes, values = ngrams(given)
-        rows = np.searchsorted(self._hashes, hashes).clip(max=len(self._hashes) - 1)
-        scores: Vectors = (values * (self._hashes[rows] == hashes)) @ self._sparse[rows]
+    def _scores(self, inputs: Sequence[Input]) -> Vectors:
+        found = [ngrams(given) for given in inputs]
+        hashes, values = map(np.concatenate, zip(*found, strict=True))
+        rows = self._hashes[:-1].searchsorted(hashes)
+        terms = self._sparse.take(rows, axis=0) * (values * (self._hashes[rows] == hashes))[:, None]
+        starts = [0, *accumulate(len(own) for own, _ in found[:-1])]
+        scores: Vectors = np.add.reduceat(terms, starts)
         return scores
 
 
@@ -91,6 +98,7 @@ def embed(texts: Sequence[str]) -> Vectors:
     return LocalEmbedder().embed([text[:_LONGEST] for text in texts])
 
 
+@memo(2048)
 def ngrams(given: Input) -> tuple[NDArray[np.uint32], Vectors]:
     """Return the hashes of an input's n-grams, and their values. Each kind of each part has unit length."""
     groups = [
@@ -102,12 +110,11 @@ def ngrams(given: Input) -> tuple[NDArray[np.uint32], Vectors]:
     return np.concatenate(groups), np.concatenate(values)
 
 
-@memo(256)
 def _hashed(text: str) -> tuple[set[int], set[int]]:
     """Hash the words with their pairs and the opening, and apart from those the pieces of the words."""
     words = _TOKEN.findall(_DIGITS.sub("0", normalise(text).replace("'", "")))
     phrases = [*words, *map(" ".join, pairwise(["^^", *words, "$$"])), " ".join(["^^", *words[:2]])]
-    return {_hash(phrase) for phrase in phrases}, {piece for word in words for piece in _pieces(word)}
+    return {_hash(phrase) for phrase in phrases}, set().union(*map(_pieces, words))
 
 
 @memo(20_000)

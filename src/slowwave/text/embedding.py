@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
-from itertools import takewhile
 from typing import Protocol
 
 import numpy as np
@@ -12,15 +11,18 @@ from platformdirs import user_cache_path
 
 from slowwave.batching import Batcher
 from slowwave.errors import Unavailable
-from slowwave.text.memo import memo
+from slowwave.text.memo import batch_memo
 
 Vectors = NDArray[np.float32]
+Tokens = tuple[int, ...]
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 """The commit of the model that the classifiers were trained on."""
 _MOST_TOKENS = 512
-_SHORT, _AT_ONCE = 250, 16
-"""Texts of up to so many characters are embedded so many at a time. Longer ones gain nothing from a batch."""
+_SHORT = 250
+"""In characters. A longer text gains nothing from sharing a pass."""
+_TOKENS_A_PASS, _PADDING_A_PASS = 512, 24
+"""A pass is padded to its longest text. Starting another costs as much as so many tokens of padding."""
 _LOADING = threading.Lock()
 
 
@@ -35,29 +37,18 @@ class LocalEmbedder:
     name = DEFAULT_MODEL
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        slots = {text: _slot(text) for text in texts}
-        # A batch is padded to its longest text, so texts of like length go together.
-        new = sorted((text for text, slot in slots.items() if not slot), key=len)
-        lone = len(new) == 1 and len(new[0]) <= _SHORT
-        for text, vector in zip(new, [_with_others(new[0])] if lone else _embed(new), strict=True):
-            slots[text].append(vector)
-        return np.array([slots[text][0] for text in texts])
+        return np.array(_vectors(texts))
 
 
-@memo(4096)
-def _slot(text: str) -> list[Vectors]:
-    """Return the place where a text's vector is kept, which is empty until the text has been embedded."""
-    return []
+@batch_memo(4096)
+def _vectors(texts: list[str]) -> list[Vectors]:
+    return [_with_others(texts[0])] if len(texts) == 1 and len(texts[0]) <= _SHORT else _embed(texts)
 
 
-def _embed(texts: list[str]) -> Iterator[Vectors]:
-    start = 0
-    while batch := texts[start : start + _AT_ONCE]:
-        batch = list(takewhile(lambda text: len(text) <= _SHORT, batch)) or batch[:1]
-        with _LOADING:
-            model = _load()
-        yield from model.embed(batch)
-        start += len(batch)
+def _embed(texts: list[str]) -> list[Vectors]:
+    with _LOADING:
+        model = _load()
+    return model.embed(texts)
 
 
 _with_others = Batcher(_embed)
@@ -80,8 +71,16 @@ class _Model:
 
     def embed(self, texts: list[str]) -> list[Vectors]:
         """Return the mean of each text's token vectors, scaled to unit length."""
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
-        ids, mask, types = np.zeros((3, len(texts), max(map(len, tokens))), np.int64)
+        tokens = [tuple(self._tokenizer.encode(text).ids) for text in texts]
+        vectors = {
+            own: vector
+            for alike in _passes(tokens)
+            for own, vector in zip(alike, self._run(alike), strict=True)
+        }
+        return [vectors[own] for own in tokens]
+
+    def _run(self, tokens: list[Tokens]) -> list[Vectors]:
+        ids, mask, types = np.zeros((3, len(tokens), max(map(len, tokens))), np.int64)
         for row, own in enumerate(tokens):
             ids[row, : len(own)], mask[row, : len(own)] = own, 1
         [states] = self._session.run(
@@ -89,6 +88,18 @@ class _Model:
         )
         sums = (mask[:, None].astype(np.float32) @ states)[:, 0]
         return [each / np.linalg.norm(each) for each in sums]
+
+
+def _passes(tokens: list[Tokens]) -> Iterator[list[Tokens]]:
+    """Group texts of like length."""
+    alike: list[Tokens] = []
+    for own in sorted(dict.fromkeys(tokens), key=len):
+        padded = len(own) * len(alike)
+        if alike and (padded + len(own) > _TOKENS_A_PASS or padded - sum(map(len, alike)) > _PADDING_A_PASS):
+            yield alike
+            alike = []
+        alike.append(own)
+    yield alike
 
 
 @cache

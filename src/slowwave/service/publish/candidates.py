@@ -20,7 +20,11 @@ from slowwave.service.publish.requests import named_by
 from slowwave.service.server import Server
 from slowwave.service.tombstones import was_deleted
 from slowwave.store import UnitOfWork
+from slowwave.text.labels import label
 from slowwave.text.redaction import redact
+
+_LABELLED_AT_ONCE = 512
+"""Candidates whose labels are worked out together, and cached for the rules that then ask for them one by one."""
 
 
 @dataclass
@@ -48,9 +52,16 @@ class TrackedCandidate:
 def validate(server: Server, items: Sequence[TrackedCandidate], inquiry: Inquiry | None) -> None:
     """Turn statements into routed drafts. It is slow, so call it outside a transaction."""
     checks = _checks(items, inquiry) if inquiry else {}
-    for index, item in enumerate(items):
-        if isinstance(item.result, Statement) and not item.waits:
-            item.result = _validated(server, item, item.result, checks.get(index))
+    for start in range(0, len(items), _LABELLED_AT_ONCE):
+        worded: list[tuple[TrackedCandidate, Statement, Answer | None]] = []
+        for index, item in enumerate(items[start : start + _LABELLED_AT_ONCE], start):
+            if isinstance(item.result, Statement) and not item.waits:
+                item.result = _checked(item.result, checks.get(index))
+                if isinstance(item.result, Statement) and item.candidate.request in (None, Request.REMEMBER):
+                    worded.append((item, item.result, checks.get(index)))
+        label([text for _, each, _ in worded for text in (each.text, *(line.text for line in each.lines))])
+        for item, statement, check in worded:
+            item.result = _routed(server, item, statement, check)
     _drop_off_the_record(items)
     _prepare(server, items, judged_here=inquiry is None)
 
@@ -176,13 +187,17 @@ def _check_question(inquiry: Inquiry, audience: str, statements: list[Statement]
     return question
 
 
-def _validated(
+def _checked(statement: Statement, check: Answer | None) -> Statement | Reason:
+    """Return the statement as it may be published or, if it is a request, carried out."""
+    if check:
+        return statement if check.confirmed else Reason.NOT_CONFIRMED
+    return fall_back(statement) if statement.candidate.request in (None, Request.REMEMBER) else statement
+
+
+def _routed(
     server: Server, item: TrackedCandidate, statement: Statement, check: Answer | None
-) -> Statement | Memory | Reason:
-    if item.candidate.request in (Request.FORGET, Request.OFF_THE_RECORD):
-        return Reason.NOT_CONFIRMED if check and not check.confirmed else statement
-    worded = statement if check else fall_back(statement)
-    memory = worded if isinstance(worded, Reason) else draft(worded, check)
+) -> Memory | Reason:
+    memory = draft(statement, check)
     if isinstance(memory, Reason) or (state := item.state) is None:
         return memory
     memory.from_customer = state.from_customer
