@@ -46,7 +46,8 @@ curl http://127.0.0.1:8750/api/v1/recall -H "Authorization: Bearer $KEY" -H "Con
 - The key fixes the tenant. An operator's or a reviewer's key chooses one with `?tenant=`.
 - An error comes as `{"detail": CAUSE}`.
 - If a list has a `next`, pass it as `after` to get the next page.
-- `GET /healthz` is at the root, and needs no key.
+- `GET /healthz` and `/readyz` are at the root, and need no key. `GET /metrics` there needs an operator's. See
+  [Monitoring](monitoring.md).
 """
 _CANDIDATES = """
 ## Candidates

@@ -65,6 +65,7 @@ COMMANDS = {
             "Run the server with Prefect: every night, and after each posted session.",
         ),
         ("serve", "operating.serving:serve", "Run the server: REST, MCP and the review pages."),
+        ("worker", "operating.serving:worker", "Run a worker of the Prefect work pool."),
         ("runs", "operating.runs:runs", "Show what the runs did, night by night."),
         ("stop", "operating.serving:stop", "Stop a background server."),
         ("keys", "operating.access:keys", "Create, list and revoke keys."),

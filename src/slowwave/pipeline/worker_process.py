@@ -10,10 +10,12 @@ from slowwave.pipeline.pull import local_config
 from slowwave.records.work import RunRequest
 from slowwave.runtime.children import Parent
 from slowwave.runtime.home import Home
+from slowwave.runtime.logs import configure_logs
 from slowwave.text.embedding import LocalEmbedder
 
 
 def main() -> None:
+    configure_logs(Home())
     client = Client(home=Home(), start=False, patience=0)
     with suppress(SlowwaveError):  # The first run reports it.
         _warm_up(client)

@@ -67,6 +67,8 @@ class Key(Record):
 
 class StoredKey(Key):
     hash: str
+    sso: bool = False
+    """It has no secret. It only names, in the audit log, a person who came through single sign-on."""
 
 
 class Caller(Record):

@@ -5,6 +5,7 @@ other end only the parent holds, and it stops when that closes. Each line from t
 one job. The child answers with an empty line, or with the cause of its failure.
 """
 
+import logging
 import os
 import signal
 import socket
@@ -12,7 +13,6 @@ import subprocess
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
@@ -140,9 +140,12 @@ class Parent:
     def _work(self) -> None:
         try:
             self._job()
-        except Exception as error:  # noqa: BLE001 (the parent raises it)
+        except Exception as error:
+            log = logging.getLogger(__name__)
             if is_unexpected(error):
-                traceback.print_exc()
+                log.exception("The job failed.")
+            else:  # The parent logs it too, but in JSON without its kind.
+                log.info("The job failed: %s", error)
             self.answer(str(error).strip() or repr(error))
         else:
             self.answer()

@@ -3,7 +3,7 @@
 import tomllib
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Any, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from cronsim import CronSim, CronSimError
@@ -23,10 +23,11 @@ from pydantic_core import ErrorDetails
 
 from slowwave.errors import Invalid
 from slowwave.records.base import Name, Strict, explain
-from slowwave.records.enums import LEFT_OUT
+from slowwave.records.enums import LEFT_OUT, Role, Sensitivity
 from slowwave.records.extraction import Budget, ModelSettings, Price, Steering
 from slowwave.records.live import LiveSettings
 from slowwave.records.policy import Days, Rule
+from slowwave.records.scope import DEFAULT_TENANT
 
 IDLE_SECONDS = 300
 
@@ -138,6 +139,41 @@ class Review(Strict):
         return str(self.public_url).rstrip("/") if self.public_url else None
 
 
+class GroupGrant(Strict):
+    """The role that a group's members have. With no scope field, it is in the whole tenant."""
+
+    group: Name
+    role: Role
+    tenant: Name = DEFAULT_TENANT
+    project: Name | None = None
+    case: Name | None = None
+    agent: Name | None = None
+    team: Name | None = None
+    workspace: Name | None = None
+    sensitivity: Sensitivity = Sensitivity.INTERNAL
+    private: bool = False
+
+    @field_validator("group")
+    @classmethod
+    def _is_one_group(cls, group: str) -> str:
+        if "," in group:
+            raise ValueError("a proxy separates groups with commas, so a name cannot hold one")
+        return group
+
+
+class SingleSignOn(Strict):
+    """Sign-in to the review pages through an authenticating proxy. It is on once it has a grant."""
+
+    grants: list[GroupGrant] = Field(default_factory=list)
+    user_header: Name = "X-Forwarded-Email"
+    groups_header: Name = "X-Forwarded-Groups"
+    sign_out_url: str = Field(default="/oauth2/sign_out", pattern="^(/|https?://)")
+
+
+class Logs(Strict):
+    format: Literal["text", "json"] = "text"
+
+
 class Retention(Strict):
     session_days: Days = 90
     """Session text and rejected candidates go this long after intake."""
@@ -170,6 +206,8 @@ class Config(Strict):
     schedule: Schedule = Field(default_factory=Schedule)
     limits: Limits = Field(default_factory=Limits)
     review: Review = Field(default_factory=Review)
+    sso: SingleSignOn = Field(default_factory=SingleSignOn)
+    logs: Logs = Field(default_factory=Logs)
     retention: Retention = Field(default_factory=Retention)
     backup: Backup = Field(default_factory=Backup)
     projects: dict[str, Annotated[str, BeforeValidator(lambda name: LEFT_OUT if name is False else name)]] = (

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable
 
 from slowwave.errors import is_unexpected
+from slowwave.runtime.logs import Public
 
 log = logging.getLogger(__name__)
 
@@ -23,6 +24,7 @@ class Periodic(threading.Thread):
         self._woken = threading.Event()
         self.stopping = threading.Event()
         self.busy = False
+        self.failures = 0
 
     def run(self) -> None:
         pause = self._seconds
@@ -39,7 +41,8 @@ class Periodic(threading.Thread):
         try:
             self._job()
         except Exception as error:
-            log.warning("%s will be tried again: %s", self.name, error, exc_info=is_unexpected(error))
+            self.failures += 1
+            log.warning("%s will be tried again: %s", Public(self.name), error, exc_info=is_unexpected(error))
             return False
         finally:
             self.busy = False

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from slowwave.runtime.children import Child, Parent
 from slowwave.runtime.home import Home
+from slowwave.runtime.logs import library_settings
 
 SUPERVISED = "SLOWWAVE_SUPERVISED"
 """Tells a flow that its server is the process above it, so it must not start another if that one dies."""
@@ -61,6 +62,7 @@ def _environment(home: Home, url: str) -> dict[str, str]:
     folder, password = prefect_folder(home), password_file(home).read_text().strip()
     kept = {name: value for name, value in flow_environment(home).items() if not name.startswith("PREFECT_")}
     return kept | {
+        **library_settings(),
         "PREFECT_HOME": str(folder),
         "PREFECT_PROFILES_PATH": str(folder / "profiles.toml"),
         "PREFECT_API_URL": f"{url}/api",

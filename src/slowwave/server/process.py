@@ -19,6 +19,7 @@ from slowwave.errors import Conflict, SlowwaveError, Unavailable
 from slowwave.runtime.garbage import collect_seldom
 from slowwave.runtime.home import Address, Home, key_hashes
 from slowwave.runtime.launch import on_stop_signals, stop_server
+from slowwave.runtime.logs import configure_logs
 from slowwave.runtime.periodic import Periodic
 from slowwave.server.app import create_app
 from slowwave.server.webhook import WebhookNotifier
@@ -35,7 +36,7 @@ IDLE_SECONDS = 300
 _RECHECK_SECONDS = 60
 _WEBHOOK_SECONDS = 5
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("slowwave.server")
 
 
 class RunningServer:
@@ -60,6 +61,7 @@ class RunningServer:
         config = uvicorn.Config(
             self._handle,
             interface="asgi3",
+            log_config=None,
             log_level="warning",
             access_log=False,
             ws="none",
@@ -204,6 +206,7 @@ def _lock_directory(home: Home, stack: ExitStack) -> None:
 
 def run_in_background() -> None:
     home = Home()
+    configure_logs(home)
     with stop_signal() as stop, serving(home, background=True) as server:
         token = server.service.keyring.token
         while not stop.wait(0.5) and server.idle_seconds < IDLE_SECONDS:
@@ -213,7 +216,6 @@ def run_in_background() -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format="%(asctime)s %(message)s")
     try:
         run_in_background()
     except SlowwaveError as error:

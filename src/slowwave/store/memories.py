@@ -304,6 +304,12 @@ class Memories(Repository[Memory]):
             ORDER BY one.recorded_at DESC, one.id, two.id"""
         return self._rows(query, *values, Relation.COMPATIBLE)
 
+    def queue_lengths(self) -> list[tuple[str, str, int]]:
+        """Count the pending proposals by tenant and by queue, which is `staff` or `customers`."""
+        query = """SELECT tenant, if(from_customer, 'customers', 'staff'), count(*) FROM memories
+            WHERE status = ? GROUP BY ALL"""
+        return self._rows(query, Status.PENDING)
+
     def awaiting_staff(self) -> dict[str, str]:
         """Return the tenant of each pending proposal that came from no customer, by id."""
         return dict(

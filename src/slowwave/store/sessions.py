@@ -212,6 +212,13 @@ class Runs(Repository[Run]):
     def latest(self) -> Run | None:
         return next(iter(self._find("ORDER BY started_at DESC LIMIT 1")), None)
 
+    def outcomes(self, since: datetime) -> dict[str, int]:
+        """Count the runs since a time by how they ended. An unfinished one is running, or its process died."""
+        query = """SELECT CASE WHEN ending[1] ISNULL THEN 'unfinished' WHEN ending[2] NOTNULL THEN 'stopped'
+            ELSE 'completed' END, count(*)
+            FROM (SELECT body ->> ['ended_at', 'stopped'] AS ending FROM runs WHERE started_at >= ?) GROUP BY ALL"""
+        return {"completed": 0, "stopped": 0, "unfinished": 0} | dict(self._rows(query, since))
+
     def since(self, at: datetime) -> list[Run]:
         return self._find("WHERE started_at >= ?", at)
 

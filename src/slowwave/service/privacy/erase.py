@@ -144,7 +144,8 @@ def _remove_access(uow: UnitOfWork, receipt: Receipt) -> None:
     def goes(principal: Principal) -> bool:
         return user is None or principal == Principal(kind=PrincipalKind.USER, name=user)
 
-    keys = [key for key in uow.keys.all() if key.tenant == tenant and goes(key.principal)]
+    keys = [key for key in uow.keys.all() if key.tenant == tenant]
+    keys = [key for key in keys if goes(key.principal) or (key.sso and key.principal.name == user)]
     of_tenant = (grant for grant in uow.grants.all() if grant.scope.tenant == tenant)
     grants = [grant for grant in of_tenant if goes(grant.principal) or grant.scope.user == user]
     for repository, ids in (
