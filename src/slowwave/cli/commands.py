@@ -29,6 +29,7 @@ COMMANDS = {
         ("why", "memories.reading:why", "Show a memory's evidence, decisions and versions."),
         ("rejections", "memories.reading:rejections", "List rejected candidates with their reasons."),
         ("remember", "memories.writing:remember", "Write a memory."),
+        ("record", "memories.writing:record", "Record an outcome or a fact, as a backend."),
         ("edit", "memories.writing:edit", "Change a memory."),
         ("confirm", "memories.writing:confirm", "State that a memory holds now."),
         ("retire", "memories.writing:retire", "Take a memory out of use."),

@@ -129,6 +129,16 @@ def time_of(text: str | None, *, ahead: bool = True) -> str | None:
     return parsed.date().isoformat() if len(text) <= 10 else parsed.isoformat()
 
 
+def metadata_of(pairs: list[str] | None) -> Json | None:
+    """Turn options of the form KEY=VALUE into metadata. A key that comes again gets a list."""
+    values: dict[str, list[str]] = {}
+    for key, equals, value in (pair.partition("=") for pair in pairs or ()):
+        if not (key and equals):
+            raise Usage("--metadata takes KEY=VALUE, such as order=8841.")
+        values.setdefault(key, []).append(value)
+    return {key: each if each[1:] else each[0] for key, each in values.items()} or None
+
+
 Count = Annotated[int, Parameter(validator=lambda _, value: _not_negative(value))]
 
 

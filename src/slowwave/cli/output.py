@@ -104,8 +104,13 @@ def show_memory(memory: Json) -> None:
 
 def kind_of(memory: Json) -> str:
     """Name a memory's kind, with its category, and its basis unless the person said it."""
-    basis = None if memory["basis"] == "said" else memory["basis"]
+    basis = None if memory["basis"] == "said" else memory["attribution"] or memory["basis"]
     return ", ".join(filter(None, (memory["kind"], basis, memory["category"], still_corrected(memory))))
+
+
+def pairs_of(memory: Json) -> str:
+    """Return a memory's metadata in one line."""
+    return ", ".join(f"{key}={value}" for key, value in memory["metadata"].items())
 
 
 def still_corrected(memory: Json) -> str | None:

@@ -39,6 +39,18 @@ class RecallFields(ContextFields, total=False):
     runtime: str
     known: list[str]
     category: str | None
+    metadata: Json | None
+    """Only memories whose metadata has all these pairs."""
+
+
+class RecordFields(ContextFields, total=False):
+    scope: Level
+    kind: Kind
+    metadata: Json | None
+    at: str | None
+    sensitivity: Sensitivity | None
+    expires_at: str | None
+    replaces: str | None
 
 
 class NoteFields(ContextFields, total=False):
@@ -89,6 +101,8 @@ class MemoryQuery(TypedDict, total=False):
     project: str | None
     kind: Kind | None
     category: str | None
+    metadata: list[str] | None
+    """Pairs, each as KEY=VALUE."""
     status: Status
     search: str | None
     only: Literal["stale", "skill", "canonical"] | None
@@ -191,6 +205,9 @@ class ServerApi(ABC):
 
     def remember(self, text: str, **fields: Unpack[NoteFields]) -> Json:
         return self._submit("/memories", text=text, **fields)
+
+    def record(self, text: str, **fields: Unpack[RecordFields]) -> Json:
+        return self._submit("/records", text=text, **fields)
 
     def remember_typed(
         self, text: str, rule_project: str | None = None, **fields: Unpack[NoteFields]

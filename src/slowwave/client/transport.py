@@ -61,7 +61,7 @@ class Client(ServerApi):
 
     def request(self, method: str, path: str, body: Any = None, query: QueryParams = None) -> Json:
         parameters = given(**{"tenant": self.tenant, **(query or {})})
-        target = f"{PREFIX}{path}?{urlencode(parameters, errors='replace')}".removesuffix("?")
+        target = f"{PREFIX}{path}?{urlencode(parameters, doseq=True, errors='replace')}".removesuffix("?")
         status, content = self._send_until_answered(method, target, _encoded(body))
         try:
             answer: Json = json.loads(content)

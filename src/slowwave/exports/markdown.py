@@ -118,6 +118,8 @@ def _label(memory: Memory) -> str:
     labels = [f"{memory.id} {memory.confirmed_at.date() if memory.confirmed_at else 'undated'}"]
     if memory.speaker:
         labels.append(f"said by {_name(memory.speaker)}")
+    if memory.attribution:
+        labels.append(_name(memory.attribution))
     if any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links):
         labels.append("possible conflict")
     return ", ".join(labels)

@@ -13,7 +13,7 @@ from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from slowwave.client import ContextFields, Json, ServerApi
-from slowwave.client.api import RecallFields, given
+from slowwave.client.api import RecallFields, RecordFields, given
 from slowwave.errors import Invalid, NotFound, SlowwaveError
 from slowwave.exports.folder import Rendered
 from slowwave.harnesses.confined import in_use
@@ -118,6 +118,12 @@ class Slowwave:
         if not self.enabled:
             raise Invalid("Memory is switched off.")
         return Result.model_validate(self.client.remember(text, suggested=True, **self._resolved(where)))
+
+    def record(self, text: str, **fields: Unpack[RecordFields]) -> Result:
+        """Record an outcome or a fact, under a key with a `recorder` grant. It raises in an outage: send it again."""
+        if not self.enabled:
+            raise Invalid("Memory is switched off.")
+        return Result.model_validate(self.client.record(text, **to_jsonable_python(self._resolved(fields))))
 
     def get(self, id: str, *, user: str | None = None, agent: str | None = None) -> Memory | None:
         """Return an active memory in full, with a skill's steps. With `user`, only their own or a shared one."""

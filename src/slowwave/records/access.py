@@ -39,6 +39,8 @@ class Right(StrEnum):
     GRANT = "grant"
     REPORT = "report"
     """Post sessions and suggest memories."""
+    RECORD = "record"
+    """State outcomes and facts in one's own name."""
     WORK = "work"
     OPERATE = "operate"
 

@@ -88,6 +88,8 @@ class Reason(StrEnum):
     NOT_YET_REPEATED = "not_yet_repeated"
     ALREADY_REJECTED = "already_rejected"
     DELETED = "deleted"
+    FORGOTTEN = "forgotten"
+    PAUSED = "paused"
     NOTHING_TO_FORGET = "nothing_to_forget"
 
 

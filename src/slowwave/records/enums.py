@@ -66,3 +66,4 @@ class Role(StrEnum):
     USER = "user"
     EDITOR = "editor"
     ADMIN = "admin"
+    RECORDER = "recorder"

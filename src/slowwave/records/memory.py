@@ -10,6 +10,7 @@ from slowwave.records.enums import Kind as Kind
 from slowwave.records.enums import Sensitivity as Sensitivity
 from slowwave.records.enums import Status as Status
 from slowwave.records.enums import Tier as Tier
+from slowwave.records.metadata import Metadata
 from slowwave.records.scope import Scope
 from slowwave.records.session import Author
 
@@ -24,6 +25,10 @@ class Basis(StrEnum):
     """The person's own words, with the question that they answer."""
     AGREED = "agreed"
     """Something of the assistant's that the person chose or confirmed."""
+    RECORDED = "recorded"
+    """What a backend stated under its own key."""
+    IMPORTED = "imported"
+    """What a model or a tool wrote in another memory system."""
     OBSERVED = "observed"
     """Tool calls, their errors and the assistant's account."""
 
@@ -58,6 +63,7 @@ class Act(StrEnum):
     WROTE = "wrote"
     EDITED = "edited"
     IMPORTED = "imported"
+    RECORDED = "recorded"
     CONFIRMED = "confirmed"
     SUGGESTED = "suggested"
     """A model wrote it through an adapter."""
@@ -87,6 +93,7 @@ class Evidence(Record):
     """The session's owner, or the person who acted."""
     session: str | None = None
     turn: str | None = None
+    """For a backend's record, its id, which tells it from others in the same words."""
     span: tuple[int, int] | None = None
     quote: str
     """The whole cited sentence, or what the person wrote."""
@@ -189,6 +196,11 @@ class Memory(Record):
     about_person: bool = False
     category: str | None = None
     """One of the categories that the operator defined."""
+    recorded_by: str | None = None
+    """The principal that recorded it under a `recorder` grant, such as `agent:billing`."""
+    imported_from: str | None = None
+    """The memory system that it came from, such as `mem0`."""
+    metadata: Metadata = Field(default_factory=dict)
     hidden_from: Status | None = None
     """For a hidden memory: the status that restoring gives back."""
     approved: bool = False
@@ -270,7 +282,23 @@ class Memory(Record):
         """The strongest basis among its statements."""
         if self.episode and self.episode.account:
             return Basis.OBSERVED
+        if self.recorded_by:
+            return Basis.RECORDED
+        if self.imported_from and all(piece.act in (Act.IMPORTED, Act.CONFIRMED) for piece in self.evidence):
+            return Basis.IMPORTED
         return min((piece.basis for piece in self.statements), key=_BASES.index, default=Basis.SAID)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def attribution(self) -> str | None:
+        """Who wrote it, if it is a backend's record or an import: "recorded by billing", "imported from mem0"."""
+        if self.recorded_by:
+            return f"recorded by {self.recorded_by.removeprefix('agent:')}"
+        return (
+            f"imported from {self.imported_from}"
+            if self.imported_from and self.basis is Basis.IMPORTED
+            else None
+        )
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -26,6 +26,8 @@ EXPLANATIONS = {
     "not_yet_repeated": "It was not said to be lasting, and becomes a proposal once three sessions repeat it.",
     "already_rejected": "A reviewer has already rejected it.",
     "deleted": "An editor has deleted the shared memory that was drawn from these words.",
+    "forgotten": "It was forgotten, or dates from before an erasure or from a pause.",
+    "paused": "Memory is paused for this user.",
     "nothing_to_forget": "The person asked that something be forgotten, and no memory of their own says it.",
     "procedure": "It is an instruction about tools or workflow.",
     "shared_scope": "It would reach other people, and its speaker is no editor there.",

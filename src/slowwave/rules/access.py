@@ -15,6 +15,7 @@ _RIGHTS = {
     Role.USER: _READING,
     Role.EDITOR: _READING | {Right.WRITE, Right.REVIEW},
     Role.ADMIN: _READING | {Right.WRITE, Right.REVIEW, Right.GRANT},
+    Role.RECORDER: {Right.RECORD},
 }
 PROPOSED = frozenset({Status.PENDING, Status.DEFERRED, Status.REJECTED, Status.TENTATIVE})
 

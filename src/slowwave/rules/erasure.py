@@ -27,8 +27,11 @@ def without_person(memory: Memory, user: str) -> Memory | None:
     left.events = [_anonymous(event, user, words) for event in memory.events]
     if left.skill and left.skill.owner == user:
         left.skill.owner = None
+    if left.recorded_by == actor:
+        left.recorded_by = NOBODY
     if not theirs:
         return left
+    left.metadata = {}
     wordings = [p.wording or p.quote for p in left.statements if p.act in _IN_OWN_WORDS and p.quote]
     vouched = any(e.action in ("approved", "edited") and e.actor != actor for e in memory.events)
     if not wordings and not (vouched and memory.status in (Status.ACTIVE, Status.PENDING, Status.DEFERRED)):

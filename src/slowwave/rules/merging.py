@@ -15,9 +15,13 @@ _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 def comparable(memory: Memory, draft: Memory) -> bool:
-    """Return whether the two can repeat or replace each other, which takes one scope and one speaker."""
+    """Return whether the two can repeat or replace each other, which takes one scope and one speaker.
+
+    A backend's record stands alone: only its backend can tell a repeat from another order.
+    """
     return (
         memory.speaker == draft.speaker
+        and not (memory.recorded_by or draft.recorded_by)
         and vars(memory.scope) == vars(draft.scope)
         and (memory.kind is Kind.EPISODE) == (draft.kind is Kind.EPISODE)
         and memory.status is not Status.HIDDEN
@@ -26,7 +30,9 @@ def comparable(memory: Memory, draft: Memory) -> bool:
 
 def can_absorb(memory: Memory, draft: Memory) -> bool:
     """Return whether a draft that says the same thing may become evidence for this memory."""
-    if memory.canonical or draft.canonical:
+    if memory.canonical or draft.canonical or memory.recorded_by or draft.recorded_by:
+        return False
+    if draft.metadata and draft.metadata != memory.metadata:
         return False
     if (memory.kind is Kind.PROCEDURE) != (draft.kind is Kind.PROCEDURE):
         return False

@@ -203,7 +203,11 @@ def _memory_line(memory: Memory, crowded: bool) -> str:
     disputed = memory.links and any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links)
     labels = (
         memory.speaker and f"said by {_name(memory.speaker)}",
-        None if memory.speaker and basis is Basis.SAID else basis,
+        _name(by)
+        if (by := memory.attribution)
+        else None
+        if memory.speaker and basis is Basis.SAID
+        else basis,
         "stale" if memory.stale else None,
         "possible conflict" if disputed else None,
         "unverified episode" if unverified else None,

@@ -17,6 +17,7 @@ from slowwave.errors import SlowwaveError
 from slowwave.harnesses.confined import in_use, is_for, no_memory
 from slowwave.records.base import explain
 from slowwave.records.memory import Memory, Status
+from slowwave.records.metadata import Metadata
 
 _READ_ONLY = ToolAnnotations(read_only_hint=True, idempotent_hint=True, open_world_hint=False)
 _INSTRUCTIONS = (
@@ -28,7 +29,9 @@ _SHOWN_FIELDS = {
     "text",
     "status",
     "basis",
+    "attribution",
     "category",
+    "metadata",
     "scope",
     "skill",
     "said_at",
@@ -75,6 +78,9 @@ class _Tools:
         since: Annotated[str | None, Field(description="Only what was said from this date on.")] = None,
         history: Annotated[bool, Field(description="Also search the user's own past words.")] = False,
         category: Annotated[str | None, Field(description="Only memories of this category.")] = None,
+        metadata: Annotated[
+            Metadata | None, Field(description="Only records with these pairs, such as an order's number.")
+        ] = None,
         budget: Annotated[int, Field(ge=0, le=8000, description="The most tokens to return.")] = 1000,
     ) -> str:
         """Recall preferences, facts and approved skills that bear on a query."""
@@ -84,6 +90,7 @@ class _Tools:
             "user": self._user or user,
             "project": project or context.get("project"),
             "category": category,
+            "metadata": metadata,
         }
         answer = self._reader.recall(context | where | request)
         withheld = f"{answer['withheld']} more are withheld as too sensitive." if answer["withheld"] else None

@@ -1,7 +1,8 @@
 """Guarantee 8 at the door: what was forgotten, erased or said during a pause is not taken in again.
 
 A tombstone's id says what it stands for:
-- a partition's id: all that the user, or the whole tenant, said until a cut-off;
+- a partition's id: all that the user, or the whole tenant, said until a cut-off, and the records and
+  imports whose `line_id` it lists;
 - `pause_id`: all that the user said between two times;
 - a session's id: the turns whose marks it lists, which were all said by its cut-off;
 - `sentence_id`: one sentence, said until a cut-off or in the places that it lists, each a session and a position;
@@ -76,6 +77,33 @@ def was_deleted(uow: UnitOfWork, partition: str, draft: Memory) -> bool:
         for piece in draft.statements
         if tombstones
     )
+
+
+def mark_of(ids: Ids, tenant: str, piece: Evidence) -> str:
+    """Return the id of the tombstone that forgetting a record or an import leaves."""
+    return line_id(ids, ids.partition(tenant, piece.user), None, piece.turn or "", piece.quote)
+
+
+def was_removed(uow: UnitOfWork, draft: Memory, since: datetime | None = None) -> bool:
+    """Return whether a record or an import was forgotten or erased, or dates from a pause.
+
+    `since` is when it was first written, if that was before its last change.
+    """
+    ids, tenant, piece = uow.ids, draft.scope.tenant, draft.evidence[0]
+    own, mark, at = ids.partition(tenant, piece.user), mark_of(ids, tenant, piece), since or piece.said_at
+    # The same words that a person said and took back may well be true of another order.
+    said = () if draft.recorded_by else (draft.text, *(sentence.text for sentence in sentences(draft.text)))
+    wanted = {draft.id, mark, citation_id(ids, tenant, piece) if said else mark}
+    wanted |= {sentence_id(ids, own, sentence) for sentence in said}
+    for partition in {own, ids.tenant(tenant)}:
+        tombstones = uow.tombstones.of(partition)
+        erasure = tombstones.get(partition)
+        if any(id in tombstones for id in wanted):
+            return True
+        if erasure and (at is None or _covers(erasure, at) or mark in erasure.hashes):
+            return True
+    pauses = (each for each in uow.tombstones.of(own).values() if each.since and at and each.since <= at)
+    return any(_covers(pause, at) for pause in pauses)
 
 
 class TombstoneSet:

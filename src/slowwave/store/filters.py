@@ -54,6 +54,8 @@ class MemoryFilter:
     kind: Kind | None = None
     basis: Basis | None = None
     category: str | None = None
+    tags: Collection[str] = ()
+    """Pairs of its metadata, each as KEY=VALUE."""
     from_customer: bool | None = None
     skill: str | None = None
     """The skill's name."""
@@ -68,6 +70,8 @@ class MemoryFilter:
             found.append(where(f"{_STATUS_NOW} = ?", now(), self.status))
         if self.partitions is not None:
             found.append(where("partition IN ?", list(self.partitions)))
+        if self.tags:
+            found.append(where("list_has_all(tags, ?)", list(self.tags)))
         if self.only:
             found.append(_proposed() if self.only == "proposed" else where(_ONLY.get(self.only, self.only)))
         if words := (self.search or "").split()[:_MOST_WORDS]:

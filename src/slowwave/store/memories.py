@@ -8,7 +8,7 @@ from functools import partial
 from secrets import token_hex
 from typing import Any, Literal
 
-from slowwave.records.memory import SHORT_ID, Evidence, Memory, Relation, Status
+from slowwave.records.memory import SHORT_ID, Basis, Evidence, Memory, Relation, Status
 from slowwave.records.scope import Scope
 from slowwave.rules.merging import abridged
 from slowwave.store.cache import RowSource
@@ -160,16 +160,33 @@ class Memories(Repository[Memory]):
         )
 
     def latest(
-        self, context: Scope, statuses: Collection[Status], before: datetime, limit: int
+        self,
+        context: Scope,
+        statuses: Collection[Status],
+        before: datetime,
+        limit: int,
+        tags: Sequence[str] = (),
     ) -> list[Memory]:
         """Return the memories that apply in a context: those last said before a time, newest first, then the rest."""
-        query = """SELECT id FROM memories WHERE partition IN ? AND scope IN ? AND status IN ?
+        tagged = "AND list_has_all(tags, ?)" if tags else ""
+        query = f"""SELECT id FROM memories WHERE partition IN ? AND scope IN ? AND status IN ? {tagged}
             ORDER BY confirmed >= ?, confirmed DESC, id LIMIT ?"""
         partitions = [self._ids.partition(context.tenant, user) for user in {context.user, None}]
         scopes = list(self._ids.scopes_covering(context))
         return self._by_query(
-            query, partitions, scopes, list(statuses), int(before.timestamp() * 10**6), limit
+            query,
+            partitions,
+            scopes,
+            list(statuses),
+            *([tags] if tags else ()),
+            int(before.timestamp() * 10**6),
+            limit,
         )
+
+    def tagged(self, partition: str, context: Scope, tags: Sequence[str]) -> list[str]:
+        """Return the ids of a partition's memories that apply in a context and have all these pairs of metadata."""
+        query = "SELECT id FROM memories WHERE partition = ? AND scope IN ? AND list_has_all(tags, ?)"
+        return self._column(query, partition, list(self._ids.scopes_covering(context)), tags)
 
     def hidden(self, partition: str) -> list[Memory]:
         rows = self.outline(partition).rows
@@ -228,6 +245,12 @@ class Memories(Repository[Memory]):
         """Return the memories with evidence from a user, or from one of their sessions."""
         query = 'SELECT DISTINCT memory FROM evidence WHERE tenant = ? AND "user" = ? AND (? ISNULL OR session = ?)'
         return self.complete(self._by_query(f"{query} ORDER BY 1", tenant, user, session, session))
+
+    def external_evidence(self, tenant: str, user: str | None) -> list[Evidence]:
+        """Return what was recorded or imported for a user or, with none, in a whole tenant."""
+        query = 'SELECT body FROM evidence WHERE tenant = ? AND session ISNULL AND (? ISNULL OR "user" = ?)'
+        pieces = map(Evidence.model_validate_json, self._column(query, tenant, user, user))
+        return [piece for piece in pieces if piece.basis in (Basis.RECORDED, Basis.IMPORTED)]
 
     def naming(self, tenant: str, user: str) -> list[Memory]:
         """Return the shared memories and other people's in which a user's name is recorded."""

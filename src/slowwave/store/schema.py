@@ -12,6 +12,7 @@ from pydantic import BaseModel
 from slowwave.records.access import Grant, StoredKey
 from slowwave.records.lifecycle import MaintenanceTask, Replayed
 from slowwave.records.memory import Memory, Tier
+from slowwave.records.metadata import tags
 from slowwave.records.scope import FIELDS
 from slowwave.records.work import (
     CachedAnswer,
@@ -87,7 +88,7 @@ MEMORIES = Table(
         ),
         **dict.fromkeys(("clearance", "support", "confirmed", "decided"), NUMBER),
         **dict.fromkeys(("recorded_at", "used_at", "ends_at", "clear_at"), TIME),
-        **dict.fromkeys(("wordings", "people"), TEXTS),
+        **dict.fromkeys(("wordings", "people", "tags"), TEXTS),
     },
     {
         **{name: attrgetter(f"scope.{name}") for name in ("tenant", *FIELDS)},
@@ -100,6 +101,7 @@ MEMORIES = Table(
         "review_team": lambda memory: memory.session_team if memory.scope.user else memory.scope.team,
         "wordings": wording_keys,
         "people": _people_in,
+        "tags": lambda memory: tags(memory.metadata),
     },
 )
 SESSIONS = Table(

@@ -1,7 +1,7 @@
 """Search over memories: in the cache where their partition is loaded, and otherwise on disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from heapq import merge
@@ -59,6 +59,19 @@ class MemorySearch:
                     index = self._shortlist(outline.id, context, Query(query), vector, admits, enough)
             found.append(index or self.load(outline.id))
         return found
+
+    def tagged(self, context: Scope, tags: Sequence[str]) -> tuple[list[MemoryIndex], set[str]]:
+        """Return indexes that hold every memory with these pairs of metadata, and the ids of those memories."""
+        indexes, found = [], set()
+        for user in dict.fromkeys((context.user, None)):
+            partition = self._ids.partition(context.tenant, user)
+            found.update(ids := self._memories.tagged(partition, context, tags))
+            if len(ids) > SMALL:
+                indexes.append(self.load(partition))
+            elif texts := {id: row.text for id, row in self._memories.fetch(ids).items()}:
+                vectors = self._vectors.stored(partition, texts.values(), texts)
+                indexes.append(MemoryIndex({id: (text, vectors[text]) for id, text in texts.items()}))
+        return indexes, found
 
     def nearest(
         self, partition: str, text: str, scope: Scope | None = None

@@ -2,12 +2,13 @@
 
 from itertools import islice
 
-from slowwave.cli.options import Common, Count, Where, own_user, project_of, time_of
+from slowwave.cli.options import Common, Count, Where, metadata_of, own_user, project_of, time_of
 from slowwave.cli.output import (
     day,
     kind_of,
     matching,
     minute,
+    pairs_of,
     say,
     scope_of,
     source_of,
@@ -35,6 +36,7 @@ def recall(
     history: bool = False,
     episodes: bool = False,
     category: str | None = None,
+    metadata: list[str] | None = None,
     common: Common = Common(),
 ) -> None:
     """Print the context block for a query. Without --project, the current folder's project is used.
@@ -55,6 +57,8 @@ def recall(
         Also search unverified episodes.
     category
         Only memories of this category, as slowwave.toml defines it.
+    metadata
+        Only memories with this KEY=VALUE. Give it once for each pair.
     """
     context, end, start = where.for_reading(), time_of(as_of, ahead=False), time_of(since, ahead=False)
     common.client.follow_renames(context.get("project"), context.get("user"))
@@ -66,6 +70,7 @@ def recall(
         history=history,
         episodes=episodes,
         category=category,
+        metadata=metadata_of(metadata),
         **context,
     )
     common.report(answer, _show_recall)
@@ -88,6 +93,7 @@ def list_memories(
     project: str | None = None,
     kind: Kind | None = None,
     category: str | None = None,
+    metadata: list[str] | None = None,
     status: Status = Status.ACTIVE,
     search: str | None = None,
     stale: bool = False,
@@ -102,6 +108,8 @@ def list_memories(
         Only this user's own.
     category
         One that slowwave.toml defines.
+    metadata
+        Only those with this KEY=VALUE. Give it once for each pair.
     search
         Words that the text must hold.
     stale
@@ -118,13 +126,21 @@ def list_memories(
         project=project,
         kind=kind,
         category=category,
+        metadata=metadata if metadata_of(metadata) else None,
         status=status,
         search=search,
         only="stale" if stale else None,
     )
     memories = list(islice(found, most))
     rows = ((m["id"], day(m["said_at"]), kind_of(m), scope_of(m["scope"]), m["text"]) for m in memories)
-    filters = matching(user=user, project=project, kind=kind and kind.value, category=category, search=search)
+    filters = matching(
+        user=user,
+        project=project,
+        kind=kind and kind.value,
+        category=category,
+        metadata=" ".join(metadata or ()),
+        search=search,
+    )
     empty = f"There are no {'stale' if stale else status} memories{filters}."
     common.report({"memories": memories}, lambda _: table(rows, empty))
     if not memories:
@@ -195,7 +211,8 @@ def _facts(memory: Json) -> list[tuple[str, str | None]]:
         ("Not working", still_corrected(memory)),
         ("Held because", EXPLANATIONS[memory["held"]] if waits else None),
         ("Kind", f"{memory['kind']}, {memory['tier']}, {memory['sensitivity']}"),
-        ("Basis", memory["basis"]),
+        ("Basis", memory["attribution"] or memory["basis"]),
+        ("Metadata", pairs_of(memory)),
         ("Category", memory["category"]),
         ("Scope", scope_of(memory["scope"])),
         ("Skill", memory["skill"] and memory["skill"]["name"]),

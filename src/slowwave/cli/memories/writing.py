@@ -4,10 +4,10 @@ import sys
 from dataclasses import replace
 from typing import Literal, cast
 
-from slowwave.cli.options import Common, Where, own_user, project_of, time_of
+from slowwave.cli.options import Common, Where, metadata_of, own_user, project_of, time_of
 from slowwave.cli.output import at_terminal, say, scope_of, show_memory, warn
 from slowwave.client import Json
-from slowwave.client.api import NoteFields
+from slowwave.client.api import NoteFields, RecordFields
 from slowwave.errors import Usage
 from slowwave.records.enums import Kind, Level, Sensitivity, Tier
 from slowwave.records.reasons import EXPLANATIONS
@@ -49,6 +49,47 @@ def remember(
             warn(f"It holds for {where_held}. Undo it with `slowwave forget {result['id']}`.")
     else:
         result = common.client.remember(text, **fields)
+    common.report(result, _show_result)
+    if result["outcome"] == "rejected":
+        sys.exit(1)
+
+
+def record(
+    text: str,
+    /,
+    *,
+    where: Where = Where(),
+    scope: Level = Level.USER,
+    kind: Kind = Kind.FACT,
+    metadata: list[str] | None = None,
+    at: str | None = None,
+    sensitivity: Sensitivity | None = None,
+    expires: str | None = None,
+    replaces: str | None = None,
+    common: Common = Common(),
+) -> None:
+    """Record an outcome or a fact in a backend's own name. Its key, in SLOWWAVE_KEY, needs a `recorder` grant.
+
+    Parameters
+    ----------
+    scope
+        Whom it reaches. A level such as `team` needs its value, as in --team billing.
+    kind
+        An outcome is an episode.
+    metadata
+        KEY=VALUE, which `recall` and `list` can filter on. Give it once for each pair.
+    at
+        When it happened or became true. Default: now.
+    expires
+        A date, or a span such as 30d.
+    replaces
+        The id of an earlier record of yours, which this one supersedes.
+    """
+    fields = cast(RecordFields, {**replace(where, user=None).for_scope(scope), "scope": scope, "kind": kind})
+    fields["user"] = own_user(where.user) if scope is Level.USER else where.user
+    fields |= {"at": time_of(at, ahead=False), "expires_at": time_of(expires), "replaces": replaces}
+    fields |= {"metadata": metadata_of(metadata), "sensitivity": sensitivity}
+    result = common.client.record(text, **fields)
     common.report(result, _show_result)
     if result["outcome"] == "rejected":
         sys.exit(1)

@@ -101,6 +101,7 @@ def add_grant(
         Who gets it: user:NAME, agent:NAME or reviewer:NAME.
     role
         A viewer lists, a user also recalls, an editor also writes and reviews, an admin also grants.
+        A recorder only records outcomes and facts, as a backend does.
     user
         The scope is this user's own memories.
     private

@@ -1,6 +1,6 @@
 """A proposal with its evidence, as text."""
 
-from slowwave.cli.output import minute, say, scope_of, source_of, table
+from slowwave.cli.output import minute, pairs_of, say, scope_of, source_of, table
 from slowwave.client import Json
 from slowwave.records.reasons import BEARINGS, EXPLANATIONS
 from slowwave.text.plural import plural
@@ -34,7 +34,8 @@ def show_proposal(detail: Json) -> None:
     facts = [
         ("Id", f"{memory['id']}@{memory['version']}"),
         ("Status", f"{memory['status']} {memory['kind']}, {memory['sensitivity']}"),
-        ("Basis", memory["basis"]),
+        ("Basis", memory["attribution"] or memory["basis"]),
+        ("Metadata", pairs_of(memory)),
         ("Category", memory["category"]),
         ("Reaches", scope_of(memory["scope"])),
         ("Held because", EXPLANATIONS.get(memory["held"])),

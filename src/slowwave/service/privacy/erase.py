@@ -19,7 +19,7 @@ from slowwave.service.recall.exports import exports_of
 from slowwave.service.removal import replace_turns
 from slowwave.service.review.writing import name_skill
 from slowwave.service.server import Server
-from slowwave.service.tombstones import REVOKED, delete_sessions
+from slowwave.service.tombstones import REVOKED, delete_sessions, mark_of
 from slowwave.store import UnitOfWork
 
 OUT_OF_REACH = (
@@ -119,6 +119,8 @@ def remove(uow: UnitOfWork, receipt: Receipt) -> None:
     holding = () if user else (uow.sessions, uow.memories, uow.rejections)
     partitions = {partition, *(each for repository in holding for each in repository.partitions(tenant))}
     _remove_sessions(uow, receipt, partitions)
+    marks = {mark_of(uow.ids, tenant, piece) for piece in uow.memories.external_evidence(tenant, user)}
+    marks.update(earlier.hashes if (earlier := uow.tombstones.get(partition)) else ())
     receipt.removed.memories = len(uow.memories.erase(partitions))
     receipt.removed.rejections = len(uow.rejections.erase(partitions))
     receipt.removed.verdicts = len(uow.answers.erase(partitions))
@@ -126,7 +128,7 @@ def remove(uow: UnitOfWork, receipt: Receipt) -> None:
     if user:
         _leave_memories(uow, receipt, user)
         _leave_sessions(uow, receipt, user)
-    uow.tombstones.put(Tombstone(id=partition, partition=partition, until=receipt.at))
+    uow.tombstones.put(Tombstone(id=partition, partition=partition, hashes=sorted(marks), until=receipt.at))
     order_purge(uow, partition)
     uow.note(tenant, partition)
 

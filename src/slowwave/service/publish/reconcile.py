@@ -37,7 +37,7 @@ def store_draft(uow: UnitOfWork, draft: Memory, verdicts: Verdicts | None = None
 
 def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None) -> Related:
     """Return the stored memories around this one, each with the verdict on the two."""
-    if memory.kind is Kind.EPISODE:
+    if memory.kind is Kind.EPISODE or memory.recorded_by:
         return []
     if (judged := verdicts.on(audience_of(uow, memory), memory.text) if verdicts else None) is not None:
         worded = (
@@ -65,7 +65,7 @@ def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
         weaker = earlier.basis.outweighs(later.basis)
         sure = verdict is Verdict.CONFLICT and not other.canonical
         sure &= known.get(other.id) is not Relation.COMPATIBLE and not (
-            weaker and later.basis is Basis.OBSERVED
+            weaker and later.basis in (Basis.IMPORTED, Basis.OBSERVED)
         )
         if sure and weaker and later.extracted and later.status is earlier.status is Status.ACTIVE:
             later.status, later.held, later.replaces = Status.PENDING, Hold.OVERRULES_SAID, earlier.id

@@ -32,6 +32,8 @@ class Listing(Paging):
     kind: Kind | None = None
     basis: Basis | None = None
     category: Name | None = None
+    metadata: list[Annotated[str, Field(pattern="^[^=]+=", max_length=600)]] = Field([], max_length=100)
+    """KEY=VALUE, once for each pair that its metadata must have."""
     status: Status | Literal["any"] = Status.ACTIVE
     search: Search = None
     only: Literal["skill", "canonical", "stale"] | None = None
@@ -64,6 +66,7 @@ def list_memories(server: Server, caller: Caller, listing: Listing) -> MemoryPag
         wanted = MemoryFilter(
             caller,
             partitions=partitions,
+            tags=listing.metadata,
             project=server.config.projects.get(listing.project or "", listing.project),
             status=listing.status if isinstance(listing.status, Status) else None,
             **listing.model_dump(include={"kind", "basis", "category", "only", "search"}),

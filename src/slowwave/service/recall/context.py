@@ -13,14 +13,16 @@ from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, Time, now
 from slowwave.records.enums import LEFT_OUT
 from slowwave.records.memory import Memory, Status, Tier
+from slowwave.records.metadata import BoundedMetadata, tags
 from slowwave.records.scope import FIELDS, Context, Scope
 from slowwave.rules.access import allows, as_seen_by, may, require
 from slowwave.rules.merging import abridged
 from slowwave.rules.timeline import PUBLISHED, held_at, is_current, last_said, said_by
 from slowwave.search.block import build_block
+from slowwave.search.memory_index import MemoryIndex
 from slowwave.search.passages import Passage
 from slowwave.search.questions import Survey, survey_in
-from slowwave.search.ranking import nearest_first, rank
+from slowwave.search.ranking import Lookup, nearest_first, rank
 from slowwave.service.links import with_open_conflicts, with_whole_timeline
 from slowwave.service.recall.history import search_history
 from slowwave.service.recall.recent import recent_sessions
@@ -28,6 +30,7 @@ from slowwave.service.server import Server
 from slowwave.service.tombstones import is_paused
 from slowwave.service.views import as_it_was
 from slowwave.store import UnitOfWork
+from slowwave.text.embedding import Vectors
 from slowwave.text.redaction import redact
 
 DEFAULT_BUDGET = 1000
@@ -60,6 +63,8 @@ class RecallRequest(Context, Strict):
     """Include unverified episodes, labelled."""
     category: Name | None = None
     """Only memories of this category."""
+    metadata: BoundedMetadata | None = None
+    """Only memories whose metadata has all these pairs. Without a query, they are listed, newest first."""
     known: list[str] = Field(default_factory=list, max_length=10_000)
     """Memories to leave out because the conversation has them, each as ID@VERSION."""
     preview: bool = False
@@ -136,6 +141,7 @@ class _Search:
         self.unasked: set[str] = set()
         """The memories that only filled spare room, which does not keep them from going stale."""
         self._known = set(request.known)
+        self._tags = tags(request.metadata) if request.metadata else []
         self._statuses = {
             Status.UNVERIFIED,
             *((*PUBLISHED, Status.RETIRED) if request.as_of else [Status.ACTIVE]),
@@ -152,8 +158,8 @@ class _Search:
         if query:
             vector, limit = uow.embed_query(query), max(10, int(budget * _RELEVANT_A_TOKEN))
             limit += min(len(self._known), limit)  # Some of the hits will be known.
-            indexes = uow.search.indexes(context, query, vector, self._readable, 2 * limit)
-            hits = rank(indexes, query, vector, self._lookup, limit, uow.multilingual)
+            indexes, lookup = self._searched(query, vector, 2 * limit)
+            hits = rank(indexes, query, vector, lookup, limit, uow.multilingual)
             relevant = _hits_first(hits, relevant, survey) if survey else list(filter(self._is_new, hits))
             if self._known:  # The best supported came with the opening context.
                 core, spare = nearest_first(indexes, vector, core), nearest_first(indexes, vector, spare)
@@ -183,11 +189,20 @@ class _Search:
             note=None if found else self._why_empty(bool(core or relevant), by_time),
         )
 
+    def _searched(self, query: str, vector: Vectors, enough: int) -> tuple[list[MemoryIndex], Lookup]:
+        """Return the indexes to rank, and the lookup that admits their memories."""
+        if not self._tags:
+            return self._uow.search.indexes(
+                self._context, query, vector, self._readable, enough
+            ), self._lookup
+        indexes, ids = self._uow.search.tagged(self._context, self._tags)
+        return indexes, lambda id: self._lookup(id) if id in ids else None
+
     def _survey(self, query: str) -> Survey | None:
         """Return the listing that is asked for, if any. "Yesterday" is a day of the server's clock."""
         request = self._request
         if not query:
-            return Survey(True, request.since) if request.since else None
+            return Survey(True, request.since) if request.since or self._tags else None
         return survey_in(query, request.as_of or self._now.astimezone())
 
     def _listed(self, survey: Survey) -> list[Memory]:
@@ -196,7 +211,7 @@ class _Search:
         found = {
             memory.id: memory
             for scope in {context, context.model_copy(update={"project": None})}
-            for memory in self._uow.memories.latest(scope, self._statuses, end, _MOST_LISTED)
+            for memory in self._uow.memories.latest(scope, self._statuses, end, _MOST_LISTED, self._tags)
             if _said_between(memory, survey.start, survey.end)
         }
         ordered = sorted(found.values(), key=last_said, reverse=True)
@@ -213,7 +228,7 @@ class _Search:
 
     def _recent(self, query: str, survey: Survey | None) -> list[str]:
         request = self._request
-        if not self._own or request.as_of or request.category:
+        if not self._own or request.as_of or request.category or self._tags:
             return []
         if survey and survey.by_time:
             start = max(filter(None, (survey.start, request.since)), default=None)
@@ -245,6 +260,7 @@ class _Search:
 
     def _admit(self, memory: Memory) -> Memory | None:
         wanted = self._request.category in (None, memory.category)
+        wanted = wanted and not (self._tags and set(self._tags).difference(tags(memory.metadata)))
         wanted = wanted and _said_between(memory, self._request.since, None)
         if not (wanted and self._holds(memory) and memory.scope.covers(self._context)):
             return None
@@ -282,6 +298,8 @@ class _Search:
             return "The budget is too small to hold a memory."
         if self._withheld:
             return f"{len(self._withheld)} matching memories lie above this key's sensitivity ceiling."
+        if self._tags:
+            return "No relevant memory has this metadata. One that belongs to a case or project needs that named."
         if by_time:
             return "No memory was said in that time."
         context = self._context

@@ -100,7 +100,7 @@ def remember(server: Server, caller: Caller, note: Note) -> Result:
     """Write a memory by hand. A procedure waits for review like any other."""
     scope = note.resolve(caller.tenant, caller.user, server.checked_config().projects)
     if note.kind is Kind.EPISODE:
-        raise Invalid("An episode is recorded from a session, and cannot be written.")
+        raise Invalid("An episode comes from a session or from `record`, and cannot be written here.")
     draft = drafted(server, caller, note, scope)
     with server.write(caller, "remember") as uow:
         if not allows(caller, Right.WRITE, scope):
@@ -174,6 +174,8 @@ def _check_rewording(uow: UnitOfWork, memory: Memory, text: str) -> None:
     """Refuse a new text that needs a reviewer, unless the caller is one (guarantee 4)."""
     if memory.status in PROPOSED:
         raise Conflict("This is a proposal. A reviewer can edit it while approving it.")
+    if memory.recorded_by:
+        raise Conflict(f"This was {memory.attribution}, and keeps its words. Retire it, or forget it.")
     if uow.caller.agent:
         raise Denied("A harness key cannot reword a memory. It can suggest a new one.")
     draft = Memory(kind=memory.kind, text=text, scope=memory.scope, evidence=memory.evidence)
