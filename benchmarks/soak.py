@@ -1,4 +1,4 @@
-"""Fifty clients on `slowwave serve` during nightly runs, on Linux. From the checkout: python -m benchmarks.soak
+"""Fifty clients on `slowwave up` during nightly runs, on Linux. From the checkout: python -m benchmarks.soak
 
 Five tenants have the same user names. Every sentence holds its tenant's own word, which no answer to another
 tenant and no prompt with another's word may hold. Clients also ask for the ids that other tenants have seen.
@@ -12,6 +12,7 @@ import threading
 import time
 from collections import Counter, defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -20,10 +21,8 @@ from cyclopts import App
 
 from slowwave.client import Client
 from slowwave.errors import SlowwaveError
-from slowwave.pipeline.job import consolidate
-from slowwave.records.work import RunRequest
 from slowwave.runtime.home import Home
-from tests.flows.stack import Service
+from tests.flows.stack import Service, until
 from tests.scripted_model import ScriptedModel, memory
 from tests.world import chat
 
@@ -47,8 +46,9 @@ SENTENCES = [
     "I prefer {word} reports with {n} rows.",
     "Always check the {word} ledger {n} before you send a refund.",
 ]
-FLAT = 1.1
-"""The most that the server's memory may grow from the middle fifth of the run to the last."""
+SAMPLES, WARMING = 100, 20
+LEVEL_MB = 25
+"""The most that a line through the server's memory may rise, after the samples in which it warms up."""
 
 app = App(result_action="return_none")
 
@@ -134,9 +134,9 @@ def visitors(service, tally):
             yield Visitor(Client(service.url, key, patience=0), tenant, kind, name, tally)
 
 
-def nights(client, tally, over, sessions):
-    """What the nightly flow calls, night after night: intake, consolidation and maintenance."""
-    chance = random.Random(0)
+def nights(service, tally, over, sessions):
+    """Stores a day's sessions and has Prefect run the nightly flow, night after night."""
+    chance, client = random.Random(0), service.client
     while not over.is_set():
         for _ in range(sessions):
             night = session(chance, chance.choice(list(WORDS)), f"user{chance.randrange(40)}")
@@ -145,8 +145,13 @@ def nights(client, tally, over, sessions):
                 for n, m in enumerate(night.pop("messages"))
             ]
             tally.posted.append(client.post("/intake", {"sessions": [night | {"turns": turns}]})["stored"])
-        tally.runs.append(consolidate(client, RunRequest(trigger="nightly")))
-        client.post("/maintenance")
+        run_night(service, tally)
+
+
+def run_night(service, tally):
+    service.start_run("nightly")
+    ended = until(lambda: service.ended("nightly")[len(tally.runs) :], seconds=1800, pause=1)
+    tally.runs += [run["state_name"] for run in ended]
 
 
 @app.default
@@ -164,9 +169,13 @@ def main(seconds: int = 600, pause: float = 3, night: int = 100):
         home, tally = Home(Path(folder, "data")), Tally()
         home.create()
         home.config.write_text(f'[model]\nname = "{model.name}"\napi_base = "{model.url}"\nconcurrency = 4\n')
-        with Service(home, "serve") as service:
+        with Service(home, "up") as service:
             sizes = _soak(service, tally, seconds, pause, night)
-            consolidate(service.client)
+            run_night(service, tally)
+            with suppress(
+                AssertionError
+            ):  # A run of posted sessions may still hold some. The verdict counts them.
+                until(lambda: service.client.get("/status")["sessions"]["done"] == sum(tally.posted), pause=1)
             status, audit = service.client.get("/status"), service.client.get("/audit/verify")
         tally.crossings += ["a prompt" for request in model.requests if len(tenants_in(request.prompt)) > 1]
         print(service.log.read_text(), end="")
@@ -175,15 +184,15 @@ def main(seconds: int = 600, pause: float = 3, night: int = 100):
 
 
 def _soak(service, tally, seconds, pause, night):
-    """Returns the server's resident megabytes, fifty times over the run."""
+    """Returns the server's resident megabytes, at even steps over the run."""
     server, over, sizes = psutil.Process(service.process.pid), threading.Event(), []
     everyone, before = list(visitors(service, tally)), sum(server.cpu_times()[:2])
     with ThreadPoolExecutor(len(everyone) + 1) as pool:
         work = [pool.submit(visitor.visit, over, pause) for visitor in everyone]
-        work.append(pool.submit(nights, service.client, tally, over, night))
+        work.append(pool.submit(nights, service, tally, over, night))
         try:
-            while len(sizes) < 50 and not any(each.done() for each in work):
-                time.sleep(seconds / 50)
+            while len(sizes) < SAMPLES and not any(each.done() for each in work):
+                time.sleep(seconds / SAMPLES)
                 sizes.append(server.memory_info().rss >> 20)
         finally:
             over.set()
@@ -196,20 +205,22 @@ def _soak(service, tally, seconds, pause, night):
 
 
 def _judge(tally, sizes, done, audit_holds):
-    growth = statistics.median(sizes[40:]) / statistics.median(sizes[20:30])
+    warm = sizes[WARMING:]
+    rise = statistics.linear_regression(range(len(warm)), warm).slope * len(warm)
     print(
         f"answers by status: {dict(Counter(tally.statuses))}; {sum(tally.own_words)} held their tenant's word"
     )
     for act, times in sorted(tally.times.items()):
         cuts = statistics.quantiles(times, n=100, method="inclusive")
         print(f"{act}: {len(times)} times, median {cuts[49]:.0f} ms, 99th percentile {cuts[98]:.0f} ms")
-    print(f"server's resident MB at each tenth of the run: {sizes[4::5]}")
+    print(f"server's resident MB at each tenth of the run: {sizes[9::10]}")
     checks = {
         "no 5xx": max(tally.statuses) < 500,
         f"no crossing ({len(tally.crossings)})": not tally.crossings and any(tally.own_words),
         f"every session consolidated ({done} of {sum(tally.posted)})": done == sum(tally.posted),
         "the audit chain verifies": audit_holds,
-        f"flat memory ({growth - 1:+.1%})": growth <= FLAT,
+        f"every night completed ({dict(Counter(tally.runs))})": set(tally.runs) == {"Completed"},
+        f"level memory ({rise:+.0f} MB after the first fifth, of {LEVEL_MB} allowed)": rise <= LEVEL_MB,
     }
     print(*(f"{'ok  ' if holds else 'FAIL'} {name}" for name, holds in checks.items()), sep="\n")
     return not all(checks.values())

@@ -26,9 +26,8 @@ _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "60"}}
 def create_app(server: Server) -> FastAPI:
     app = FastAPI(title="Slowwave", version=__version__, openapi_url=None, telemetry=_NO_TELEMETRY)
     gate = Gate(server)
-    app.router.routes += api_router(
-        server, gate
-    ).routes  # An included router is built twice, and searched twice.
+    # `include_router` would build each route twice, and search them twice for every request.
+    app.router.routes += api_router(server, gate).routes
     app.router.routes.append(Route("/mcp", McpEndpoint(server, gate)))
     mount_review_ui(app, server, gate)
 

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from slowwave import __version__
 from slowwave.errors import Conflict, SlowwaveError, Unavailable
-from slowwave.runtime.garbage import collect_seldom
+from slowwave.runtime.garbage import collect_seldom, share_heaps
 from slowwave.runtime.home import Address, Home, key_hashes
 from slowwave.runtime.launch import on_stop_signals, stop_server
 from slowwave.runtime.logs import configure_logs
@@ -140,6 +140,7 @@ def serving(
     `consolidate` takes the place of the worker process. With `warm`, models are loaded before the first request.
     """
     collect_seldom()
+    share_heaps()
     home.create()
     with ExitStack() as stack:
         with ExitStack() as handover:

@@ -150,6 +150,7 @@ class VectorIndex:
         with self._open(lock=self._readers.exclusive()) as table:
             if table is not None:
                 table.optimize(cleanup_older_than=timedelta(0), delete_unverified=True)
+            self._table = None  # Its connection caches every version's manifest and index, up to 7 GB.
 
     @contextmanager
     def _open(self, lock: AbstractContextManager[None] | None = None) -> Iterator[Any]:

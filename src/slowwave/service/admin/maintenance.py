@@ -5,6 +5,7 @@ import time
 
 from slowwave.errors import SlowwaveError
 from slowwave.records.access import operator
+from slowwave.runtime.garbage import release_memory
 from slowwave.runtime.periodic import Periodic
 from slowwave.service.admin.projects import apply_aliases
 from slowwave.service.admin.rating import rate_upgraded
@@ -38,6 +39,7 @@ class Maintenance(Periodic):
             self._recorded = time.monotonic()
             record_use(server)
             purge(server)  # One that failed, as on a full disk.
+            release_memory()
         if is_due(server):
             run_maintenance(server, operator(name="upkeep"), self.stopping)
         if server.unrated:
