@@ -2,7 +2,7 @@
 
 import pytest
 
-from slowwave.extract.model import ModelExtractor
+from slowwave.pipeline.extractors import Extractors
 from slowwave.pipeline.worker import Worker
 from slowwave.records.extraction import Budget
 from slowwave.records.work import Settings
@@ -20,9 +20,10 @@ def session():
 def finish(world, model, session):
     """Takes a session as far as the judge. Calling it does the rest."""
     world.ingest(session)
-    run = world.client.post("/runs", {})["id"]
     settings = Settings(model=model.settings(), budget=Budget())
-    worker = Worker(world.client, ModelExtractor(settings), run, settings)
+    extractors = Extractors(world.client, settings)
+    extractors.run = world.client.post("/runs", {})["id"]
+    worker = Worker(world.client, extractors, world.client.work.settings)
     batch = worker.claim()
     worker.extract(batch)
     worker.submit(batch)

@@ -6,7 +6,8 @@ import pytest
 
 from slowwave.errors import Conflict
 from slowwave.pipeline import job
-from slowwave.pipeline.worker import Worker, make_extractor
+from slowwave.pipeline.extractors import Extractors
+from slowwave.pipeline.worker import Worker
 from slowwave.records.access import operator
 from slowwave.records.extraction import Budget, ModelSettings
 from slowwave.records.work import RunRequest, Settings
@@ -99,9 +100,12 @@ def test_two_workers_that_take_one_session_leave_one_record(world, monkeypatch):
     world.ingest(chat("I prefer tables to charts."))
     monkeypatch.setattr(leases, "LEASE_SECONDS", 0)
     settings = Settings(model=ModelSettings(), budget=Budget())
-    extractor = make_extractor(settings)
     runs = [world.client.post("/runs")["id"] for _ in range(2)]
-    workers = [Worker(world.client, extractor, run, settings) for run in runs]
+    workers = []
+    for run in runs:
+        extractors = Extractors(world.client, settings)
+        extractors.run = run
+        workers.append(Worker(world.client, extractors, world.client.work.settings))
     batches = [worker.claim() for worker in workers]
     for worker, batch in zip(workers, batches, strict=True):
         worker.extract(batch)

@@ -18,6 +18,7 @@ from slowwave.runtime.home import login_name
 from slowwave.traces.projects import resolve_project
 
 if TYPE_CHECKING:
+    from slowwave.records.extraction import ModelSettings
     from slowwave.records.work import Settings
 
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
@@ -161,28 +162,39 @@ class ModelOptions:
     max_tokens: Count | None = None
     """Stop after this many tokens."""
     max_cost: float | None = None
-    """Stop after this many US dollars, where the model's price is known."""
+    """Stop after this many US dollars. The model's price must be known."""
 
-    def settings(self, client: Client) -> "Settings":
-        """Return the server's settings, with these options laid over them."""
-        return self.over(client.work.settings().model_dump())
+    def over(self, settings: "Settings") -> "Settings":
+        """Return the settings with these options laid over them. A tenant with its own endpoint keeps it."""
+        from slowwave.records.extraction import Budget
 
-    def over(self, stored: Json) -> "Settings":
-        from slowwave.records.extraction import ModelSettings
-        from slowwave.records.work import Settings
-
-        if self.model and self.model != stored["model"]["name"]:
-            # The configured endpoint belongs to the configured model, and must not get another one's key.
-            stored["model"]["checker_api_base"] = ModelSettings(**stored["model"]).checking.api_base
-            stored["model"] |= {
-                "name": None if self.model == "builtin" else self.model,
-                "api_base": None,
-                "parameters": {},
-            }
-        stored["model"] |= given(api_base=self.api_base, concurrency=self.concurrency or None)
-        stored["budget"] |= given(
-            max_calls=self.max_calls, max_tokens=self.max_tokens, max_cost=self.max_cost
+        if not 0 <= (self.max_cost or 0) < float("inf"):
+            raise Usage("--max-cost must be a number, and cannot be negative.")
+        tenants = {
+            name: own.model_copy(update={"model": self._over(own.model, keep_endpoint=own.own_endpoint)})
+            for name, own in settings.tenants.items()
+        }
+        budget = Budget(max_calls=self.max_calls, max_tokens=self.max_tokens, max_cost=self.max_cost)
+        return settings.model_copy(
+            update={"model": self._over(settings.model), "tenants": tenants, "budget": budget}
         )
-        if (self.api_base and not stored["model"]["name"]) or (self.max_cost or 0) < 0:
-            raise Usage("--api-base needs --model, and --max-cost cannot be negative.")
-        return Settings.model_validate(stored)
+
+    def _over(self, model: "ModelSettings", *, keep_endpoint: bool = False) -> "ModelSettings":
+        changed: Json = given(concurrency=self.concurrency or None)
+        if keep_endpoint:
+            return model.model_copy(update=changed)
+        # The configured address and key belong to the configured model, and go to no other.
+        if self.model and self.model != model.name:
+            name = None if self.model == "builtin" else self.model
+            changed |= {"name": name, "api_base": None, "api_key_env": None, "parameters": {}}
+            changed |= {
+                "checker_api_base": model.checking.api_base,
+                "checker_api_key_env": model.checking.api_key_env,
+            }
+        if self.api_base:
+            key = model.api_key_env if self.api_base == model.api_base else None
+            changed |= {"api_base": self.api_base, "api_key_env": key}
+        model = model.model_copy(update=changed)
+        if self.api_base and not model.name:
+            raise Usage("--api-base needs --model.")
+        return model

@@ -6,15 +6,19 @@ from typing import Any, TypeVar
 from slowwave.client.api import Json, ServerApi
 from slowwave.records.base import Record
 from slowwave.records.extraction import Extraction, Questions
+from slowwave.records.spending import Permit, Reserving, Settled, Settling
 from slowwave.records.work import (
     Answers,
     Backlog,
     Claim,
+    ClaimRequest,
     Delivery,
+    DueTenants,
     Ending,
     Intake,
     PageAnswers,
     PageQuestions,
+    Release,
     Run,
     RunRequest,
     Settings,
@@ -50,8 +54,22 @@ class WorkApi:
     def start_run(self, request: RunRequest) -> Run:
         return self._post(Run, "/runs", request)
 
-    def claim(self, run: str, *, limit: int, per_user: int, overlap: bool) -> Claim:
-        return self._post(Claim, f"/runs/{run}/claim", limit=limit, per_user=per_user, overlap=overlap)
+    def due_tenants(self, run: str, *, merge: bool = False) -> DueTenants:
+        return self._get(DueTenants, f"/runs/{run}/tenants", merge=merge)
+
+    def claim(self, run: str, wanted: ClaimRequest, *, limit: int, per_user: int, overlap: bool) -> Claim:
+        return self._post(
+            Claim, f"/runs/{run}/claim", wanted, limit=limit, per_user=per_user, overlap=overlap
+        )
+
+    def release(self, tenant: str, release: Release) -> None:
+        self._api.post("/leases/release", release, tenant=tenant)
+
+    def reserve(self, tenant: str, request: Reserving) -> Permit:
+        return self._post(Permit, "/spend/reserve", request, tenant=tenant)
+
+    def settle(self, tenant: str, request: Settling) -> Settled:
+        return self._post(Settled, "/spend/settle", request, tenant=tenant)
 
     def heartbeat(self, run: str) -> None:
         self._api.post(f"/runs/{run}/heartbeat")
@@ -78,8 +96,10 @@ class WorkApi:
     def replay_questions(self, answers: PageAnswers) -> PageQuestions:
         return self._post(PageQuestions, "/replay/questions", answers)
 
-    def consolidate_proposals(self, run: str, answers: PageAnswers) -> PageQuestions:
-        return self._post(PageQuestions, f"/runs/{run}/consolidate", answers)
+    def consolidate_proposals(
+        self, run: str, tenant: str, user: str | None, answers: PageAnswers
+    ) -> PageQuestions:
+        return self._post(PageQuestions, f"/runs/{run}/consolidate", answers, tenant=tenant, user=user)
 
     def pull_sources(self) -> Json:
         return self._api.post("/pull")

@@ -10,11 +10,11 @@ from slowwave.evals.phrases import first_match
 from slowwave.evals.play import OutcomeQuestion
 from slowwave.evals.results import Check
 from slowwave.extract.chat import Chat
-from slowwave.extract.meter import Meter
+from slowwave.extract.meter import Metering
 from slowwave.extract.provider import BadReply, Failure
 from slowwave.extract.tasks import Task
 from slowwave.records.base import Record
-from slowwave.records.extraction import ModelSettings
+from slowwave.records.work import Settings
 
 
 class ModelAnswer(Record):
@@ -39,8 +39,8 @@ def by_context(questions: Sequence[OutcomeQuestion]) -> list[Check]:
     return [_check(question, [question.step.ask, *question.texts], "was given") for question in questions]
 
 
-def by_answers(questions: Sequence[OutcomeQuestion], settings: ModelSettings, meter: Meter) -> list[Check]:
-    chat = Chat(settings, meter)
+def by_answers(questions: Sequence[OutcomeQuestion], settings: Settings, meter: Metering) -> list[Check]:
+    chat = Chat(settings.model, meter, settings.prices)
 
     def answer(question: OutcomeQuestion) -> Check:
         text = f"{question.context}\n\nQuestion: {json.dumps(question.step.ask, ensure_ascii=False)}"
@@ -53,7 +53,7 @@ def by_answers(questions: Sequence[OutcomeQuestion], settings: ModelSettings, me
         except Failure as failure:
             raise Unavailable(f"The model could not answer the questions: {failure}.") from None
 
-    with ThreadPoolExecutor(settings.concurrency) as pool:
+    with ThreadPoolExecutor(settings.model.concurrency) as pool:
         return list(pool.map(answer, questions))
 
 

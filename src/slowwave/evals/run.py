@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 
 from slowwave import __version__
@@ -13,9 +14,10 @@ from slowwave.evals.cases import Case
 from slowwave.evals.play import Play
 from slowwave.evals.results import EvalResult
 from slowwave.extract.base import Extractor
-from slowwave.extract.meter import Meter, OverBudget
+from slowwave.extract.meter import Meter, Metering, OverBudget
+from slowwave.pipeline.extractors import DailyMeter, make_extractor, require_prices
 from slowwave.pipeline.job import consolidate
-from slowwave.pipeline.worker import make_extractor
+from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.work import Settings
 from slowwave.runtime.home import Home
 from slowwave.server.process import serving
@@ -23,7 +25,9 @@ from slowwave.text.embedding import Embedder
 
 MOST_UNREAD = 10
 """When the extractor fails on more sessions than this, scores would say little and the run stops."""
-_OVER_BUDGET = "The budget ran out before the suite did. Raise --max-calls, --max-tokens or --max-cost."
+_OVER_BUDGET = (
+    "The budget ran out before the suite did. Raise --max-calls, --max-tokens, --max-cost or [budget]."
+)
 
 
 def evaluate(
@@ -31,15 +35,19 @@ def evaluate(
     settings: Settings,
     embedder: Embedder,
     tell: Callable[[str], None] = lambda _: None,
+    charged: Client | None = None,
 ) -> EvalResult:
-    extractor, meter = make_extractor(settings), Meter(settings.budget)
+    """Score the cases. The model's calls count toward the daily cap of the server behind `charged`."""
+    require_prices(settings)
+    own = Meter(settings.budget)
+    meter: Metering = DailyMeter(charged, DEFAULT_TENANT, own, token_hex(6)) if charged else own
+    extractor = make_extractor(settings, meter)
     try:
         plays, unread = _play(cases, settings, extractor, embedder, tell)
         questions = [question for play in plays for question in play.questions]
-        meter.spend = extractor.spend
         tell("Answering the questions")
         answers = (
-            outcome.by_answers(questions, settings.model, meter)
+            outcome.by_answers(questions, settings, meter)
             if settings.model.name
             else outcome.by_context(questions)
         )
@@ -79,7 +87,7 @@ def _play(
         running, unread = {play: play.steps() for play in plays}, set[tuple[str, str]]()
         while running := {play: steps for play, steps in running.items() if _advance(play, steps)}:
             tell(f"Evaluating: {len(plays) - len(running)} of {len(plays)} cases done")
-            run = consolidate(client, settings=settings, extractor=extractor, made_up=True)
+            run = consolidate(client, settings=settings, extractor=extractor)
             if extractor.exhausted:
                 raise OverBudget
             if run.sessions.failed:

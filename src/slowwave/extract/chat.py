@@ -1,16 +1,16 @@
 """Asks a chat model one question, with retries, within the budget and the limit on open calls."""
 
-import logging
 import re
 import threading
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
 from slowwave.errors import ModelUnusable
 from slowwave.extract import agent_cli, provider
-from slowwave.extract.meter import Meter, priced
+from slowwave.extract.meter import Metering
 from slowwave.extract.provider import (
     BadReply,
     ConnectionFailed,
@@ -21,11 +21,12 @@ from slowwave.extract.provider import (
     Unusable,
 )
 from slowwave.extract.tasks import Reply, Task
-from slowwave.records.extraction import ModelSettings, Spend
+from slowwave.records.extraction import ModelSettings, Price, Spend
+from slowwave.records.spending import SHORTEST_REPLY, Call
+from slowwave.rules.budget import priced
 from slowwave.search.tokens import count_tokens
 
 TEMPERATURE = 0
-UNPRICED = "The price of %s is not known, so max_cost limits nothing."
 REPLY_CAPS = (4096, 16_384, 65_536)
 """The caps on a reply under a budget. A model that spends one on reasoning gets the next."""
 
@@ -67,36 +68,50 @@ class RequestStyle:
         return {name: value for name, value in chosen.items() if value is not None}
 
 
-class Chat:
-    """One model for the length of one run. Threads may share it."""
+class Endpoint:
+    """What a run has learnt about one model at one address, and the limit on its open calls."""
 
-    def __init__(self, settings: ModelSettings, meter: Meter) -> None:
-        self._settings, self._meter = settings, meter
+    def __init__(self, model: str) -> None:
+        self.style = RequestStyle(temperature=not _GEMINI_3.search(model))
+        self.cap = REPLY_CAPS[0]
+        self.unusable: str | None = None
+        self.unreachable = self.has_answered = False
+        self.unreadable = 0
+        # The first call goes alone, so a wrong key or a rejected parameter costs one request and not many.
+        self.slots = threading.Semaphore(1)
+        self.first = threading.Lock()
+
+
+class Chat:
+    """One model under one meter. Threads may share it, and the tenants of a run share `endpoints`."""
+
+    def __init__(
+        self,
+        settings: ModelSettings,
+        meter: Metering,
+        prices: Mapping[str, Price] | None = None,
+        endpoints: dict[str, Endpoint] | None = None,
+    ) -> None:
+        self._settings, self._meter, self._prices = settings, meter, prices or {}
         self._model = settings.name or ""
         self._is_cli = provider.is_agent_cli(self._model)
         self._parameters: dict[str, Any] = {} if self._is_cli else dict(settings.parameters)
         self._own_cap: int | None = self._parameters.pop("max_tokens", None)
-        self._style = RequestStyle(temperature=not _GEMINI_3.search(self._model))
-        self._cap = REPLY_CAPS[0]
-        self._unusable: str | None = None
-        self._unreachable = self._has_answered = False
-        self._unreadable = 0
-        # The first call goes alone, so a wrong key or a rejected parameter costs one request and not many.
-        self._slots = threading.Semaphore(1)
-        self._first = threading.Lock()
-        if meter.limits_cost and provider.price(self._model) is None:
-            logging.getLogger(__name__).warning(UNPRICED, self._model)
+        identity = settings.model_dump_json(
+            include={"name", "api_base", "api_key_env", "parameters", "concurrency"}
+        )
+        self._endpoint = ({} if endpoints is None else endpoints).setdefault(identity, Endpoint(self._model))
 
     def ask(self, task: Task[Reply], text: str, *, divisible: bool = False) -> Reply:
         """Return the model's reply. Raise a `Failure` after the retries, or at once if divisible text is too long."""
-        with self._slots:
+        with self._endpoint.slots:
             try:
                 return self._ask_with_retries(task, text, divisible)
             finally:
-                if self._first.acquire(blocking=False):
+                if self._endpoint.first.acquire(blocking=False):
                     slots = self._settings.concurrency
                     for _ in range(1, min(slots, _AGENT_CLI_PROCESSES) if self._is_cli else slots):
-                        self._slots.release()
+                        self._endpoint.slots.release()
 
     def _ask_with_retries(self, task: Task[Reply], text: str, divisible: bool) -> Reply:
         prompt, attempt = task.prompt, 0
@@ -104,7 +119,7 @@ class Chat:
             try:
                 return self._read(task, _content(self._call_with_fallbacks(task, prompt, text)))
             except ModelUnusable as error:
-                self._unusable = str(error)
+                self._endpoint.unusable = str(error)
                 raise
             except Failure as failure:
                 if self._is_final(failure, attempt, divisible):
@@ -120,8 +135,8 @@ class Chat:
         if isinstance(
             failure, ConnectionFailed
         ):  # Once it is known to be down, the backlog does not wait for it.
-            self._unreachable |= spent
-            return self._unreachable
+            self._endpoint.unreachable |= spent
+            return self._endpoint.unreachable
         return spent or isinstance(failure, Rejected) or (divisible and isinstance(failure, TooLong))
 
     def _read(self, task: Task[Reply], content: str) -> Reply:
@@ -131,10 +146,10 @@ class Chat:
         except BadReply as error:
             failure = error
         else:
-            self._has_answered = True
+            self._endpoint.has_answered = True
             return reply
-        self._unreadable += 1
-        if self._unreadable >= _UNREADABLE_BEFORE_PROBE and not self._has_answered:
+        self._endpoint.unreadable += 1
+        if self._endpoint.unreadable >= _UNREADABLE_BEFORE_PROBE and not self._endpoint.has_answered:
             self._probe(task)
         raise failure
 
@@ -143,55 +158,73 @@ class Chat:
         content = _content(self._call_with_fallbacks(task, task.prompt + _REMINDER, _PROBE))
         with suppress(BadReply):
             task.read(content)
-            self._has_answered = True
-        if not self._has_answered:
+            self._endpoint.has_answered = True
+        if not self._endpoint.has_answered:
             with provider.explained(self._model):
                 raise Unusable("it does not reply with the JSON that it is asked for; name a stronger model")
 
     def _call_with_fallbacks(self, task: Task[Reply], prompt: str, text: str) -> Any:
-        """Call the model, and again if it rejects a parameter or needs more room to reason."""
-        style = self._style
+        """Call the model, and again if it rejects a parameter or needs more room."""
+        style, shortest = self._endpoint.style, SHORTEST_REPLY
         while True:
             cap = self._reply_cap()
+            call = Call(
+                model=self._model,
+                prompt_tokens=most_prompt_tokens(task, text),
+                longest_reply=cap,
+                shortest_reply=min(shortest, cap),
+                price=provider.price(self._model, self._prices),
+            )
             try:
-                response = self._call(task, prompt, text, style, cap)
+                response, limit = self._call(task, prompt, text, style, call)
             except Rejected as rejection:
                 if (fallback := style.fallback(rejection.parameter)) is None:
                     raise
                 style = fallback
                 continue
-            self._style, self._unreachable = style, False
-            if not (self._meter.limits_tokens and _spent_on_reasoning(response, cap)):
+            self._endpoint.style, self._endpoint.unreachable = style, False
+            if limit and limit < cap and _is_cut_off(response):
+                shortest = 2 * limit  # The budget cut it off, which is no failure of the session's.
+                continue
+            if not (limit and _spent_on_reasoning(response, cap)):
                 return response
-            self._cap = max(self._cap, next((larger for larger in REPLY_CAPS if larger > cap), 0))
+            self._endpoint.cap = max(
+                self._endpoint.cap, next((larger for larger in REPLY_CAPS if larger > cap), 0)
+            )
             if self._reply_cap() == cap:
                 return response
 
     def _reply_cap(self) -> int:
         facts = provider.facts(self._model)
-        cap = max(self._cap, REPLY_CAPS[1]) if facts.get("supports_reasoning") else self._cap
+        cap = (
+            max(self._endpoint.cap, REPLY_CAPS[1]) if facts.get("supports_reasoning") else self._endpoint.cap
+        )
         return self._own_cap or min(cap, facts.get("max_output_tokens") or cap)
 
-    def _call(self, task: Task[Reply], prompt: str, text: str, style: RequestStyle, cap: int) -> Any:
-        """Make one request, and record what it spent."""
-        if self._unusable:
-            raise ModelUnusable(self._unusable)
-        price = provider.price(self._model)
-        size = prompt_tokens(task, text) if self._meter.limits_tokens else 0
-        with self._meter.call(size, price, cap) as reservation:
-            parameters = style.parameters(task, reservation.reply_tokens or self._own_cap)
+    def _call(
+        self, task: Task[Reply], prompt: str, text: str, style: RequestStyle, call: Call
+    ) -> tuple[Any, int | None]:
+        """Make one request and record what it spent. Return the response, and the budget's limit on it."""
+        if self._endpoint.unusable:
+            raise ModelUnusable(self._endpoint.unusable)
+        key = provider.api_key(self._settings)
+        with self._meter.call(call) as reservation:
+            limit = reservation.reply_tokens
+            parameters = style.parameters(task, limit or self._own_cap) | ({"api_key": key} if key else {})
             try:
                 response = self._complete(prompt, text, parameters)
             except Rejected as rejection:
                 reservation.used = Spend(calls=int(rejection.sent))
                 raise
-            except TimedOut:
-                reservation.used = priced(prompt_tokens(task, text), reservation.reply_tokens or 0, price)
+            except (TimedOut, ConnectionFailed) as failure:  # If it was sent, the provider may charge for it.
+                most = priced(prompt_tokens(task, text), limit or 0, call.price)
+                reservation.used = most if isinstance(failure, TimedOut) or failure.sent else Spend()
                 raise
             used, replies = response.usage, (choice.message.content or "" for choice in response.choices)
             read = used.prompt_tokens or prompt_tokens(task, text)
-            reservation.used = priced(read, used.completion_tokens or sum(map(count_tokens, replies)), price)
-        return response
+            written = used.completion_tokens or sum(map(count_tokens, replies))
+            reservation.used, reservation.answered = priced(read, written, call.price), True
+        return response, limit
 
     def _complete(self, prompt: str, text: str, parameters: dict[str, Any]) -> Any:
         """Call LiteLLM. `drop_params` stays off, since with it LiteLLM sends requests that the budget never sees."""
@@ -217,9 +250,18 @@ def prompt_tokens(task: Task[Reply], text: str) -> int:
     return task.tokens + count_tokens(_REMINDER + text)
 
 
+def most_prompt_tokens(task: Task[Reply], text: str) -> int:
+    """Return what a budget sets aside for a request. Whatever the text, a token takes at least a byte of it."""
+    return task.tokens + count_tokens(_REMINDER) + len(text.encode(errors="replace"))
+
+
+def _is_cut_off(response: Any) -> bool:
+    return bool(response.choices) and response.choices[0].finish_reason == "length"
+
+
 def _spent_on_reasoning(response: Any, cap: int) -> bool:
     """Return whether a reply was cut off at the cap, and some of it went to reasoning."""
-    if not response.choices or response.choices[0].finish_reason != "length":
+    if not _is_cut_off(response):
         return False
     usage, content = response.usage, (response.choices[0].message.content or "").strip()
     reasoned = getattr(usage.completion_tokens_details, "reasoning_tokens", 0)

@@ -2,25 +2,17 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import Protocol
 
 from slowwave.records.extraction import Budget, Spend
-
-Price = tuple[float, float] | None
-
-SHORTEST_REPLY = 128
-"""A call is refused when the budget leaves fewer tokens than this for its reply."""
+from slowwave.records.spending import Call
+from slowwave.rules.budget import left_of, priced, reply_limit, reply_room
 
 
 class OverBudget(Exception):
     """The budget does not allow another call."""
-
-
-def priced(prompt_tokens: int, completion_tokens: int, price: Price, calls: int = 1) -> Spend:
-    """Return the spend of these tokens, with their cost if the price is known."""
-    cost = prompt_tokens * price[0] + completion_tokens * price[1] if price else None
-    return Spend(calls=calls, prompt_tokens=prompt_tokens, completion_tokens=completion_tokens, cost=cost)
 
 
 @dataclass(eq=False)
@@ -31,7 +23,21 @@ class Reservation:
     """The cap on the reply, or None where the budget sets none."""
     reserved: Spend
     used: Spend
-    """The caller sets this when the call ends."""
+    """The caller sets this when the call ends, and `answered` if it brought a reply."""
+    answered: bool = False
+
+
+class Metering(Protocol):
+    """What every model call passes."""
+
+    @property
+    def spend(self) -> Spend: ...
+
+    @property
+    def exhausted(self) -> bool: ...
+
+    def call(self, call: Call) -> AbstractContextManager[Reservation]:
+        """Reserve the budget for one call, or raise `OverBudget`. A call that fails still counts."""
 
 
 class Meter:
@@ -40,16 +46,13 @@ class Meter:
     def __init__(self, budget: Budget) -> None:
         self.spend = Spend()
         self.exhausted = False
-        self.limits_cost = budget.max_cost is not None
-        self.limits_tokens = budget.max_tokens is not None or self.limits_cost
         self._budget = budget
         self._open: list[Reservation] = []
         self._changed = threading.Condition()
 
     @contextmanager
-    def call(self, prompt_tokens: int, price: Price, longest_reply: int) -> Iterator[Reservation]:
-        """Reserve the budget for one call, or raise `OverBudget`. A call that fails still counts."""
-        reservation = self._reserve(prompt_tokens, price, longest_reply)
+    def call(self, call: Call) -> Iterator[Reservation]:
+        reservation = self._reserve(call)
         try:
             yield reservation
         finally:
@@ -58,28 +61,18 @@ class Meter:
                 self.spend += reservation.used
                 self._changed.notify_all()
 
-    def _reserve(self, prompt_tokens: int, price: Price, longest_reply: int) -> Reservation:
+    def _reserve(self, call: Call) -> Reservation:
         with self._changed:
             # Open calls usually give back most of what they reserved.
-            self._changed.wait_for(
-                lambda: not self._open or self._room(prompt_tokens, price) >= longest_reply
-            )
-            room = self._room(prompt_tokens, price)
-            if room < SHORTEST_REPLY:
+            self._changed.wait_for(lambda: not self._open or self._room(call) >= call.longest_reply)
+            if (room := self._room(call)) < call.shortest_reply:
                 self.exhausted = True
                 raise OverBudget
-            limit = None if room == float("inf") else int(min(room, longest_reply))
-            self._open.append(Reservation(limit, priced(prompt_tokens, limit or 0, price), Spend(calls=1)))
+            limit = reply_limit(room, call)
+            most = priced(call.prompt_tokens, limit or 0, call.price)
+            self._open.append(Reservation(limit, most, Spend(calls=1)))
             return self._open[-1]
 
-    def _room(self, prompt_tokens: int, price: Price) -> float:
-        """Return how many tokens the budget leaves for the reply to one more call."""
-        budget, room = self._budget, float("inf")
-        taken = sum((call.reserved for call in self._open), self.spend + priced(prompt_tokens, 0, price))
-        if budget.max_calls is not None and taken.calls > budget.max_calls:
-            return 0
-        if budget.max_tokens is not None:
-            room = budget.max_tokens - taken.prompt_tokens - taken.completion_tokens
-        if budget.max_cost is not None and price and price[1]:
-            room = min(room, (budget.max_cost - (taken.cost or 0)) / price[1])
-        return room
+    def _room(self, call: Call) -> float:
+        taken = sum((each.reserved for each in self._open), self.spend)
+        return reply_room(left_of(self._budget, taken), call)

@@ -5,23 +5,25 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 from typing import Any, TypeVar
 
 from slowwave.errors import Invalid
 from slowwave.extract import decoys, provider
 from slowwave.extract.batching import concurrently, grouped, halves, packed
-from slowwave.extract.chat import TEMPERATURE, Chat, prompt_tokens
+from slowwave.extract.chat import TEMPERATURE, Chat, Endpoint, prompt_tokens
 from slowwave.extract.check import check, check_calls
 from slowwave.extract.judge import judge, judge_calls
 from slowwave.extract.lines import LAYOUT, ShownLine, exchanges
 from slowwave.extract.merge import merge
-from slowwave.extract.meter import Meter, OverBudget, priced
+from slowwave.extract.meter import Meter, Metering, OverBudget
 from slowwave.extract.page import ExtractionPage
 from slowwave.extract.provider import BadReply, Failure, Outage, Rejected, TooLong
 from slowwave.extract.tasks import CHECK, FORGET, JUDGE, MERGE, Task, extract_task
 from slowwave.records.candidate import Candidate
 from slowwave.records.extraction import Answer, Extraction, PendingSession, Question, Questions, Spend
 from slowwave.records.work import Settings
+from slowwave.rules.budget import priced
 from slowwave.search.tokens import count_tokens
 
 Asked = TypeVar("Asked", bound=Question)
@@ -57,21 +59,28 @@ class Reading:
 
 
 class ModelExtractor:
-    def __init__(self, settings: Settings) -> None:
-        model, budget = settings.model, settings.budget
+    def __init__(
+        self, settings: Settings, meter: Metering | None = None, endpoints: dict[str, Endpoint] | None = None
+    ) -> None:
+        model, budget = settings.model, settings.budget.within(settings.daily)
         if not model.name:
             raise Invalid("The model extractor needs a model name, such as openai/NAME.")
         self._settings, self._model, self._window = settings, model.name, model.window_tokens
-        self._meter = Meter(budget)
-        self._chat = Chat(model, self._meter)
-        self._checker = Chat(model.checking, self._meter) if model.checker else self._chat
+        self._meter = meter or Meter(settings.budget)
+        self._chat = Chat(model, self._meter, settings.prices, endpoints)
+        self._checker = (
+            Chat(model.checking, self._meter, settings.prices, endpoints) if model.checker else self._chat
+        )
         self._tasks = {
             name: extract_task(model, steering) for name, steering in sorted(settings.sources.items())
         }
         self._task = extract_task(model)
-        if budget.max_tokens is not None:  # Windows that a small budget cannot afford would never be read.
+        affordable = budget.limits.get("max_tokens", inf)
+        if budget.max_cost is not None and any(price := provider.price(model.name, settings.prices) or ()):
+            affordable = min(affordable, budget.max_cost / max(price))
+        if affordable < inf:  # Windows that a small budget cannot afford would never be read.
             prompt = max(prompt_tokens(task, "") for task in (self._task, *self._tasks.values()))
-            self._window = min(self._window, max(1, (budget.max_tokens - prompt) // 4))
+            self._window = min(self._window, max(1, int(affordable - prompt) // 8))
         asked: list[Task[Any]] = [self._task, *self._tasks.values(), CHECK, JUDGE, FORGET, MERGE]
         tasks = [(task.prompt, task.schema) for task in asked]
         planted = [decoys.FALSE_STATEMENTS, decoys.COMPATIBLE_STATEMENTS]
@@ -106,7 +115,11 @@ class ModelExtractor:
         pages = [str(ExtractionPage(window)) for windows in self._jobs(sessions) for window in windows]
         text = sum(map(count_tokens, pages))
         prompts = sum(prompt_tokens(self._task, page) + CHECK.tokens + JUDGE.tokens for page in pages) + text
-        return priced(prompts, text // 3, provider.price(self._model), 3 * len(pages)) if pages else Spend()
+        return (
+            priced(prompts, text // 3, provider.price(self._model, self._settings.prices), 3 * len(pages))
+            if pages
+            else Spend()
+        )
 
     def answer(self, questions: Questions) -> list[Answer]:
         calls = [

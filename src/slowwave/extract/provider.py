@@ -1,10 +1,11 @@
 """Loads LiteLLM on first use, and classifies its errors. Their text may quote a prompt or key, so it stops here."""
 
 import json
+import os
 import re
 import time
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from email.utils import mktime_tz, parsedate_tz
 from functools import cache
@@ -12,6 +13,8 @@ from types import ModuleType
 from typing import Any
 
 from slowwave.errors import ModelUnusable
+from slowwave.records.extraction import ModelSettings, Price
+from slowwave.records.spending import TokenPrice
 
 AGENT_CLIS = {"claude-code": "sonnet", "codex": "gpt-6.2-sol"}
 """The providers that run an agent CLI, each with its default model."""
@@ -61,6 +64,11 @@ class Outage(Transient):
 
 class ConnectionFailed(Outage):
     """The connection to the provider failed."""
+
+    def __init__(self, cause: str, sent: bool = True) -> None:
+        super().__init__(cause)
+        self.sent = sent
+        """False when no connection was made, so that the provider cannot have seen the request."""
 
 
 class BadReply(Failure):
@@ -118,8 +126,33 @@ def facts(model: str) -> dict[str, Any]:
     return table.get(model) or table.get(model.partition("/")[2]) or {}
 
 
-def price(model: str) -> tuple[float, float] | None:
-    """Return the US dollars for one prompt token and for one completion token, if they are known."""
+def api_key(settings: ModelSettings) -> str | None:
+    """Return the key in the model's own variable. With None, LiteLLM reads the provider's usual one."""
+    if settings.api_key_env is None or is_agent_cli(settings.name):
+        return None
+    if not settings.api_key_env:
+        return "none"  # LiteLLM would send the usual key in place of an empty one.
+    if key := os.environ.get(settings.api_key_env, "").strip():
+        return key
+    raise ModelUnusable(
+        f"Cannot use the model {settings.name}: its key's variable {settings.api_key_env} is not set."
+    )
+
+
+def require_prices(settings: ModelSettings, prices: Mapping[str, Price]) -> None:
+    """Refuse a limit in money for a model or checker whose price is not known."""
+    if unpriced := next((name for name in settings.names if price(name, prices) is None), None):
+        raise ModelUnusable(
+            f"The price of {unpriced} is not known, so max_cost cannot be enforced. Add it to [prices] in "
+            f'slowwave.toml, as "{unpriced}" = {{ input = 0.4, output = 1.6 }} in US dollars for a million '
+            "tokens, or limit max_tokens in place of max_cost."
+        )
+
+
+def price(model: str, prices: Mapping[str, Price]) -> TokenPrice:
+    """Return the model's price: the configured one, or else LiteLLM's."""
+    if own := prices.get(model):
+        return own.input / 1e6, own.output / 1e6
     entry = facts(model)
     if entry.get("input_cost_per_token") is None:
         return None
@@ -160,7 +193,7 @@ def _classify(error: Exception, own_parameters: Collection[str]) -> Failure | Un
         return BadReply("the provider's content filter refused the text")
     if reason := _unusable(status, message, body):
         return Unusable(reason)
-    failure = _failure(status, message, body, error)
+    failure = _failure(status, message, body, chain)
     if isinstance(failure, Rejected):
         for name in own_parameters:
             if name in body["param"] or (not failure.sent and repr(name) in message):
@@ -207,7 +240,10 @@ def _unusable(status: int, message: str, body: dict[str, set[str]]) -> str | Non
     return None
 
 
-def _failure(status: int, message: str, body: dict[str, set[str]], error: Exception) -> Failure:
+def _failure(status: int, message: str, body: dict[str, set[str]], chain: list[BaseException]) -> Failure:
+    import httpx
+
+    error = chain[0]
     if status == 429:
         return Outage("the provider's rate limit was reached (HTTP 429)", _retry_after(error, body))
     if status == 413 or isinstance(error, library().ContextWindowExceededError) or _TOO_LONG.search(message):
@@ -215,14 +251,17 @@ def _failure(status: int, message: str, body: dict[str, set[str]], error: Except
     if status == 408:
         return TimedOut()
     if isinstance(error, library().APIConnectionError) or re.search("Connection (?:error|refused)", message):
-        return ConnectionFailed("the connection to the provider failed; check the API base and the network")
+        sent = not any(isinstance(cause, httpx.ConnectError) for cause in chain)
+        return ConnectionFailed(
+            "the connection to the provider failed; check the API base and the network", sent
+        )
     if (status >= 500 or status == 409) and not re.search("response_format|json_schema", message):
         return Outage(f"the provider had an error (HTTP {status})", _retry_after(error, body))
     parameter = next((name for name in ("temperature", "max_tokens") if name in message), None)
     return Rejected(status, parameter, sent=not isinstance(error, library().UnsupportedParamsError))
 
 
-def _retry_after(error: Exception, body: dict[str, set[str]]) -> float | None:
+def _retry_after(error: BaseException, body: dict[str, set[str]]) -> float | None:
     """Return the wait that the provider asks for: seconds or a date in a header, or Google's "17s" in the body."""
     header = (getattr(error, "litellm_response_headers", None) or {}).get("retry-after", "")
     for wait in (header, *body["retryDelay"]):

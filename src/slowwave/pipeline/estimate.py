@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Sequence
 
 from slowwave.client import Client
+from slowwave.extract.batching import grouped
+from slowwave.pipeline.extractors import Extractors, require_prices
 from slowwave.pipeline.mapping import Origin
 from slowwave.pipeline.own_sessions import only_user
 from slowwave.pipeline.pull import Pulled, pull
-from slowwave.pipeline.worker import make_extractor
 from slowwave.records.extraction import PendingSession, Spend
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.work import Delivery, Intake, Settings
@@ -14,15 +15,19 @@ from slowwave.records.work import Delivery, Intake, Settings
 
 def estimate(client: Client, origins: Iterable[Origin], settings: Settings) -> tuple[Pulled, int, Spend]:
     """Return what a pull would find, how many sessions would be read, and the spend."""
-    extractor, user = make_extractor(settings), only_user(client, settings.model)
+    extractors = Extractors(client, settings)
+    for tenant in (None, *settings.tenants):
+        require_prices(settings.of(tenant))
     counted: set[str] = set()
     spends = []
 
     def count(sessions: Sequence[PendingSession]) -> None:
-        if user:
-            sessions = [s for s in sessions if (s.session.tenant, s.session.user) == (DEFAULT_TENANT, user)]
-        spends.append(extractor.estimate(sessions))
-        counted.update(pending.key for pending in sessions)
+        for own in grouped(sessions, lambda pending: pending.session.tenant):
+            tenant = own[0].session.tenant or DEFAULT_TENANT
+            if user := only_user(client, settings.of(tenant).model):
+                own = [each for each in own if (tenant, each.session.user) == (DEFAULT_TENANT, user)]
+            spends.append(extractors.of(tenant).estimate(own))
+            counted.update(pending.key for pending in own)
 
     def preview(delivery: Delivery) -> Intake:
         new = client.work.preview(delivery).sessions

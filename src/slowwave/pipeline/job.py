@@ -7,16 +7,14 @@ from contextvars import copy_context
 from typing import Any
 
 from slowwave.client import Client
-from slowwave.errors import SlowwaveError
+from slowwave.errors import ModelUnusable, SlowwaveError
 from slowwave.extract.base import Extractor
+from slowwave.pipeline.extractors import Extractors
 from slowwave.pipeline.own_sessions import only_user
-from slowwave.pipeline.worker import Worker, make_extractor
+from slowwave.pipeline.worker import Batch, Worker
 from slowwave.records.work import Ending, Run, RunRequest, Settings
 from slowwave.runtime.garbage import collect_seldom
 
-LANES = 2
-"""Batches in flight: one is extracted while the server publishes the other."""
-OVER_BUDGET = "The budget is spent. The next run goes on from here."
 _HEARTBEAT_SECONDS = 2
 
 Stage = Callable[..., Any]
@@ -27,29 +25,30 @@ def consolidate(
     request: RunRequest | None = None,
     *,
     settings: Settings | None = None,
+    overrides: Callable[[Settings], Settings] = lambda settings: settings,
     extractor: Extractor | None = None,
     as_stage: Callable[[Stage], Stage] = lambda stage: stage,
     advance: Callable[[int], None] = lambda sessions: None,
-    made_up: bool = False,
 ) -> Run:
-    """Run every stage on all that waits, and return the run.
+    """Run every stage on all that waits, and return the run. If a model was unusable, raise that at the end.
 
+    `overrides` lays a command's flags over the server's settings.
+    `extractor` reads every tenant, outside the daily cap, so it is only for made-up sessions.
     `as_stage` wraps each stage, which is how a Prefect flow makes tasks of them.
-    `made_up` says that the sessions are test data, which an agent CLI may read whoever their user is.
     """
     collect_seldom()
-    settings = settings or client.work.settings()
     request = request or RunRequest()
-    user = None if made_up else only_user(client, settings.model)
-    extractor = extractor or make_extractor(settings)
-    request = request.model_copy(update={"pin": extractor.pin, "user": user or request.user})
-    run = client.work.start_run(request).id
-    worker = Worker(client, extractor, run, settings)
+    settings = settings or overrides(client.work.settings())
+    if not extractor:
+        only_user(client, settings.model)
+    extractors = Extractors(client, settings, fixed=extractor, backlog=True)
+    run = extractors.run = client.work.start_run(request.model_copy(update={"pin": extractors.pin()})).id
+    worker = Worker(client, extractors, lambda: overrides(client.work.settings()))
     stages: list[Stage] = [worker.claim, worker.extract, worker.submit, worker.check, worker.reconcile]
     claim, extract, submit, check, reconcile = map(as_stage, stages)
 
-    def lane(stop: threading.Event) -> None:
-        while not (stop.is_set() or extractor.exhausted) and (batch := claim()):
+    def process(batch: Batch) -> None:
+        with worker.holding(batch):
             extract(batch)
             submit(batch)
             check(batch)
@@ -57,47 +56,29 @@ def consolidate(
             advance(len(batch.sessions))
 
     try:
-        with _heartbeat(client, run):
-            _in_lanes(lane)
+        with heartbeat(client, run):
+            if not request.posted_only:
+                worker.check_prices()
+            while batch := claim():  # In daemon threads, so that Ctrl-C need not wait.
+                threading.Thread(target=copy_context().run, args=(process, batch), daemon=True).start()
+            if worker.error:
+                raise worker.error
             # A posted session is no reason to go over the queue, and of several workers one does it.
             failures = [] if request.posted_only or request.trigger == "backlog" else as_stage(worker.merge)()
+        if worker.broken:
+            raise ModelUnusable(" ".join(list(dict.fromkeys(worker.broken.values()))[:5]))
     except (SlowwaveError, KeyboardInterrupt) as error:
         with suppress(SlowwaveError):
-            client.work.finish_run(run, Ending(spend=extractor.spend, stopped=str(error) or "Interrupted."))
+            client.work.finish_run(run, Ending(spend=extractors.spend, stopped=str(error) or "Interrupted."))
         raise
     unmerged = f"Proposals were not merged: {failures[0]}. The next run tries again." if failures else None
-    ending = Ending(spend=extractor.spend, stopped=OVER_BUDGET if extractor.exhausted else unmerged)
-    return client.work.finish_run(run, ending)
-
-
-def _in_lanes(lane: Callable[[threading.Event], None]) -> None:
-    """Run `lane` in daemon threads, so that Ctrl-C need not wait. An error stops the others after their batch."""
-    stop = threading.Event()
-    raised: list[BaseException] = []
-
-    def guarded() -> None:
-        try:
-            lane(stop)
-        except BaseException as error:  # noqa: BLE001 (raised again below)
-            raised.append(error)
-            stop.set()
-
-    threads = [
-        threading.Thread(target=copy_context().run, args=(guarded,), daemon=True) for _ in range(LANES)
-    ]
-    try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            thread.join()
-    finally:
-        stop.set()
-    if raised:
-        raise raised[0]
+    stopped = extractors.stopped(bool(worker.refused)) or unmerged
+    return client.work.finish_run(run, Ending(spend=extractors.spend, stopped=stopped))
 
 
 @contextmanager
-def _heartbeat(client: Client, run: str) -> Iterator[None]:
+def heartbeat(client: Client, run: str) -> Iterator[None]:
+    """Tell the server that the run is alive while the block runs."""
     stop = threading.Event()
 
     def beat() -> None:

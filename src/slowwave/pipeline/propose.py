@@ -4,35 +4,63 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from pydantic import ValidationError
+
 from slowwave.client import Client, Json
 from slowwave.errors import Denied, Unavailable
 from slowwave.extract.base import Extractor
-from slowwave.pipeline.job import OVER_BUDGET
+from slowwave.extract.batching import grouped
+from slowwave.pipeline.extractors import Extractors
+from slowwave.pipeline.job import heartbeat
 from slowwave.pipeline.own_sessions import RULE, only_user
-from slowwave.pipeline.worker import QuestionRounds, make_extractor
-from slowwave.records.extraction import Questions
-from slowwave.records.work import Answers, Ending, RunRequest
+from slowwave.pipeline.worker import QuestionRounds
+from slowwave.records.candidate import Candidate
+from slowwave.records.extraction import ModelSettings, Questions
+from slowwave.records.scope import DEFAULT_TENANT
+from slowwave.records.work import Answers, Ending, RunRequest, Settings
 
 _AT_ONCE = 250
 
 
 def propose(client: Client, candidates: Sequence[Any]) -> Iterator[Json]:
-    """Yield each candidate's result, in order. A model's spend is recorded as a run's."""
-    batches = [candidates[start : start + _AT_ONCE] for start in range(0, len(candidates), _AT_ONCE)]
-    settings = None
+    """Yield each candidate's result, in order. Each is checked by its own tenant's model."""
+    settings = Settings(model=ModelSettings())
     with suppress(Denied):  # Only a key that may run the pipeline can vouch for a check.
         settings = client.work.settings()
-    if settings is None or not settings.model.name:
+
+    def checked_for(number: int) -> str | None:
+        tenant = client.tenant or DEFAULT_TENANT
+        with suppress(ValidationError):  # The server reports it.
+            tenant = Candidate.model_validate(candidates[number]).tenant or tenant
+        return tenant if settings.of(tenant).model.name else None
+
+    results: dict[int, Json] = {}
+    next_result = 0
+    for numbers in grouped(range(len(candidates)), checked_for):
+        own = _results(client, settings, checked_for(numbers[0]), [candidates[number] for number in numbers])
+        for number, result in zip(numbers, own, strict=True):
+            results[number] = result
+            while next_result in results:
+                yield results.pop(next_result)
+                next_result += 1
+
+
+def _results(client: Client, settings: Settings, tenant: str | None, candidates: list[Any]) -> Iterator[Json]:
+    """Yield the results of candidates that one tenant's model checks, or none. A model's spend is a run's."""
+    batches = [candidates[start : start + _AT_ONCE] for start in range(0, len(candidates), _AT_ONCE)]
+    if tenant is None:
         for batch in batches:
             yield from client.propose(batch)["results"]
         return
-    checker, user = make_extractor(settings), only_user(client, settings.model)
-    run = client.work.start_run(RunRequest(trigger="propose", pin=checker.pin, user=user))
+    extractors, user = Extractors(client, settings), only_user(client, settings.of(tenant).model)
+    run = client.work.start_run(RunRequest(trigger="propose", pin=extractors.pin(tenant), user=user))
+    extractors.run = run.id
     try:
-        for batch in batches:
-            yield from propose_checked(client, checker, batch, run.partition)
+        with heartbeat(client, run.id):
+            for batch in batches:
+                yield from propose_checked(client, extractors.of(tenant), batch, run.partition)
     finally:
-        client.work.finish_run(run.id, Ending(spend=checker.spend))
+        client.work.finish_run(run.id, Ending(spend=extractors.spend))
 
 
 def propose_checked(
@@ -55,8 +83,6 @@ def propose_checked(
     rounds = QuestionRounds(checker, send)
     rounds.finish()
     if not results:
-        cause = next(iter(rounds.failures), None)
-        raise Unavailable(
-            f"The candidates were not checked: {cause}. Propose them again." if cause else OVER_BUDGET
-        )
+        cause = next(iter(rounds.failures), "the budget is spent")
+        raise Unavailable(f"The candidates were not checked: {cause}. Propose them again later.")
     return results

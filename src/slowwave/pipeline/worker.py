@@ -1,48 +1,54 @@
 """The stages that follow the pull: claim, extract, check, reconcile and merge."""
 
-import time
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
+from math import inf
 
 from slowwave.client import Client
+from slowwave.errors import ModelUnusable
 from slowwave.extract.base import Checker, Extractor
-from slowwave.records.extraction import Extraction, PendingSession, Questions
-from slowwave.records.work import Answers, PageAnswers, PageQuestions, Settings, Submission
+from slowwave.extract.batching import grouped
+from slowwave.pipeline.extractors import Extractors, require_prices
+from slowwave.pipeline.own_sessions import only_user
+from slowwave.records.extraction import Extraction, ModelSettings, PendingSession, Questions
+from slowwave.records.scope import DEFAULT_TENANT
+from slowwave.records.work import (
+    Answers,
+    ClaimRequest,
+    DueTenant,
+    PageAnswers,
+    PageQuestions,
+    Release,
+    Settings,
+    Submission,
+)
+from slowwave.rules.budget import left_of
 
+LANES = 2
+"""Batches in flight for one extractor: one is extracted while the server publishes the other."""
+_BATCHES_AN_ENDPOINT = 8
+"""Batches in flight for the tenants that share a model. Each model has its own, so a slow one holds up no other."""
 _BUILTIN_BATCH = 64
 _SESSIONS_A_CALL = 4
 _BATCHES_A_USER = 4
 """A batch may hold this many times its size in one user's sessions, whose statements then share calls."""
-_CALLS_A_SESSION, _TOKENS_A_SESSION = 3, 4000
+_A_SESSION = {"max_calls": 3, "max_tokens": 4000, "max_cost": 0.005}
 """What a batch sets aside of a budget for each session, so that extraction leaves enough for the check and judge."""
 _MOST_ROUNDS = 6
+_BUSY_SECONDS, _POLL_SECONDS = 0.2, 1
 
 
-def make_extractor(settings: Settings) -> Extractor:
-    """Return the model extractor if a model is named, and else the built-in one."""
-    if settings.model.name:
-        from slowwave.extract.model import ModelExtractor
-
-        return ModelExtractor(settings)
-    from slowwave.extract.builtin import BuiltinExtractor
-
-    return BuiltinExtractor()
+def batch_size(model: ModelSettings) -> int:
+    """Return how many sessions to read at once, where no budget is near."""
+    return min(_SESSIONS_A_CALL * model.concurrency, 250) if model.name else _BUILTIN_BATCH
 
 
-def batch_size(settings: Settings, extractor: Extractor) -> int:
-    """Return how many sessions to claim at once, within what is left of the budget."""
-    if not isinstance(extractor, Checker):
-        return _BUILTIN_BATCH
-    budget, spend = settings.budget, extractor.spend
-    size = min(_SESSIONS_A_CALL * settings.model.concurrency, 250)
-    if budget.max_calls is not None:
-        size = min(size, (budget.max_calls - spend.calls) // _CALLS_A_SESSION)
-    if budget.max_tokens is not None:
-        size = min(
-            size, (budget.max_tokens - spend.prompt_tokens - spend.completion_tokens) // _TOKENS_A_SESSION
-        )
-    return max(1, size)
+def affordable(left: Mapping[str, float]) -> float:
+    """Return how many sessions what is left of a budget can be expected to pay for."""
+    return min((amount // _A_SESSION[name] for name, amount in left.items()), default=inf)
 
 
 class QuestionRounds:
@@ -87,33 +93,152 @@ def answer_pages(extractor: Extractor, ask: Callable[[PageAnswers], PageQuestion
     return list(failures)
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class Batch:
     """Leased sessions on their way through the stages. It holds text, so it has no repr to be logged."""
 
     lease: str
     sessions: list[PendingSession]
+    extractor: Extractor
+    tenant: str | None
+    """Whose model reads them. With None they may be of several tenants, which have no model to keep apart."""
     extractions: list[Extraction] = field(default_factory=list)
     rounds: QuestionRounds | None = None
 
 
 class Worker:
-    """The stages of one run. Each calls the server over HTTP, through `client/work.py`."""
+    """The stages of one run. Each calls the server over HTTP, through `client/work.py`.
 
-    def __init__(self, client: Client, extractor: Extractor, run: str, settings: Settings) -> None:
-        self._work, self._extractor, self._run, self._settings = client.work, extractor, run, settings
+    `reload` fetches the settings again, when the server's have changed.
+    """
+
+    def __init__(self, client: Client, extractors: Extractors, reload: Callable[[], Settings]) -> None:
+        self._client, self._work, self._extractors, self._reload = client, client.work, extractors, reload
+        self._run = extractors.run
+        self._open: list[Batch] = []
+        self._changed = threading.Event()
+        self.error: BaseException | None = None
+        """What ended a batch. No more are claimed then."""
+        self.refused: set[str] = set()
+        """The tenants whose last batch met the daily cap."""
+        self.broken: dict[str | None, str] = {}
+        """Why a tenant's model cannot be used. The run goes on without that tenant."""
+        self._down: set[str] = set()
+
+    def check_prices(self) -> None:
+        """Find each limit in money that cannot be enforced, whether or not its tenant has sessions waiting."""
+        for tenant in (None, *self._extractors.settings.tenants):
+            with self._guarding(tenant):
+                require_prices(self._extractors.settings.of(tenant))
 
     def claim(self) -> Batch | None:
-        """Return the next batch. While other workers hold the only work left, wait: they may die."""
-        limit = batch_size(self._settings, self._extractor)
+        """Return the next batch, of the tenant whose turn it is.
+
+        Wait while this run's batches are open, and while other workers hold the only work left: they may die.
+        """
+        while True:
+            self._changed.clear()
+            open, busy = list(self._open), False
+            if not (self.error or self._extractors.exhausted):
+                for due in self._turns():
+                    with self._guarding(due[0].tenant):
+                        if isinstance(found := self._claim(due, open), Batch):
+                            self._open.append(found)
+                            return found
+                        busy |= found
+            if not (busy or open):
+                return None
+            self._changed.wait(_BUSY_SECONDS if busy else _POLL_SECONDS)
+
+    @contextmanager
+    def holding(self, batch: Batch) -> Iterator[None]:
+        """Run a batch's stages. A model that cannot be used, or a daily cap, stops only that tenant."""
+        try:
+            with self._guarding(batch.tenant, batch.lease):
+                yield
+            if tenant := batch.tenant:
+                (self.refused.add if batch.extractor.exhausted else self.refused.discard)(tenant)
+                outage = batch.extractions and all(each.outage for each in batch.extractions)
+                if outage and self._extractors.settings.of(tenant).daily.limits:
+                    # Trying the rest of its backlog would spend the day's calls on errors.
+                    self._down.add(tenant)
+                    self._release(tenant, None, str(batch.extractions[0].failure))
+        except BaseException as error:  # noqa: BLE001 (the job raises it)
+            self.error = self.error or error
+        finally:
+            self._open.remove(batch)
+            self._changed.set()
+
+    def _due(self, *, merge: bool = False) -> list[DueTenant]:
+        """Return the tenants to serve, in order, having brought the settings up to date."""
+        listed = self._work.due_tenants(self._run, merge=merge)
+        if self._extractors.settings.revision not in (None, listed.revision):
+            self._extractors.settings = self._reload()
+            self._down.clear()
+            self.broken.clear()
+        return [
+            due
+            for due in listed.tenants
+            if not (
+                due.tenant in self.broken
+                or due.tenant in self._down
+                or (due.held and due.tenant in self.refused)
+            )
+        ]
+
+    def _turns(self) -> list[list[DueTenant]]:
+        """Group the tenants that may share a batch, in the order of their turn."""
+        return grouped(self._due(), lambda due: self._apart(due.tenant))
+
+    def _apart(self, tenant: str) -> str | None:
+        """Return the tenant if its batches must hold no other's sessions."""
+        return (
+            tenant if not self._extractors.fixed and self._extractors.settings.of(tenant).model.name else None
+        )
+
+    def _endpoint(self, tenant: str | None) -> object:
+        model = self._extractors.settings.of(tenant).model
+        return tenant and (model.name, model.api_base)
+
+    def _claim(self, due: list[DueTenant], open: list[Batch]) -> Batch | bool:
+        """Lease a batch of these tenants' sessions. If there is none, return whether other workers hold some."""
+        first, extractors = due[0].tenant, self._extractors
+        tenant, settings = self._apart(first), extractors.settings.of(first)
+        own, size = [batch for batch in open if batch.tenant == tenant], batch_size(settings.model)
+        user = only_user(self._client, settings.model) if tenant else None
+        sharing = sum(self._endpoint(batch.tenant) == self._endpoint(tenant) for batch in open)
+        if len(own) >= LANES or sharing >= _BATCHES_AN_ENDPOINT or (user and tenant != DEFAULT_TENANT):
+            return False
+        if settings.model.name:
+            for left, batches in ((left_of(settings.budget, extractors.spend), open), (due[0].left, own)):
+                spare = affordable(left) - sum(len(batch.sessions) for batch in batches)
+                if spare < 1 and batches:
+                    return False
+                size = int(max(1, min(size, spare)))
+        extractor = extractors.of(first)
         # A model is asked about the statements of a batch and those that are stored, so one user's batches queue.
-        by_model = isinstance(self._extractor, Checker)
-        per_user = limit * _BATCHES_A_USER if by_model else limit
-        while (
-            claim := self._work.claim(self._run, limit=limit, per_user=per_user, overlap=not by_model)
-        ).busy:
-            time.sleep(0.2)
-        return Batch(claim.lease, claim.sessions) if claim.lease else None
+        by_model = isinstance(extractor, Checker)
+        wanted = ClaimRequest(tenants=[each.tenant for each in due], user=user, pin=extractor.pin)
+        per_user = size * _BATCHES_A_USER if by_model else size
+        claim = self._work.claim(self._run, wanted, limit=size, per_user=per_user, overlap=not by_model)
+        return Batch(claim.lease, claim.sessions, extractor, tenant) if claim.lease else claim.busy
+
+    @contextmanager
+    def _guarding(self, tenant: str | None, lease: str | None = None) -> Iterator[None]:
+        """Note a tenant whose model cannot be used, in place of raising that."""
+        settings = self._extractors.settings
+        try:
+            yield
+        except ModelUnusable as error:
+            if self._extractors.fixed or (lease and not tenant):
+                raise
+            self.broken[tenant] = f"Tenant {tenant!r}: {error}" if tenant in settings.tenants else str(error)
+            if tenant:
+                self._release(tenant, lease, str(error))
+
+    def _release(self, tenant: str, lease: str | None, cause: str) -> None:
+        model = self._extractors.settings.of(tenant).model.name or "builtin"
+        self._work.release(tenant, Release(lease=lease, model=model, cause=cause[:2000]))
 
     def extract(self, batch: Batch) -> None:
         """Find the candidates. What an earlier run extracted is finished first, and the rest claimed again."""
@@ -121,11 +246,11 @@ class Worker:
         if batch.extractions:
             batch.sessions = [pending for pending in batch.sessions if pending.extraction]
         else:
-            batch.extractions = self._extractor.extract(batch.sessions)
+            batch.extractions = batch.extractor.extract(batch.sessions)
 
     def submit(self, batch: Batch) -> None:
         """Have the server validate the candidates. It publishes them at once unless it has questions for a model."""
-        batch.rounds = QuestionRounds(self._extractor, lambda answers: self._send(batch, answers))
+        batch.rounds = QuestionRounds(batch.extractor, lambda answers: self._send(batch, answers))
 
     def check(self, batch: Batch) -> None:
         """Have the model confirm each statement from its cited lines."""
@@ -138,12 +263,30 @@ class Worker:
             batch.rounds.finish()
 
     def merge(self) -> list[str]:
-        """Have the model merge proposals that belong together, and return the causes of its failures."""
-        return answer_pages(self._extractor, partial(self._work.consolidate_proposals, self._run))
+        """Have each tenant's model merge proposals that belong together, and return the causes of the failures."""
+        failures, extractors = [], self._extractors
+        for tenant in (due.tenant for due in self._due(merge=True)):
+            with self._guarding(tenant):
+                user = (
+                    only_user(self._client, extractors.settings.of(tenant).model)
+                    if self._apart(tenant)
+                    else None
+                )
+                if not user or tenant == DEFAULT_TENANT:
+                    extractor = extractors.of(tenant)
+                    failures += answer_pages(
+                        extractor, partial(self._work.consolidate_proposals, self._run, tenant, user)
+                    )
+                    if extractor.exhausted:
+                        self.refused.add(tenant)
+        return failures
 
     def _send(self, batch: Batch, answers: Answers | None) -> Questions:
-        spend = self._extractor.spend
         submission = Submission(
-            lease=batch.lease, extractions=batch.extractions, answers=answers, spend=spend
+            lease=batch.lease,
+            extractions=batch.extractions,
+            answers=answers,
+            spend=self._extractors.spend,
+            pin=batch.extractor.pin,
         )
         return self._work.submit(self._run, submission)

@@ -89,8 +89,9 @@ class ModelSettings(Steering):
         key = self.checker_api_key_env
         if key is None and same_provider and api_base == self.api_base:
             key = self.api_key_env
-        changed = {"name": self.checker, "api_base": api_base, "api_key_env": key, "parameters": {}}
-        return self.model_copy(update=changed)
+        return self.model_copy(
+            update={"name": self.checker, "api_base": api_base, "api_key_env": key, "parameters": {}}
+        )
 
     @property
     def names(self) -> list[str]:

@@ -14,6 +14,7 @@ from slowwave.records.extraction import (
     Extraction,
     ModelSettings,
     PendingSession,
+    Price,
     Questions,
     Spend,
     Steering,
@@ -193,13 +194,67 @@ class Run(Tally):
     """Each tenant's share, by the tenant's opaque id."""
 
 
+class TenantSettings(Record):
+    model: ModelSettings
+    daily: Budget
+    own_endpoint: bool
+    """Its table says where its text goes, which a run over all tenants must not change."""
+
+
 class Settings(Record):
     """What a worker needs of the server's configuration."""
 
     model: ModelSettings
-    budget: Budget
+    budget: Budget = Field(default_factory=Budget)
+    """The most that this run may spend."""
+    daily: Budget = Field(default_factory=Budget)
+    """The daily cap, which the server enforces."""
     sources: dict[str, Steering] = Field(default_factory=dict)
     """By name, the sources that steer the model in a way of their own."""
+    prices: dict[str, Price] = Field(default_factory=dict)
+    tenants: dict[str, TenantSettings] = Field(default_factory=dict)
+    """Those with settings of their own."""
+    revision: str | None = None
+    """Which configuration these come from. A run fetches them again when it changes."""
+
+    def of(self, tenant: str | None) -> "Settings":
+        """Return the settings for one tenant's text, or with None the shared ones."""
+        own = self.tenants.get(tenant or "")
+        changed = {"model": own.model, "daily": self.daily.within(own.daily)} if own else {}
+        return self.model_copy(update={"tenants": {}, **changed})
+
+
+class DueTenant(Record):
+    tenant: str
+    held: bool = False
+    """The daily cap would refuse its next call."""
+    left: dict[str, float] = Field(default_factory=dict)
+    """What it can expect of each limit of the daily cap."""
+
+
+class DueTenants(Record):
+    tenants: list[DueTenant]
+    """In the order in which to serve them."""
+    revision: str
+
+
+class ClaimRequest(Strict):
+    """Whose sessions a worker asks for, having chosen the extractor that may read them."""
+
+    tenants: list[Name] | None = None
+    """In order of preference. Default: the caller's."""
+    user: Name | None = None
+    """Only this user's, in the default tenant."""
+    pin: Name | None = None
+    """Default: the run's."""
+
+
+class Release(Strict):
+    """A worker cannot use a tenant's model, and gives back what it holds."""
+
+    lease: str | None = None
+    model: Name
+    cause: str = Field(max_length=2000)
 
 
 class Claim(Record):
@@ -243,6 +298,8 @@ class Submission(Strict):
     """None when there is no model: only a person's own sentences pass, and the built-in judge decides."""
     spend: Spend = Field(default_factory=Spend)
     """All that the run has spent so far."""
+    pin: Name | None = None
+    """The extractor's. Default: the run's."""
 
 
 class Ending(Strict):

@@ -1,7 +1,8 @@
 """The settings in slowwave.toml. All are optional, and one that is not known is an error."""
 
 import tomllib
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
+from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -28,6 +29,7 @@ from slowwave.records.extraction import Budget, ModelSettings, Price, Steering
 from slowwave.records.live import LiveSettings
 from slowwave.records.policy import Days, Rule
 from slowwave.records.scope import DEFAULT_TENANT
+from slowwave.records.work import Settings, TenantSettings
 
 IDLE_SECONDS = 300
 
@@ -100,6 +102,9 @@ class Schedule(Strict):
         except (ZoneInfoNotFoundError, OSError):
             raise ValueError(f"{name!r} is no IANA time zone, such as Europe/Lisbon") from None
         return name
+
+    def day(self, at: datetime) -> date:
+        return at.astimezone(ZoneInfo(self.timezone)).date()
 
     def previous(self, at: datetime) -> datetime:
         return next(CronSim(self.cron, at.astimezone(ZoneInfo(self.timezone)), reverse=True))
@@ -219,6 +224,30 @@ class Config(Strict):
     prices: dict[str, Price] = Field(default_factory=dict)
     """By model name. They come before LiteLLM's table."""
     tenants: dict[Name, Tenant] = Field(default_factory=dict)
+
+    @property
+    def revision(self) -> str:
+        """A hash that changes with the settings that workers use."""
+        used = self.model_dump_json(
+            include={"model", "budget", "prices", "tenants", "sources"}, exclude_unset=True
+        )
+        return sha256(used.encode()).hexdigest()[:16]
+
+    def for_workers(self) -> Settings:
+        steered = (source for source in self.sources if source.instructions or source.categories)
+        return Settings(
+            model=self.model,
+            daily=self.budget,
+            sources={s.name: Steering(instructions=s.instructions, categories=s.categories) for s in steered},
+            prices=self.prices,
+            tenants={
+                name: TenantSettings(
+                    model=self.model_of(name), daily=own.budget, own_endpoint=own.model.chooses_endpoint
+                )
+                for name, own in self.tenants.items()
+            },
+            revision=self.revision,
+        )
 
     def model_of(self, tenant: str) -> ModelSettings:
         own = self.tenants.get(tenant)

@@ -41,6 +41,7 @@ class Home:
         self.index = self.path / "index"
         self.exports = self.path / "exports.json"
         self.ledger = self.path / "forgotten.jsonl"
+        self.spend = self.path / "spend.jsonl"
         """A copy of the tombstones, so that a restore still has them when the record is lost."""
         self.scratch = self.path / "scratch"
         self.projects = self.path / "projects.json"

@@ -13,9 +13,10 @@ from slowwave.service.admin import (
     retention,
     run_reports,
     status,
+    usage,
     users,
 )
-from slowwave.service.ingest import intake, runs
+from slowwave.service.ingest import budget, intake, runs
 from slowwave.service.privacy import erase, forget, portability
 from slowwave.service.publish import consolidation, propose, submit
 from slowwave.service.recall import browse, context, exports, lessons
@@ -103,11 +104,15 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("GET", "/backlog", runs.backlog),
         ("POST", "/pull", control.pull),
         ("POST", "/runs", runs.start),
+        ("GET", "/runs/{run}/tenants", runs.due_tenants),
         ("POST", "/runs/{run}/claim", runs.claim),
         ("POST", "/runs/{run}/heartbeat", runs.heartbeat),
         ("POST", "/runs/{run}/submit", submit.submit),
         ("POST", "/runs/{run}/consolidate", consolidation.consolidate_proposals),
         ("POST", "/runs/{run}/finish", runs.finish),
+        ("POST", "/leases/release", runs.release),
+        ("POST", "/spend/reserve", budget.reserve),
+        ("POST", "/spend/settle", budget.settle),
     ],
     "Lifecycle": [
         ("POST", "/erase", erase.erase),
@@ -125,6 +130,7 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
     ],
     "Administration": [
         ("GET", "/status", status.status),
+        ("GET", "/spend", usage.report_spend),
         ("GET", "/tenants", access.list_tenants),
         ("GET", "/users", users.list_users),
         ("GET", "/keys", access.list_keys),

@@ -12,7 +12,7 @@ from slowwave.runtime.home import Home
 from slowwave.service.keyring import Keyring
 from slowwave.service.leases import Leases
 from slowwave.service.logins import Logins
-from slowwave.store import Ids, Store
+from slowwave.store import Ids, SpendLedger, Store
 from slowwave.text.embedding import Embedder, LocalEmbedder
 
 P = ParamSpec("P")
@@ -31,6 +31,7 @@ class Server:
         self.keyring = Keyring(self.store)
         self.logins = Logins(self.keyring)
         self.leases = Leases()
+        self.spend = SpendLedger(home.spend)
         self.used: set[str] = set()
         """The memories whose use in a recall has yet to be recorded."""
         self.unrated = True

@@ -341,11 +341,16 @@ class Memories(Repository[Memory]):
             )
         )
 
-    def unconsolidated(self, after: str, limit: int, only: str | None = None) -> list[str]:
-        """Return the partitions past `after` with a proposed procedure that no model has tried to merge."""
+    def unconsolidated(self, tenant: str, after: str, limit: int, only: str | None = None) -> list[str]:
+        """Return a tenant's partitions past `after` with a proposed procedure that no model has tried to merge."""
         query = """SELECT DISTINCT partition FROM memories WHERE status = 'pending' AND kind = 'procedure'
-            AND NOT consolidated AND partition > ? AND partition = coalesce(?, partition) ORDER BY 1 LIMIT ?"""
-        return self._column(query, after, only, limit)
+            AND NOT consolidated AND tenant = ? AND partition > ? AND partition = coalesce(?, partition)
+            ORDER BY 1 LIMIT ?"""
+        return self._column(query, tenant, after, only, limit)
+
+    def unconsolidated_tenants(self) -> list[str]:
+        return self._column("""SELECT DISTINCT tenant FROM memories
+            WHERE status = 'pending' AND kind = 'procedure' AND NOT consolidated ORDER BY 1""")
 
     def ids(self) -> list[str]:
         return self._column("SELECT id FROM memories")

@@ -21,6 +21,28 @@ EMBEDDED_AT_ONCE = 8000
 """A search of history waits for this many new texts, newest first. The rest are found by keyword until indexed."""
 
 
+@dataclass(frozen=True)
+class Due:
+    """Which sessions a run may read."""
+
+    id: str
+    failed_before: datetime
+    posted_only: bool
+    resumed: list[str]
+    """The tenants that a spent budget had stopped, whose waiting sessions count as posted."""
+    partition: str | None
+
+
+@dataclass(frozen=True)
+class Queue:
+    """One tenant's backlog."""
+
+    waiting: int
+    failed: int
+    oldest_waiting: datetime | None
+    last_intake: datetime
+
+
 class Sessions(Repository[SessionState]):
     def named(self, aliases: Collection[str]) -> list[SessionState]:
         """Return the sessions with these aliases, whoever their user."""
@@ -42,18 +64,33 @@ class Sessions(Repository[SessionState]):
             f"{clause} ORDER BY failed_at DESC, received_at DESC LIMIT ?", *values, limit
         )
 
-    def due(
-        self, run: Run, failed_before: datetime, leased: Collection[str], limit: int
-    ) -> list[SessionState]:
-        """Return what a run may read, by user and then oldest first, less the `leased` sessions and partitions."""
-        condition, values = _due(run, failed_before)
-        clause = f"""WHERE {condition} AND partition NOT IN ? AND id NOT IN ?
-            ORDER BY tenant, "user", ended_at, session LIMIT ?"""
-        return self._find(clause, *values, list(leased), list(leased), limit)
+    def due(self, run: Due, tenants: list[str], leased: Collection[str], limit: int) -> list[SessionState]:
+        """Return what a run may read, by tenant, user and age, less the `leased` sessions and partitions."""
+        condition, values = _due(run)
+        clause = f"""WHERE {condition} AND tenant IN ? AND partition NOT IN ? AND id NOT IN ?
+            ORDER BY list_position(?, tenant), "user", ended_at, session LIMIT ?"""
+        return self._find(clause, *values, tenants, list(leased), list(leased), tenants, limit)
 
-    def any_due(self, run: Run, failed_before: datetime, partitions: Collection[str] | None = None) -> bool:
-        within = [] if partitions is None else [where("partition IN ?", list(partitions))]
-        condition, values = all_of(_due(run, failed_before), *within)
+    def due_tenants(self, run: Due) -> list[str]:
+        """Return the tenants of which a run may read something, the longest waiting first."""
+        condition, values = _due(run)
+        query = (
+            f"SELECT tenant FROM sessions WHERE {condition} GROUP BY tenant ORDER BY min(received_at), tenant"
+        )
+        return self._column(query, *values)
+
+    def queues(self) -> dict[str, Queue]:
+        query = """SELECT tenant, count(*) FILTER (state = 'waiting'),
+            count(*) FILTER (state IN ('failed', 'set_aside')),
+            min(received_at) FILTER (state = 'waiting'), max(received_at) FROM sessions GROUP BY tenant"""
+        return {
+            tenant: Queue(waiting, failed, oldest and oldest.replace(tzinfo=UTC), latest.replace(tzinfo=UTC))
+            for tenant, waiting, failed, oldest, latest in self._rows(query)
+        }
+
+    def any_due(self, run: Due, tenants: list[str], partitions: Collection[str]) -> bool:
+        within = where("tenant IN ? AND partition IN ?", tenants, list(partitions))
+        condition, values = all_of(_due(run), within)
         return bool(self._rows(f"SELECT 1 FROM sessions WHERE {condition} LIMIT 1", *values))
 
     def backlog(self, after: str, limit: int) -> list[SessionState]:
@@ -84,12 +121,12 @@ class Sessions(Repository[SessionState]):
         return set(self._rows('SELECT DISTINCT tenant, "user" FROM sessions'))
 
 
-def _due(run: Run, failed_before: datetime) -> Condition:
+def _due(run: Due) -> Condition:
     """Select what waits, and what failed in another run. A failure that lies in the future counts as an old one."""
     retried = "state = ? OR (state = ? AND run != ? AND failed_at NOT BETWEEN ? AND ?)"
-    conditions = [where(retried, State.WAITING, State.FAILED, run.id, failed_before, now())]
+    conditions = [where(retried, State.WAITING, State.FAILED, run.id, run.failed_before, now())]
     if run.posted_only:
-        conditions.append(where("posted"))
+        conditions.append(where("posted OR (state = ? AND tenant IN ?)", State.WAITING, run.resumed))
     if run.partition:
         conditions.append(where("partition = ?", run.partition))
     return all_of(*conditions)

@@ -10,6 +10,7 @@ from slowwave.client import Json
 from slowwave.errors import NotFound, Unavailable
 from slowwave.pipeline.own_sessions import notice, only_user
 from slowwave.pipeline.replay import replay
+from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.text.plural import plural
 
 app = App(name="replay")
@@ -28,7 +29,7 @@ def run(
     user
         Only this person's sessions.
     """
-    settings = options.settings(common.client)
+    settings = options.over(common.client.work.settings().of(common.tenant or DEFAULT_TENANT))
     if own := only_user(common.client, settings.model):
         warn(notice(own))
     with progress() as update:

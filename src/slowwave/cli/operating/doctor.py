@@ -3,7 +3,8 @@
 import shutil
 import sys
 from collections.abc import Callable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from itertools import islice
 from typing import Literal
 
@@ -11,12 +12,13 @@ from slowwave.cli.options import Common
 from slowwave.cli.output import progress, table
 from slowwave.client import Client, Json
 from slowwave.errors import SlowwaveError
+from slowwave.pipeline.extractors import Extractors, require_prices
 from slowwave.pipeline.mapping import Origin
 from slowwave.pipeline.own_sessions import notice, only_user
 from slowwave.pipeline.pull import origins_of, read_all, sessions_among
-from slowwave.pipeline.worker import make_extractor
 from slowwave.records.base import now
-from slowwave.records.extraction import Budget, ModelSettings, PendingSession
+from slowwave.records.extraction import PendingSession
+from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.session import Author, Problem, Session, Turn
 from slowwave.records.work import Settings
 from slowwave.runtime.config import Config, load_config
@@ -25,6 +27,7 @@ from slowwave.runtime.launch import renew_keys
 from slowwave.text.plural import plural
 
 _SAMPLE = 200
+_MEND_MODEL = "Correct [model] in slowwave.toml, the provider's key variable, or the CLI's login."
 _LEAST_FREE_BYTES = 500 << 20
 
 
@@ -53,7 +56,6 @@ def doctor(*, common: Common = Common()) -> None:
 
 def _checks(client: Client) -> list[tuple[str, Probe, str]]:
     """List each check with the advice for its failure. A worker elsewhere checks only the server and the model."""
-    mend_model = "Correct [model] in slowwave.toml, the provider's key variable, or the CLI's login."
     if (home := client.home) is None:
         return [("server", lambda: _worker(client), "Check SLOWWAVE_URL, SLOWWAVE_KEY and the model's key.")]
     try:
@@ -64,7 +66,7 @@ def _checks(client: Client) -> list[tuple[str, Probe, str]]:
     valid = f"{home.config} is valid." if home.config.exists() else "Defaults. `slowwave init` writes a file."
     return [
         ("configuration", lambda: iter([Diagnosis("ok", valid)]), ""),
-        ("model", lambda: _models(client, config.model, config.budget), mend_model),
+        ("model", lambda: _models(client, config.for_workers()), _MEND_MODEL),
         ("embedder", lambda: _embedder(config), "Check the network, and [embedder] in slowwave.toml."),
         ("sources", lambda: _sources(config), "Correct [[sources]] in slowwave.toml."),
         ("store", lambda: _store(client, home), f"Read {home.log}. `slowwave restore` brings back a backup."),
@@ -82,16 +84,27 @@ def _findings(check: Probe, mend: str) -> Iterator[Diagnosis]:
 def _worker(client: Client) -> Iterator[Diagnosis]:
     settings = client.work.settings()
     yield Diagnosis("ok", "It answers, and the key may run the pipeline.")
-    yield from _models(client, settings.model, settings.budget)
+    yield from _models(client, settings)
 
 
-def _models(client: Client, model: ModelSettings, budget: Budget) -> Iterator[Diagnosis]:
-    user = only_user(client, model)
-    findings = list(_model(model, budget))
-    if model.name and model.checker:
-        findings += _model(model.checking, budget)
+def _models(client: Client, settings: Settings) -> Iterator[Diagnosis]:
+    """Check the shared model, and then each tenant's price and any endpoint of its own."""
+    findings: list[Diagnosis] = []
+    for tenant in (None, *settings.tenants):
+        own, prefix = settings.of(tenant), f"Tenant {tenant!r}: " if tenant else ""
+        found = list(_findings(partial(_priced, own), "Set the price, or take max_cost out."))
+        if not found and (tenant is None or settings.tenants[tenant].own_endpoint):
+            for model in (own.model, *([own.model.checking] if own.model.checker else ())):
+                probe = partial(
+                    _model, client, own.model_copy(update={"model": model}), tenant or DEFAULT_TENANT
+                )
+                found += _findings(
+                    probe,
+                    _MEND_MODEL.replace("[model]", f"[tenants.{tenant}.model]") if tenant else _MEND_MODEL,
+                )
+        findings += [replace(finding, detail=prefix + finding.detail) for finding in found]
     yield from findings
-    if user:
+    if user := only_user(client, settings.model):
         yield Diagnosis("ok", notice(user))
     if client.home and all(finding.state != "failed" for finding in findings):
         yield from _server_keys(client.home)
@@ -108,23 +121,31 @@ def _server_keys(home: Home) -> Iterator[Diagnosis]:
             )
 
 
-def _model(model: ModelSettings, budget: Budget) -> Iterator[Diagnosis]:
-    from slowwave.extract.chat import UNPRICED
-    from slowwave.extract.provider import price
+def _priced(settings: Settings) -> Iterator[Diagnosis]:
+    require_prices(settings)
+    yield from ()
 
+
+def _model(client: Client, settings: Settings, tenant: str) -> Iterator[Diagnosis]:
+    """Send a model one sentence. The call counts toward the tenant's daily cap, like any other."""
+    model = settings.model
+    only_user(client, model)
     turn = Turn(id="0", author=Author.HUMAN, text="I prefer tables to charts.")
     pending = PendingSession(
         key="check", session=Session(id="check", tenant="check", user="check", turns=[turn])
     )
     quick = model.model_copy(update={"retries": 1, "timeout_seconds": min(model.timeout_seconds, 60)})
-    [extraction] = make_extractor(Settings(model=quick, budget=Budget())).extract([pending])
+    extractor = Extractors(client, settings.model_copy(update={"model": quick})).of(tenant)
+    [extraction] = extractor.extract([pending])
     name = model.name or "The built-in extractor"
     if extraction.failure:
         yield Diagnosis("failed", f"{name}: {extraction.failure}", "Check the provider, and model.api_base.")
+    elif extractor.exhausted:
+        yield Diagnosis(
+            "warning", f"{name} was not tried: a daily budget is spent.", "See `slowwave status`."
+        )
     else:
         yield Diagnosis("ok", f"{name} answers.")
-    if model.name and budget.max_cost is not None and price(model.name) is None:
-        yield Diagnosis("warning", UNPRICED % name, "Set budget.max_tokens or budget.max_calls in its place.")
 
 
 def _embedder(config: Config) -> Iterator[Diagnosis]:
@@ -132,6 +153,11 @@ def _embedder(config: Config) -> Iterator[Diagnosis]:
 
     embedder = make_embedder(config.embedder)
     yield Diagnosis("ok", f"{embedder.name} gives {len(embedder.embed(['check'])[0])} dimensions.")
+    if config.embedder.name and (
+        config.budget.limits or any(t.budget.limits for t in config.tenants.values())
+    ):
+        mend = "Limit its key at the provider, or use the local embedder."
+        yield Diagnosis("warning", "The daily budget does not count the embedder's calls.", mend)
 
 
 def _sources(config: Config) -> Iterator[Diagnosis]:

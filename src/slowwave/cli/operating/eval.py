@@ -78,19 +78,18 @@ def evaluate(
     before = read_result(baseline) if baseline else None
     if before:
         shared_cases(before, run.fingerprints(cases))
-    config = _config()
-    settings, embedder = (
-        options.over(config.model_dump(include={"model", "budget"})),
-        make_embedder(config.embedder),
-    )
+    client = Client()
+    config = load_config(client.home.config) if client.home else None  # This starts no local server.
+    shared = (config.for_workers() if config else client.work.settings()).of(None)
+    shared.sources, shared.revision = {}, None
+    embedder = make_embedder((config or Config()).embedder)
+    charged = client if shared.daily.limits else None
     with on_stop_signals(), progress() as update:
-        result = run.evaluate(cases, settings, embedder, update)
+        result = run.evaluate(cases, options.over(shared), embedder, update, charged)
         report = result.model_dump(mode="json")
         if against:
-            rival = replace(options, model=against, api_base=against_api_base).over(
-                config.model_dump(include={"model", "budget"})
-            )
-            before = run.evaluate(cases, rival, embedder, update)
+            rival = replace(options, model=against, api_base=against_api_base).over(shared)
+            before = run.evaluate(cases, rival, embedder, update, charged)
     comparison = before and compare(before, result, tolerance)
     report["comparison"] = comparison and comparison.model_dump(mode="json")
     if output:
@@ -123,15 +122,6 @@ def _chosen(cases: list[Case], only: list[str] | None) -> list[Case]:
     if unknown := set(only or ()).difference(*labels):
         raise Usage(f"No case has the name or score {min(unknown)!r}. The scores are {', '.join(Score)}.")
     return [case for case, own in zip(cases, labels, strict=True) if not only or own.intersection(only)]
-
-
-def _config() -> Config:
-    """Return the user's settings, without starting a local server."""
-    client = Client()
-    if client.home:
-        return load_config(client.home.config)
-    settings = ModelOptions().settings(client)
-    return Config(model=settings.model, budget=settings.budget)
 
 
 def _show(report: Json) -> None:

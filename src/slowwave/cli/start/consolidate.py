@@ -35,7 +35,11 @@ def consolidate(
     dry_run
         Estimate the spend. Stores nothing and calls no model.
     """
-    settings = options.settings(common.client)
+    settings = options.over(common.client.work.settings())
+    if (options.model or options.api_base) and (
+        own := [t for t, each in settings.tenants.items() if each.own_endpoint]
+    ):
+        warn(f"Tenants with a model of their own in slowwave.toml keep it: {', '.join(own[:10])}.")
     if user := only_user(common.client, settings.model):
         warn(notice(user))
     if dry_run:
@@ -49,10 +53,14 @@ def consolidate(
             read += sessions
             update(f"Consolidating: {plural(read, 'session')} read")
 
-        run = job.consolidate(common.client, settings=settings, advance=advance)
+        run = job.consolidate(common.client, settings=settings, overrides=options.over, advance=advance)
     report = run.model_dump(mode="json", exclude={"tenants"}) | {"read": pulled.model_dump(mode="json")}
     common.report(report | {"problems": report["read"].pop("problems")}, _show_job)
-    if user and not run.stopped and (others := run.sessions.waiting - run.sessions.unowned):
+    if (
+        user
+        and not (run.stopped or settings.tenants)
+        and (others := run.sessions.waiting - run.sessions.unowned)
+    ):
         warn(f"Other users' sessions that wait for another model: {others:,}.")
     if not (paths or common.json or any(report["sessions"].values())) and pulled == Pulled():
         warn("Nothing was waiting. Name trace files or folders, or set sources with `slowwave init`.")
@@ -94,9 +102,11 @@ def _show_job(report: Json) -> None:
         say(
             f"Only requests to remember were kept from {count} in another language. A model would read the rest."
         )
-    if (report["pin"] or "").startswith("builtin-") and report["sessions"]["done"] + report["sessions"][
-        "empty"
-    ]:
+    if (
+        (report["pin"] or "").startswith("builtin-")
+        and report["sessions"]["done"] + report["sessions"]["empty"]
+        and not report["model"]["calls"]
+    ):
         say(_model_hint())
 
 

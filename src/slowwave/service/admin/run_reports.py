@@ -17,6 +17,7 @@ from slowwave.records.scope import Scope
 from slowwave.records.work import Rejection, Run, State, Tally
 from slowwave.rules.access import allows, may_read, reviews_somewhere
 from slowwave.service.admin.status import Stuck
+from slowwave.service.admin.usage import Usage, usage
 from slowwave.service.recall.browse import may_read_rejection
 from slowwave.service.server import Server
 from slowwave.service.views import shown
@@ -50,6 +51,8 @@ class RunReport(Record):
     nights: list[Night]
     """Oldest first, by the day in `timezone` on which a run started."""
     timezone: str
+    usage: Usage
+    """Spend by tenant over these nights. Only an operator sees other tenants."""
     reasons: Counter[str] = Field(default_factory=Counter)
     """Rejections by reason."""
     spend: Spend | None = None
@@ -82,7 +85,10 @@ def report_runs(
         today = now().astimezone(zone).date()
         nights = {(day := today - timedelta(back)): Night(date=day) for back in reversed(range(days))}
         report = RunReport(
-            nights=list(nights.values()), timezone=zone.key, spend=Spend() if operates else None
+            nights=list(nights.values()),
+            timezone=zone.key,
+            usage=usage(server, caller, days),
+            spend=Spend() if operates else None,
         )
         runs = uow.runs.since(datetime.combine(min(nights), time(), zone).astimezone(UTC))
         for run in sorted(runs, key=lambda run: run.started_at, reverse=True):

@@ -9,6 +9,7 @@ from slowwave.records.extraction import Spend
 from slowwave.records.memory import Status
 from slowwave.records.work import Run, State
 from slowwave.rules.access import require
+from slowwave.service.admin.usage import Usage, usage
 from slowwave.service.server import Server
 from slowwave.store import UnitOfWork
 
@@ -40,6 +41,7 @@ class StatusReport(Record):
     last_run: Run | None
     spend: Spend
     """Over all runs."""
+    usage: Usage
     pins: dict[str, int]
     """How many sessions each pin extracted. A changed pin re-extracts nothing by itself."""
     unindexed: int
@@ -62,6 +64,7 @@ def status(server: Server, caller: Caller) -> StatusReport:
             unowned=_stuck(uow, State.UNOWNED),
             last_run=uow.runs.latest(),
             spend=uow.runs.total_spend(),
+            usage=usage(server, caller),
             pins=uow.sessions.pins(),
             unindexed=server.store.unindexed(),
         )

@@ -1,6 +1,8 @@
 """A run of the pipeline: its start, the work that it claims, and its end."""
 
-from datetime import datetime, timedelta
+import time
+from collections.abc import Collection
+from datetime import timedelta
 from itertools import groupby
 from secrets import token_hex
 from typing import Annotated
@@ -11,14 +13,29 @@ from slowwave.errors import Invalid, NotFound
 from slowwave.extract.agent_cli import sole_user
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
-from slowwave.records.extraction import PendingSession, Steering
+from slowwave.records.extraction import PendingSession
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.session import Author
-from slowwave.records.work import Backlog, Claim, Ending, Run, RunRequest, SessionState, Settings, State
+from slowwave.records.work import (
+    Backlog,
+    Claim,
+    ClaimRequest,
+    DueTenant,
+    DueTenants,
+    Ending,
+    Release,
+    Run,
+    RunRequest,
+    SessionState,
+    Settings,
+    State,
+)
 from slowwave.rules.access import require
 from slowwave.rules.dialogue import ERROR_SHOWN
+from slowwave.service.ingest.budget import Allowances, competing_queues, forget_refusals, stopped_tenants
+from slowwave.service.leases import Outage
 from slowwave.service.server import Server
-from slowwave.store import UnitOfWork
+from slowwave.store import Due, UnitOfWork
 
 RETRY_POSTED_AFTER = timedelta(minutes=5)
 _TURNS_A_CLAIM = 20_000
@@ -36,13 +53,10 @@ class Retried(Record):
 
 
 def settings(server: Server, caller: Caller) -> Settings:
-    """Return the model and the budget that workers use."""
+    """Return the models and budgets that workers use."""
     with server.read(caller, "run.settings"):
         require(caller, Right.WORK)
-        config = server.checked_config()
-        steered = (source for source in config.sources if source.instructions or source.categories)
-        sources = {s.name: Steering(instructions=s.instructions, categories=s.categories) for s in steered}
-        return Settings(model=config.model, budget=config.budget, sources=sources)
+        return server.checked_config().for_workers()
 
 
 def start(server: Server, caller: Caller, request: RunRequest) -> Run:
@@ -64,10 +78,28 @@ def heartbeat(server: Server, caller: Caller, run: str) -> Record:
     return Record()
 
 
+def due_tenants(server: Server, caller: Caller, run: str, merge: bool = False) -> DueTenants:
+    """List in turn the tenants that have sessions for a run or, with `merge`, proposals to merge."""
+    with server.read(caller) as uow:
+        record = open_run(uow, run)
+        tenants = (
+            uow.memories.unconsolidated_tenants()
+            if merge
+            else uow.sessions.due_tenants(_due(server, uow, record))
+        )
+    allowances = Allowances(server, competing_queues(server), tenants)
+    if record.posted_only:
+        tenants = _ready(server, tenants, allowances)
+    tenants.sort(key=lambda tenant: server.leases.served.get(tenant, float("-inf")))
+    due = [DueTenant(tenant=t, held=bool(allowances.hold(t)), left=allowances.expected(t)) for t in tenants]
+    return DueTenants(tenants=due, revision=server.checked_config().revision)
+
+
 def claim(
     server: Server,
     caller: Caller,
     run: str,
+    wanted: ClaimRequest,
     limit: Annotated[int, Field(ge=1, le=1000)] = 32,
     overlap: bool = False,
     per_user: Annotated[int | None, Field(ge=1, le=1000)] = None,
@@ -80,19 +112,30 @@ def claim(
     """
     with server.write(caller, "run.claim") as uow:
         record, per_user = open_run(uow, run), per_user or limit
+        tenants = wanted.tenants or [caller.tenant]
+        selection = _due(server, uow, record, wanted.user)
         holders = server.leases.holders()
         others = [partition for partition, holder in holders.items() if holder != run]
         leased = [*server.leases.sessions(), *(others if overlap else holders)]
-        due = _batch(
-            uow.sessions.due(record, _retry_before(record), leased, limit + per_user), limit, per_user
-        )
+        due = _batch(uow.sessions.due(selection, tenants, leased, limit + per_user), limit, per_user)
         if not due:
             uow.quiet = True
-            return Claim(busy=bool(others) and uow.sessions.any_due(record, _retry_before(record), others))
+            return Claim(busy=bool(others) and uow.sessions.any_due(selection, tenants, others))
+        server.leases.served |= dict.fromkeys((state.tenant for state in due), time.monotonic())
         return Claim(
-            sessions=for_worker(uow, due, record.pin),
+            sessions=for_worker(uow, due, wanted.pin or record.pin),
             lease=server.leases.take(run, {p.id: p.partition for p in due}),
         )
+
+
+def release(server: Server, caller: Caller, request: Release) -> Record:
+    """Give back a lease because the tenant's model cannot be used. Its sessions wait, and `status` has the cause."""
+    require(caller, Right.WORK)
+    config = server.config
+    if request.model == config.model_of(caller.tenant).name:
+        server.leases.outages[caller.tenant] = Outage(request.cause, config.revision, time.monotonic())
+    server.leases.release(request.lease or "")
+    return Record()
 
 
 def backlog(server: Server, caller: Caller, after: str = "") -> Backlog:
@@ -115,6 +158,8 @@ def finish(server: Server, caller: Caller, run: str, ending: Ending) -> Run:
         uow.runs.save(ended)
         uow.note(caller.tenant, run)
         server.leases.end(run)
+        if server.spend.refusals:
+            forget_refusals(server, [t for t, queue in uow.sessions.queues().items() if queue.waiting])
         return ended
 
 
@@ -133,6 +178,7 @@ def retry(server: Server, caller: Caller, request: Retry) -> Retried:
             if len(failed) > len(wanted):
                 raise Invalid("Several users have a failed session of that id. Name the `user`.")
         for state in failed:
+            server.leases.outages.pop(state.tenant, None)
             state.state, state.attempts = State.WAITING, 0
             uow.sessions.save(state)
             uow.note(state.tenant, state.id)
@@ -142,12 +188,35 @@ def retry(server: Server, caller: Caller, request: Retry) -> Retried:
 
 
 def posted_work_waits(server: Server) -> bool:
-    user = sole_user(server.config.model)
-    run = Run(
-        id="", trigger="", posted_only=True, partition=user and server.ids.partition(DEFAULT_TENANT, user)
-    )
+    """Return whether a run of posted sessions could read any."""
+    run = Run(id="", trigger="", posted_only=True)
     with server.read() as uow:
-        return uow.sessions.any_due(run, _retry_before(run))
+        due = _due(server, uow, run)
+        if not (tenants := uow.sessions.due_tenants(due)):
+            return False
+        for tenant in _ready(server, tenants, Allowances(server, competing_queues(server), tenants)):
+            user = sole_user(server.config.model_of(tenant))
+            if not user or uow.sessions.any_due(due, [tenant], [uow.ids.partition(DEFAULT_TENANT, user)]):
+                return True
+    return False
+
+
+def outage(server: Server, tenant: str) -> Outage | None:
+    """Return why a tenant's model could not be used, unless the settings have changed since."""
+    known = server.leases.outages.get(tenant)
+    return known if known and known.revision == server.config.revision else None
+
+
+def _ready(server: Server, tenants: Collection[str], allowances: Allowances) -> list[str]:
+    """Leave out the tenants that a posted run would try in vain. Others' posts must not keep a broken model busy."""
+    config, recently = server.config, time.monotonic() - RETRY_POSTED_AFTER.total_seconds()
+
+    def must_wait(tenant: str) -> bool:
+        if config.tenants and (broken := outage(server, tenant)) and broken.at > recently:
+            return True
+        return bool(config.model_of(tenant).name and allowances.hold(tenant))
+
+    return [tenant for tenant in tenants if not must_wait(tenant)]
 
 
 def open_run(uow: UnitOfWork, id: str) -> Run:
@@ -159,9 +228,15 @@ def open_run(uow: UnitOfWork, id: str) -> Run:
     return run
 
 
-def _retry_before(run: Run) -> datetime:
-    """Return the time before which a session must have failed for this run to try it again."""
-    return run.started_at - RETRY_POSTED_AFTER if run.posted_only else run.started_at
+def _due(server: Server, uow: UnitOfWork, run: Run, user: str | None = None) -> Due:
+    resumes = run.posted_only and server.spend.refusals
+    return Due(
+        run.id,
+        failed_before=run.started_at - RETRY_POSTED_AFTER if run.posted_only else run.started_at,
+        posted_only=run.posted_only,
+        resumed=stopped_tenants(server, uow.sessions.tenants()) if resumes else [],
+        partition=uow.ids.partition(DEFAULT_TENANT, user) if user else run.partition,
+    )
 
 
 def _batch(due: list[SessionState], limit: int, per_user: int) -> list[SessionState]:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from slowwave.records.access import Caller, Right
+from slowwave.records.base import Name
 from slowwave.records.candidate import MAX_TEXT
 from slowwave.records.extraction import Answer, CheckQuestion, CitedLine, Merge, MergeQuestion
 from slowwave.records.memory import Basis, Event, Evidence, Hold, Kind, Memory, Status
@@ -43,13 +44,14 @@ class _Group:
         return self.proposals[0].scope.tenant
 
 
-def consolidate_proposals(server: Server, caller: Caller, run: str, answers: PageAnswers) -> PageQuestions:
-    """Merge one page of the queue as a model answers, or return the questions that it must answer first."""
+def consolidate_proposals(
+    server: Server, caller: Caller, run: str, answers: PageAnswers, user: Name | None = None
+) -> PageQuestions:
+    """Merge one page of the tenant's queue as a model answers, or return the questions that come first."""
     require(caller, Right.WORK)
     with server.read(caller, "run.consolidate") as uow:
-        partitions = uow.memories.unconsolidated(
-            answers.after, _PARTITIONS_AT_ONCE, open_run(uow, run).partition
-        )
+        only = open_run(uow, run).partition or (user and uow.ids.partition(caller.tenant, user))
+        partitions = uow.memories.unconsolidated(caller.tenant, answers.after, _PARTITIONS_AT_ONCE, only)
         groups = [group for partition in partitions for group in _groups(uow, partition)]
         uow.quiet = not groups
         for group in groups:

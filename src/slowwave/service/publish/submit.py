@@ -66,14 +66,14 @@ def submit(server: Server, caller: Caller, run: str, submission: Submission) -> 
         items = [item for reading in readings for item in reading.items]
         more = answers is not None and not answers.final
         verdicts = compare(uow, items, None if more and inquiry and inquiry.open else inquiry)
-        record.model = submission.spend
+        record.model, pin = submission.spend, submission.pin or record.pin
         if inquiry:
             inquiry.save(uow)
         if more and inquiry and inquiry.open:
-            _keep_for_later(uow, record, readings)
+            _keep_for_later(uow, pin, readings)
             uow.runs.save(record)
             return inquiry.open
-        _conclude(uow, record, readings, verdicts)
+        _conclude(uow, record, pin, readings, verdicts)
         uow.runs.save(record)
         server.leases.release(submission.lease)
     if any(reading.requests for reading in readings):
@@ -113,7 +113,9 @@ def _current(uow: UnitOfWork, extractions: list[Extraction]) -> dict[str, Sessio
     }
 
 
-def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Verdicts) -> None:
+def _conclude(
+    uow: UnitOfWork, run: Run, pin: str | None, readings: list[_Reading], verdicts: Verdicts
+) -> None:
     """Publish the sessions that have all their answers. The others wait, or fail with the model's failure."""
     waiting = [reading for reading in readings if any(item.waits for item in reading.items)]
     behind = {reading.state.partition: reading for reading in waiting}
@@ -124,10 +126,10 @@ def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Ver
         if reading in waiting or (reading.requests and reading.state.partition in behind)
     }
     ready = [reading for reading in readings if reading not in causes]
-    _keep_for_later(uow, run, [reading for reading in readings if reading in causes])
+    _keep_for_later(uow, pin, [reading for reading in readings if reading in causes])
     uow.search.expect(drafts_of(item for reading in ready for item in reading.items))
     for reading in readings:
-        cause = causes.get(reading)
+        cause, reading.state.pin = causes.get(reading), pin
         _record(uow, run, _postponed(reading, cause) if cause else reading, verdicts)
     for transcript in uow.transcripts.many([one.state.id for one in ready if one.items]).values():
         if transcript.pending:
@@ -136,13 +138,13 @@ def _conclude(uow: UnitOfWork, run: Run, readings: list[_Reading], verdicts: Ver
         _honour(uow, run, reading, verdicts)
 
 
-def _keep_for_later(uow: UnitOfWork, run: Run, readings: list[_Reading]) -> None:
+def _keep_for_later(uow: UnitOfWork, pin: str | None, readings: list[_Reading]) -> None:
     """Store extractions that wait for answers, so that no later run pays for them again."""
     extractions = {reading.state.id: reading.extraction for reading in readings if reading.items}
     for id, transcript in uow.transcripts.many(extractions).items():
         candidates = [each for each in extractions[id].candidates if redact(each.text) == each.text]
         kept = extractions[id].model_copy(update={"candidates": candidates, "failure": None})
-        if transcript.pending != (pending := {str(run.pin): kept}):
+        if transcript.pending != (pending := {str(pin): kept}):
             uow.transcripts.save(transcript.model_copy(update={"pending": pending}))
 
 
@@ -167,7 +169,7 @@ def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) ->
         tally.reasons.update(str(result.reason) for result in results if result.outcome is Outcome.REJECTED)
     state.fruitful = bool(reading.items) or (state.fruitful and state.run == run.id)
     _advance(state, reading.extraction)
-    state.run, state.pin = run.id, run.pin
+    state.run = run.id
     if state.cause is not None:
         share.sessions.failed += 1
     if state.state is State.DONE:
