@@ -74,6 +74,7 @@ class Claim(NamedTuple):
 class Request:
     path: str
     body: dict
+    key: str = ""
 
     @property
     def prompt(self):
@@ -322,7 +323,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        status, headers, reply = self.server.model.answer(Request(self.path, body))
+        key = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        status, headers, reply = self.server.model.answer(Request(self.path, body, key))
         data = json.dumps(reply).encode()
         self.send_response(status)
         for name, value in {
