@@ -50,7 +50,11 @@ COMMANDS = {
     "Lifecycle": [
         ("users", "lifecycle.data:users", "List the users of a tenant."),
         ("erase", "lifecycle.erase:erase", "Remove a person or a tenant from every layer."),
-        ("data", "lifecycle.data:app", "Export or import a person's own data."),
+        (
+            "data",
+            "lifecycle.data:app",
+            "Export a person's data. Import that, or Mem0's, Claude Code's or Codex's.",
+        ),
         ("replay", "lifecycle.replay:app", "Try another model on the stored sessions."),
         ("maintain", "lifecycle.maintenance:maintain", "Apply retention and compact the index."),
         ("backup", "lifecycle.maintenance:backup", "Write a backup, while serving."),

@@ -323,6 +323,9 @@ class ServerApi(ABC):
     def import_data(self, memories: Sequence[Json], user: str | None) -> Json:
         return self._submit("/data", memories=memories, user=user)
 
+    def import_external(self, memories: Sequence[Json]) -> Json:
+        return self._submit("/imports", memories=memories)
+
     def maintain(self) -> Json:
         return self.post("/maintenance")
 

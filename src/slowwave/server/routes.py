@@ -118,6 +118,7 @@ ROUTES: dict[str, list[tuple[str, str, Operation]]] = {
         ("POST", "/erase", erase.erase),
         ("GET", "/data", portability.export_data),
         ("POST", "/data", portability.import_data),
+        ("POST", "/imports", portability.import_external),
         ("POST", "/maintenance", retention.maintain),
         ("POST", "/backup", backup.backup),
         ("POST", "/restore", restore.restore),

@@ -1,0 +1,1 @@
+"""Readers of other memory systems' files, for `slowwave data import`."""
