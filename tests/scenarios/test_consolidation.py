@@ -105,3 +105,18 @@ def test_forgetting_a_session_takes_only_its_part_out_of_a_merged_proposal(world
         False,
         ["Always sign a commit.", RULES[1]],
     )
+
+
+@pytest.mark.parametrize("verdict", ["unrelated", "unsure"])
+def test_review_shows_the_models_doubts_and_adds_none_of_the_built_in_judges(world, model, verdict):
+    rules = ["Always edit files in the session repo.", "Always run tests in the session repo."]
+    model.judge, model.merge = lambda *_: verdict, lambda _: []
+    for rule in rules:
+        world.consolidate(chat(rule), model=model)
+    doubted = verdict == "unsure"
+    for proposal in world.proposals():
+        rivals = world.client.get(f"/proposals/{proposal['id']}")["rivals"]
+        assert [rival["relation"] for rival in rivals] == ["may_contradict" if doubted else "related"]
+        world.client.post(f"/proposals/{proposal['id']}/approve")
+    context = world.client.post("/recall", {"user": "ana", "query": "the session repo"})["context"]
+    assert (all(rule in context for rule in rules), "possible conflict" in context) == (True, doubted)

@@ -144,7 +144,7 @@ def show_run(run: Json) -> None:
         ("Model", spend_of(run["model"])),
     ]
     if run["consolidated"]:
-        rows.insert(-1, ("Consolidated", f"{plural(run['consolidated'], 'proposal')} fewer to review"))
+        rows.insert(-1, ("Consolidated", f"{plural(run['consolidated'], 'proposal')} merged into others"))
     if run["stopped"]:
         rows.append(("Stopped", run["stopped"]))
     table(rows)

@@ -12,6 +12,8 @@ REPEATS = 3
 
 _FIRST_KEPT, _LATEST_KEPT = 4, 16
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_MODEL_PIN = re.compile("model-[0-9a-f]{16}")
+"""As the model extractor makes them. A proposer chooses its own."""
 
 
 def comparable(memory: Memory, draft: Memory) -> bool:
@@ -25,6 +27,16 @@ def comparable(memory: Memory, draft: Memory) -> bool:
         and vars(memory.scope) == vars(draft.scope)
         and (memory.kind is Kind.EPISODE) == (draft.kind is Kind.EPISODE)
         and memory.status is not Status.HIDDEN
+    )
+
+
+def judged_by_model(one: Memory, other: Memory) -> bool:
+    """Return whether a model's judge had the two before it as they are now. Its doubts are then their links."""
+    return comparable(one, other) and all(
+        _MODEL_PIN.fullmatch(memory.pin or "")
+        and all(piece.act is not Act.EDITED for piece in memory.evidence)
+        and all(event.action != "moved" for event in memory.events)
+        for memory in (one, other)
     )
 
 

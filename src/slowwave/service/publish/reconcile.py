@@ -5,7 +5,7 @@ from slowwave.records.candidate import Outcome, Reason, Result
 from slowwave.records.extraction import Verdict
 from slowwave.records.memory import Basis, Hold, Kind, Memory, Relation, Status
 from slowwave.rules.access import PROPOSED
-from slowwave.rules.merging import absorb, can_absorb, comparable
+from slowwave.rules.merging import absorb, can_absorb, comparable, judged_by_model
 from slowwave.rules.timeline import PUBLISHED, last_said, moment
 from slowwave.service.links import connect, linked, refresh
 from slowwave.service.publish.neighbours import Verdicts, audience_of, nearest, twin_of
@@ -51,7 +51,9 @@ def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None)
     for other, cosine in nearest(uow, memory):
         if other.id not in rivals:
             earlier, later = _in_order(other, memory)
-            related.append((other, _judge(earlier.text, later.text, round(cosine, 4))))
+            verdict = _judge(earlier.text, later.text, round(cosine, 4))
+            if verdict is not Verdict.UNSURE or not judged_by_model(memory, other):
+                related.append((other, verdict))
     return related
 
 
@@ -75,10 +77,10 @@ def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
             memory.replaces = memory.replaces or other.id
         if other.id in known:
             continue
-        if memory.status in PUBLISHED and other.status in PUBLISHED:
+        # A proposal's link takes effect once both are in use. The built-in judge doubts again at approval.
+        linkable = {*PUBLISHED, *OPEN} if sure or judged_by_model(memory, other) else {*PUBLISHED}
+        if {memory.status, other.status} <= linkable:
             connect(memory, other, Relation.REPLACES if sure else Relation.POSSIBLE_CONFLICT)
-        elif sure and {memory.status, other.status} <= {*PUBLISHED, *OPEN}:
-            connect(memory, other, Relation.REPLACES)  # It takes effect once both are in use.
     refresh(uow, memory)
 
 

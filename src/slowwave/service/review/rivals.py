@@ -11,6 +11,7 @@ from slowwave.records.memory import Memory, Relation, Status
 from slowwave.records.scope import Scope
 from slowwave.rules.access import may_read
 from slowwave.rules.diffs import Change, diff
+from slowwave.rules.merging import judged_by_model
 from slowwave.rules.passages import without_heading
 from slowwave.rules.timeline import last_said
 from slowwave.search.likeness import Likeness
@@ -121,7 +122,8 @@ def _verdict(proposal: Memory, other: Memory, known: Verdict | None) -> Verdict:
     ):  # A passage is judged without its heading.
         return known
     earlier, later = map(without_heading, sorted((other, proposal), key=last_said))
-    return _judge(earlier, later, 1.0)  # They share words, so no distance rules a verdict out.
+    verdict = _judge(earlier, later, 1.0)  # They share words, so no distance rules a verdict out.
+    return Verdict.UNRELATED if verdict is Verdict.UNSURE and judged_by_model(proposal, other) else verdict
 
 
 def _rival(proposal: Memory, other: Memory, verdict: Verdict) -> Rival:
