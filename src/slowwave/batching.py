@@ -31,7 +31,7 @@ class Batcher(Generic[Item, Result]):
         try:
             for future, result in list(zip(batch, self._run(list(batch.values())), strict=True)):
                 future.set_result(result)
-        except BaseException as error:
+        except BaseException as error:  # noqa: BLE001  Each caller raises it.
             for future in batch:
                 future.set_exception(error)
         finally:
