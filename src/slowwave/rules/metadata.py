@@ -17,11 +17,11 @@ def attach(draft: Memory, metadata: Metadata) -> None:
         else _redacted(key, value)
         for key, value in metadata.items()
     }
-    for key, value in pairs(draft.metadata):
+    for _, value in pairs(draft.metadata):
         prose = len(value.split()) >= _FEWEST_WORDS or not value.isascii()
         if not (prose or value.replace(" ", "").isalpha()):
             continue
-        [labels] = label([value if prose else f"{key.replace('_', ' ')}: {value}"])
+        [labels] = label([value])
         if labels.sensitivity.rank > max(draft.sensitivity.rank, Sensitivity.INTERNAL.rank):
             draft.sensitivity = labels.sensitivity
         if prose and (labels.permission or labels.instruction):
@@ -31,6 +31,6 @@ def attach(draft: Memory, metadata: Metadata) -> None:
 def _redacted(key: str, value: Scalar) -> Scalar:
     """Redact a value. Its key is read with it, since that may say that it is a password."""
     [(_, text)] = pairs({key: value})
-    if isinstance(value, bool) or (line := redact(f"{key}: {redact(text)}")) == f"{key}: {text}":
+    if isinstance(value, bool) or (line := redact(f'{key}: "{redact(text)}"')) == f'{key}: "{text}"':
         return value
-    return line.removeprefix(f"{redact(key)}: ")
+    return line.removeprefix(f'{redact(key)}: "').removesuffix('"')

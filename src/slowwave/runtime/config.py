@@ -191,6 +191,12 @@ class Retention(Strict):
 class Backup(Strict):
     folder: Path | None = None
     """Where backups go unless a path is named. Default: beside the data directory, with `-backups` added."""
+    nightly: bool = False
+    """A running server makes a backup each night, and at its start if it missed the last one."""
+    hour: int = Field(4, ge=0, le=23)
+    """When, in `schedule.timezone`."""
+    keep: int = Field(7, ge=1)
+    """How many nightly backups are kept. No other backup is ever deleted."""
 
 
 class Tenant(Strict):

@@ -36,6 +36,8 @@ class Server:
         """The memories whose use in a recall has yet to be recorded."""
         self.unrated = True
         """Memories from before an upgrade may be waiting to be rated."""
+        self.backup_failure: str | None = None
+        """Why the last nightly backup failed."""
         self.applied_aliases: dict[str, str] = {}
         self.on_post: Callable[[], None] = lambda: None
 

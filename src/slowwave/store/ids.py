@@ -15,6 +15,11 @@ class Ids:
     def digest(self, *parts: str | None) -> str:
         return blake2b(ascii(parts).encode(), key=self.key, digest_size=12).hexdigest()
 
+    @property
+    def directory(self) -> str:
+        """The id of the data directory, which tells its files from those of another in one backup folder."""
+        return self.digest("directory")[:8]
+
     def partition(self, tenant: str, user: str | None) -> str:
         """Return the id under which one user's data is kept or, with no user, a tenant's shared data."""
         return self.digest("shelf", tenant, user)

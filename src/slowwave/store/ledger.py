@@ -7,7 +7,13 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from slowwave.store.ids import Ids
 from slowwave.store.schema import R
+
+
+def copy_in(folder: Path, ids: Ids) -> Path:
+    """Return where a backup folder keeps its copy of a data directory's tombstones."""
+    return folder / f"slowwave-forgotten-{ids.directory}.jsonl"
 
 
 def append(path: Path, records: Iterable[BaseModel]) -> None:

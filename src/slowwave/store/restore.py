@@ -41,7 +41,8 @@ def restoring(home: Home, backup: Path, live: Store | None) -> Iterator[tuple[St
                 stack.enter_context(live._database.paused())
                 stack.enter_context(live.audit.paused())
             listed = ledger.read(home.ledger, Tombstone)
-            yield staged, [*listed, *(_inherit(live, staged, continues) if live else ())]
+            copied = ledger.read(ledger.copy_in(backup.parent, staged.ids), Tombstone)
+            yield staged, [*listed, *copied, *(_inherit(live, staged, continues) if live else ())]
             latest = {tombstone.id: tombstone for tombstone in listed}
             with staged.read() as unit:
                 ledger.append(

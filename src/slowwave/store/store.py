@@ -5,10 +5,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from secrets import token_hex
 
 from slowwave.errors import Conflict, Denied, NotFound
 from slowwave.records.access import Caller, operator
+from slowwave.records.work import Tombstone
 from slowwave.runtime.config import Config
 from slowwave.runtime.home import Home
 from slowwave.store import files, ledger
@@ -131,9 +131,16 @@ class Store:
         with self._files:
             if target.exists():
                 raise Conflict(f"{target} exists. A backup replaces nothing.")
-            with files.scratch(target.with_name(f".slowwave-partial-{token_hex(4)}")) as folder:
+            with files.scratch(target.with_name(f".slowwave-partial-{self.ids.directory}")) as folder:
                 self._database.copy_to(folder / "backup.duckdb")
                 (folder / "backup.duckdb").replace(target)
+
+    def copy_ledger(self, folder: Path) -> None:
+        """Add the tombstones that a backup folder's copy lacks. A restore reads it, also if this directory is lost."""
+        copy = ledger.copy_in(folder, self.ids)
+        copied = {each.model_dump_json() for each in ledger.read(copy, Tombstone)}
+        own = ledger.read(self._home.ledger, Tombstone)
+        ledger.append(copy, (each for each in own if each.model_dump_json() not in copied))
 
     def purge(self) -> None:
         """Rewrite the files, so that nothing deleted so far is left in them."""

@@ -26,6 +26,8 @@ def _show(report: Json) -> None:
     usage = report["usage"]
     if usage["today"]["calls"] or any(limit is not None for limit in usage["budget"].values()):
         rows.append(("Today", _against(usage["today"], usage["budget"])))
+    if backups := report["backups"]:
+        rows.append(("Backups", _backups(backups)))
     if len(report["pins"]) > 1:
         pins = "; ".join(f"{pin} read {plural(count, 'session')}" for pin, count in report["pins"].items())
         rows.append(("Pins", f"{pins}. A new pin re-reads nothing unless you run `slowwave replay`."))
@@ -75,6 +77,14 @@ def _against(spend: Json, budget: Json) -> str:
     if spend["cost"] is not None or cost is not None:
         parts.append(f"${spend['cost'] or 0:.4f}" + ("" if cost is None else f" of ${cost:.4f}"))
     return ", ".join(parts)
+
+
+def _backups(backups: Json) -> str:
+    last = f", the last from {minute(backups['last'])} UTC" if backups["last"] else ""
+    state = (
+        f" FAILED: {backups['failure']}" if backups["failure"] else " One is due." if backups["due"] else ""
+    )
+    return f"{backups['kept']} in {backups['folder']}{last}.{state}"
 
 
 def _counted(counts: dict[str, int]) -> str:

@@ -30,9 +30,10 @@ def backup(server: Server, caller: Caller, location: Location) -> Saved:
     """Write a backup on the server's machine, while it goes on serving."""
     with server.read(caller, "backup"):
         require(caller, Right.OPERATE)
+        server.checked_config()
         if caller.key and location.path:
             raise Denied("With a key, the server names the backup and puts it in its backup folder.")
-    target = locate(server, caller, location) if location.path else _folder(server)
+    target = locate(server, caller, location) if location.path else backup_folder(server)
     if target.is_dir() or not location.path:
         target /= f"slowwave-{now():%Y%m%d-%H%M%S}-{token_hex(2)}.duckdb"
     require_outside(server.home, target)
@@ -45,8 +46,8 @@ def locate(server: Server, caller: Caller, location: Location) -> Path:
     if path.is_absolute() and not caller.key:
         return path
     if path.name != location.path or path.name == "..":
-        raise Invalid(f"`path` must be the name of a file in the backup folder, {_folder(server)}.")
-    return _folder(server) / path
+        raise Invalid(f"`path` must be the name of a file in the backup folder, {backup_folder(server)}.")
+    return backup_folder(server) / path
 
 
 def require_outside(home: Home, path: Path) -> None:
@@ -55,6 +56,6 @@ def require_outside(home: Home, path: Path) -> None:
         raise Invalid(f"{path} lies in the data directory. Keep backups outside it.")
 
 
-def _folder(server: Server) -> Path:
-    home, folder = server.home.path, server.checked_config().backup.folder
+def backup_folder(server: Server) -> Path:
+    home, folder = server.home.path, server.config.backup.folder
     return home / folder.expanduser() if folder else home.with_name(f"{home.name}-backups")

@@ -1,4 +1,4 @@
-"""What the server does between requests: feed the index, record reads and use, and apply retention daily."""
+"""What the server does between requests: feed the index, record use, and daily apply retention and back up."""
 
 import logging
 import time
@@ -7,6 +7,7 @@ from slowwave.errors import SlowwaveError
 from slowwave.records.access import operator
 from slowwave.runtime.garbage import release_memory
 from slowwave.runtime.periodic import Periodic
+from slowwave.service.admin.nightly_backup import NightlyBackup
 from slowwave.service.admin.projects import apply_aliases
 from slowwave.service.admin.rating import rate_upgraded
 from slowwave.service.admin.retention import clear_expired, is_due, record_use, run_maintenance
@@ -21,6 +22,7 @@ class Maintenance(Periodic):
     def __init__(self, server: Server) -> None:
         super().__init__("Maintenance", self._tick, PAUSE_SECONDS, 5 * PAUSE_SECONDS)
         self._server = server
+        self._backup = NightlyBackup(server)
         self._recorded = time.monotonic()
         self._indexing = False
 
@@ -30,6 +32,7 @@ class Maintenance(Periodic):
 
     def _tick(self) -> None:
         server, self._indexing = self._server, False
+        self._backup.tick()
         server.store.audit.absorb()
         self._indexing = server.store.update_index()
         server.store.load_in_demand()
@@ -52,6 +55,7 @@ class Maintenance(Periodic):
         try:
             self._server.store.audit.absorb()
             record_use(self._server)
+            self._backup.tick()  # What was erased a moment ago.
             self._server.store.update_index()
         except SlowwaveError as error:
             logging.getLogger(__name__).warning("The index is behind: %s", error)

@@ -9,6 +9,7 @@ from slowwave.records.extraction import Spend
 from slowwave.records.memory import Status
 from slowwave.records.work import Run, State
 from slowwave.rules.access import require
+from slowwave.service.admin.nightly_backup import BackupStatus, backup_status
 from slowwave.service.admin.usage import Usage, usage
 from slowwave.service.server import Server
 from slowwave.store import UnitOfWork
@@ -46,6 +47,8 @@ class StatusReport(Record):
     """How many sessions each pin extracted. A changed pin re-extracts nothing by itself."""
     unindexed: int
     """How many partitions the index has yet to catch up with."""
+    backups: BackupStatus | None
+    """None unless nightly backups are on."""
 
 
 def status(server: Server, caller: Caller) -> StatusReport:
@@ -67,6 +70,7 @@ def status(server: Server, caller: Caller) -> StatusReport:
             usage=usage(server, caller),
             pins=uow.sessions.pins(),
             unindexed=server.store.unindexed(),
+            backups=backup_status(server),
         )
 
 
