@@ -15,9 +15,9 @@ from slowwave.text.embedding import LocalEmbedder
 
 
 def main() -> None:
-    configure_logs(Home())
     client = Client(home=Home(), start=False, patience=0)
     with suppress(SlowwaveError):  # The first run reports it.
+        configure_logs(Home())
         _warm_up(client)
     Parent(lambda: consolidate(client, RunRequest(trigger="posted", posted_only=True)))
     threading.Event().wait()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from slowwave.errors import Denied, Unauthenticated
-from slowwave.records.access import Caller, PrincipalKind, operator
+from slowwave.records.access import Caller, Grant, PrincipalKind, operator
 from slowwave.service.keyring import Keyring, key_hash
 
 LINK_SECONDS = 600
@@ -23,6 +23,8 @@ class Login:
     """The hash of the key that signed in. None for the data directory's own token."""
     tenant: str
     ends: float
+    grants: Sequence[Grant] = ()
+    """Only after single sign-on: what the person's groups give. `key` is then an opaque id of the person."""
     seen: float = field(default_factory=time.monotonic)
     csrf: str = field(default_factory=secrets.token_urlsafe)
     notices: list[tuple[str, str, Sequence[str]]] = field(default_factory=list)
@@ -62,8 +64,24 @@ class Logins:
         login.seen = time.monotonic()
         return login
 
+    def vouched(self, person: str, grants: Sequence[Grant]) -> Login:
+        """Return the login of someone whom the proxy vouches for in this request. No cookie leads to it.
+
+        Other grants have another login, so that no notice or form outlives a lost group.
+        """
+        id = f"{person}:{key_hash(repr(grants))}"
+        with self._lock:
+            if (login := self._logins.get(id)) is None or login.ends < time.time():
+                _drop_ended(self._logins)
+                login = self._logins[id] = Login(person, grants[0].scope.tenant, 0, grants)
+            login.seen, login.ends = time.monotonic(), time.time() + LOGIN_SECONDS
+        return login
+
     def caller(self, login: Login, tenant: str) -> Caller:
         """Return who is signed in. It is worked out for each request, so that a revoked key or grant ends at once."""
+        if login.grants:
+            held = [grant for grant in login.grants if grant.scope.tenant == tenant]
+            return Caller(principal=login.grants[0].principal, tenant=tenant, grants=held, key=login.key)
         if login.key and login.key not in self._keyring.keys:
             raise Unauthenticated("Your key no longer exists.")
         return self._keyring.caller(self._keyring.keys[login.key], tenant) if login.key else operator(tenant)
@@ -88,8 +106,13 @@ class Logins:
     def _add(self, held: dict[str, Login], login: Login) -> str:
         secret = secrets.token_urlsafe()
         with self._lock:
-            surplus = [id for id, other in held.items() if other.key == login.key][: 1 - _MOST_A_KEY]
-            for id in {*surplus, *(id for id, other in held.items() if other.ends < time.time())}:
+            _drop_ended(held)
+            for id in [id for id, other in held.items() if other.key == login.key][: 1 - _MOST_A_KEY]:
                 del held[id]
             held[key_hash(secret)] = login
         return secret
+
+
+def _drop_ended(held: dict[str, Login]) -> None:
+    for id in [id for id, login in held.items() if login.ends < time.time()]:
+        del held[id]

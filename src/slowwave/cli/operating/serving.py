@@ -20,8 +20,8 @@ def _logging(home: Home) -> Iterator[Callable[[str], None]]:
     """Set up the logs, and yield what prints a line about starting or stopping, in their format."""
     from slowwave.runtime.logs import Public, configure_logs, is_json
 
-    os.umask(0o077)
     configure_logs(home)
+    os.umask(0o077)
     log = logging.getLogger("slowwave")
     try:
         yield (lambda line: log.info("%s", Public(line))) if is_json() else warn

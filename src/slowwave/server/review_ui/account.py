@@ -19,14 +19,18 @@ def here(page: Page) -> Response:
 
 
 def tenants(page: Page) -> Response:
-    return page.show("tenants", tenants=page.call(list_tenants).tenants)
+    return page.show("tenants", tenants=_tenants(page))
 
 
 def switch(page: Page) -> Response:
-    if (tenant := page.fields.get("to")) not in page.call(list_tenants).tenants:
+    if (tenant := page.fields.get("to")) not in _tenants(page):
         raise Denied("You have no part in that tenant.")
     page.login.tenant = str(tenant)
     return go(None)
+
+
+def _tenants(page: Page) -> list[str]:
+    return sorted({grant.scope.tenant for grant in page.login.grants}) or page.call(list_tenants).tenants
 
 
 def choose_first_tenant(page: Page) -> None:

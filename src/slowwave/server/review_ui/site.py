@@ -17,9 +17,11 @@ from starlette.staticfiles import StaticFiles
 from slowwave.errors import Denied, Invalid, NotFound, SlowwaveError, Unauthenticated
 from slowwave.records.access import PrincipalKind
 from slowwave.server.gate import Gate
-from slowwave.server.review_ui import ROOT, account, guard, library, memories, people, queue, runs
+from slowwave.server.review_ui import ROOT, account, guard, library, memories, people, queue, runs, sso
 from slowwave.server.review_ui.page import Fields, Page, draft_of, go
 from slowwave.server.review_ui.rendering import render
+from slowwave.service.admin.access import record_name
+from slowwave.service.logins import Login
 from slowwave.service.review.decisions import Clash, create_link
 from slowwave.service.server import Server
 
@@ -150,7 +152,7 @@ class _Site:
 
     def sign_out(self, request: Request, fields: Fields) -> Response:
         self._page(request, fields)
-        self._logins.leave(request.cookies[guard.cookie_name(request)])
+        self._logins.leave(request.cookies.get(guard.cookie_name(request), ""))
         response = go(None)
         response.delete_cookie(guard.cookie_name(request), path=ROOT)
         return response
@@ -167,7 +169,7 @@ class _Site:
 
     def _page(self, request: Request, fields: Fields) -> Page:
         """Authenticate a request. A form acts in the tenant it was shown for, even if another tab has switched."""
-        login = self._logins.find(request.cookies.get(guard.cookie_name(request), ""))
+        login = self._login(request)
         tenant = login.tenant
         if request.method == "POST":
             if not compare_digest(fields.get("csrf", "").encode(), login.csrf.encode()):
@@ -175,7 +177,20 @@ class _Site:
             tenant = fields.get("tenant", tenant)[:1024]
         caller = self._logins.caller(login, tenant)
         self._gate.count(caller)
+        if login.grants:
+            record_name(self._server, caller)
         return Page(self._server, caller, login, request.url.path.removeprefix(ROOT), fields)
+
+    def _login(self, request: Request) -> Login:
+        """Return the sign-in of a key or link if there is one, and else that of the person whom the proxy names."""
+        try:
+            login = self._logins.find(request.cookies.get(guard.cookie_name(request), ""))
+            self._logins.caller(login, login.tenant)  # Its key may have been revoked.
+            return login
+        except Unauthenticated:
+            if not (grants := sso.grants_from_proxy(request.headers, self._server.config)):
+                raise
+        return self._logins.vouched(self._server.ids.digest("sso", grants[0].principal.name), grants)
 
 
 def _fields(encoded: bytes) -> Fields:

@@ -82,12 +82,25 @@ def create_key(server: Server, caller: Caller, request: KeyRequest) -> NewKey:
     return NewKey(**dict(key), key=secret)
 
 
+def record_name(server: Server, caller: Caller) -> None:
+    """Store the name of someone who came through single sign-on, since the audit log holds only opaque ids."""
+    place = (
+        f"sso:{server.ids.digest('sso', caller.principal.name, caller.tenant)}"  # No secret has this hash.
+    )
+    if caller.grants and place not in server.keyring.keys:
+        with server.write(caller, "sso.first_visit") as uow:
+            id = new_id(caller)
+            uow.keys.put(
+                StoredKey(id=id, principal=caller.principal, tenant=caller.tenant, hash=place, sso=True)
+            )
+
+
 def list_keys(server: Server, caller: Caller) -> KeyList:
     """List the keys of every tenant."""
     with server.read(caller, "key.list"):
         require(caller, Right.OPERATE)
         keys = sorted(server.keyring.keys.values(), key=lambda key: key.created_at)
-        return KeyList(keys=[Key(**dict(key)) for key in keys])
+        return KeyList(keys=[Key(**dict(key)) for key in keys if not key.sso])
 
 
 def revoke_key(server: Server, caller: Caller, id: str) -> Key:
@@ -95,7 +108,7 @@ def revoke_key(server: Server, caller: Caller, id: str) -> Key:
     with server.write(caller, "key.revoke") as uow:
         require(caller, Right.OPERATE)
         key = uow.keys.get(id)
-        if key is None:
+        if key is None or key.sso:
             raise NotFound("There is no key with this id. `slowwave keys list` shows the ids.")
         key.revoked_at = key.revoked_at or now()
         uow.keys.put(key)
