@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from prometheus_client import Histogram
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
@@ -22,12 +23,12 @@ if TYPE_CHECKING:
 class McpEndpoint:
     """Context fields in the address, as in /mcp?user=ana, are fixed for the model."""
 
-    def __init__(self, server: Server, gate: Gate) -> None:
-        self._server, self._gate = server, gate
+    def __init__(self, server: Server, gate: Gate, recall_seconds: Histogram) -> None:
+        self._server, self._gate, self._recall_seconds = server, gate, recall_seconds
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        caller = self._gate.admit(request)
+        caller = request.state.caller = self._gate.admit(request)
         context: Json = {
             name: value for name, value in request.query_params.items() if name not in ("tenant", "as_agent")
         }
@@ -44,11 +45,11 @@ class McpEndpoint:
 
         from slowwave.server.mcp import Reader, create_server
 
-        server = self._server
+        server, timed_recall = self._server, self._recall_seconds.time()(recall)
         reader = Reader(
             context=context,
             tenant=caller.tenant,
-            recall=lambda request: recall(server, caller, RecallRequest(**request)).model_dump(),
+            recall=lambda request: timed_recall(server, caller, RecallRequest(**request)).model_dump(),
             get=lambda id: browse.get_memory(server, caller, id).model_dump(),
             why=lambda id: browse.why(server, caller, id).model_dump(),
         )

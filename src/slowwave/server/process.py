@@ -56,7 +56,7 @@ class RunningServer:
         self.url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         self._notifier = WebhookNotifier(service, self.url)
         self._webhook = Periodic("The review webhook", self._notifier.notify, _WEBHOOK_SECONDS)
-        self._app = create_app(service)
+        self._app = create_app(service, [self._maintenance, self._webhook, self._runs])
         self._in_flight, self._last_request = 0, time.monotonic()
         config = uvicorn.Config(
             self._handle,
