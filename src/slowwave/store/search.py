@@ -1,10 +1,10 @@
 """Search over memories: in the cache where their partition is loaded, and otherwise on disk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from heapq import merge
+from heapq import merge, nlargest
 from itertools import islice
 
 import numpy as np
@@ -12,11 +12,11 @@ import numpy as np
 from slowwave.records.memory import Memory
 from slowwave.records.scope import Scope
 from slowwave.search.keywords import Scores, rarity
-from slowwave.search.memory_index import MemoryIndex, Shortlist
+from slowwave.search.memory_index import Embedded, MemoryIndex, Shortlist
 from slowwave.search.terms import Query
 from slowwave.store.memories import SMALL, Memories
 from slowwave.store.repository import WHOLE, Connection
-from slowwave.store.vector_index import IndexLost
+from slowwave.store.vector_index import IndexLost, text_key
 from slowwave.text.embedding import Vectors
 
 _SHORTLISTS = (100, 1000)
@@ -66,11 +66,8 @@ class MemorySearch:
         for user in dict.fromkeys((context.user, None)):
             partition = self._ids.partition(context.tenant, user)
             found.update(ids := self._memories.tagged(partition, context, tags))
-            if len(ids) > SMALL:
-                indexes.append(self.load(partition))
-            elif texts := {id: row.text for id, row in self._memories.fetch(ids).items()}:
-                vectors = self._vectors.stored(partition, texts.values(), texts)
-                indexes.append(MemoryIndex({id: (text, vectors[text]) for id, text in texts.items()}))
+            large = len(ids) > SMALL
+            indexes.append(self.load(partition) if large else MemoryIndex(self._embedded(partition, ids)))
         return indexes, found
 
     def nearest(
@@ -146,29 +143,52 @@ class MemorySearch:
         admits: Callable[[Memory], bool],
         enough: int,
     ) -> Shortlist | None:
-        """Return the nearest memories by vector and by keyword, or None if the disk cannot give enough of them."""
+        """Return the nearest memories by vector and by keyword, or None if the disk cannot give enough of them.
+
+        The two searches run side by side. Whole rows are slow to read, so each reads only its likeliest.
+        """
         waiting = "SELECT DISTINCT id FROM outbox WHERE partition = ? LIMIT ?"
         unindexed = [id for (id,) in self._connection.rows(waiting, partition, _MOST_UNINDEXED)]
         if WHOLE in unindexed or len(unindexed) == _MOST_UNINDEXED:
             return None
-        self._vectors.in_demand.add(partition)
         scopes = self._ids.scopes_covering(context)
         own = scopes - self._ids.scopes_covering(context.model_copy(update={"user": None}))
         scopes = scopes - own if partition == self._ids.tenant(context.tenant) else own
+
+        def by_keywords() -> tuple[int, dict[str, int], Embedded]:
+            size, frequencies, ids = self._keywords(partition, scopes, query)
+            rows = self._embedded(partition, [*ids, *unindexed])
+            self._memories.fetch(nlargest(enough // 2, rows, key=lambda id: float(rows[id][1] @ vector)))
+            return size, frequencies, rows
+
         with ThreadPoolExecutor(1) as beside:
-            keywords = beside.submit(self._keywords, partition, scopes, query)
+            keywords = beside.submit(by_keywords)
             for limit in _SHORTLISTS:
-                near = self._vectors.index.nearest(vector, scopes, limit)
-                size, frequencies, by_keyword = keywords.result()
-                rows = self._memories.fetch(list({*near, *by_keyword, *unindexed}))
-                admitted = filter(admits, filter(None, map(self._memories.read, near)))
+                near, vectors = self._vectors.index.nearest(vector, scopes, limit)
+                parts = (self._memories.many(near[at : at + enough]) for at in range(0, len(near), enough))
+                admitted = (memory for part in parts for memory in part.values() if admits(memory))
                 if len(near) < limit or len(list(islice(admitted, enough))) == enough:
-                    break
-            else:
-                return None
-        texts = {id: row.text for id, row in rows.items() if row.partition == partition}
-        vectors = self._vectors.stored(partition, texts.values(), texts)
-        return Shortlist({id: (text, vectors[text]) for id, text in texts.items()}, size, frequencies)
+                    rows = self._embedded(partition, near, vectors)
+                    size, frequencies, more = keywords.result()
+                    self._vectors.in_demand.add(partition)
+                    return Shortlist({**rows, **more}, size, frequencies)
+        return None
+
+    def _embedded(
+        self, partition: str, ids: Sequence[str], at_hand: Mapping[str, Vectors] | None = None
+    ) -> Embedded:
+        """Read memories' texts and vectors from the disk, but for the vectors `at_hand`, which go by text key."""
+        rows = (
+            self._connection.rows("SELECT id, partition, text FROM memories WHERE id IN ?", ids)
+            if ids
+            else []
+        )
+        texts = {id: text for id, holder, text in rows if holder == partition}
+        vectors = {
+            text: at_hand[key] for text in texts.values() if at_hand and (key := text_key(text)) in at_hand
+        }
+        vectors |= self._vectors.stored(partition, set(texts.values()) - vectors.keys(), texts)
+        return {id: (text, vectors[text]) for id, text in texts.items()}
 
     def _keywords(
         self, partition: str, scopes: Collection[str], query: Query

@@ -60,8 +60,10 @@ class VectorIndex:
             self._table, self.lost = None, True
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def nearest(self, vector: Vectors, scopes: Collection[str], limit: int) -> list[str]:
-        """Return the ids of the nearest memories that lie in one of the scopes.
+    def nearest(
+        self, vector: Vectors, scopes: Collection[str], limit: int
+    ) -> tuple[list[str], dict[str, Vectors]]:
+        """Return the ids of the nearest memories that lie in one of the scopes, and their vectors by text key.
 
         Reading every vector of a large scope is slow. So the signs of their components, which take a 32nd of
         the bytes, choose ten times as many candidates, and the vectors of those decide.
@@ -73,11 +75,12 @@ class VectorIndex:
                 "hamming"
             )
             search = search.where(_among("scope", scopes), prefilter=True).select(
-                ["id", "vector", "_distance"]
+                ["id", "key", "vector", "_distance"]
             )
-            rows = search.limit(10 * limit).to_arrow()
-            ids = rows["id"].to_pylist()
-            return [ids[row] for row in np.argsort(-(_matrix(rows) @ vector))[:limit]] if ids else []
+            if not (rows := search.limit(10 * limit).to_arrow()):
+                return [], {}
+            rows = rows.take(np.argsort(-(_matrix(rows) @ vector))[:limit])
+            return rows["id"].to_pylist(), dict(zip(rows["key"].to_pylist(), _matrix(rows), strict=True))
 
     def vectors(self, partition: str, ids: Collection[str] | None = None) -> dict[str, Vectors]:
         """Return the vectors of a partition, or of some of its rows, by the key of their text."""
