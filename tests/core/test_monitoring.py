@@ -181,7 +181,7 @@ int("{PLANTED}")
     assert [json.loads(line)["message"] for line in written.splitlines()] == [
         "[withheld]",
         f"3 of [withheld]: FileNotFoundError: {os.strerror(2)}",
-        "[withheld]",
+        "UserWarning at <string>:7",
         *["An error was not caught."] * 2,
     ]
 

@@ -10,6 +10,7 @@ import os
 import sys
 import threading
 import traceback
+import warnings
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from pathlib import Path
@@ -38,6 +39,10 @@ class Public(str):
 
 class JsonFormatter(logging.Formatter):
     """Formats a record as one JSON object. Our own can add to it with `extra={"fields": {...}}`."""
+
+    def __init__(self, *_: object) -> None:
+        """Ignore the arguments, which Prefect's logging.yml means for its own formatter."""
+        super().__init__()
 
     def format(self, record: logging.LogRecord) -> str:
         line: dict[str, object] = {
@@ -104,10 +109,14 @@ def configure_logs(home: Home) -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("slowwave").setLevel(logging.INFO)
-    logging.captureWarnings(True)
+    warnings.showwarning = _warned
     sys.excepthook = lambda _, error, __: _uncaught(error)
     threading.excepthook = lambda raised: _uncaught(raised.exc_value)
     sys.unraisablehook = lambda raised: _uncaught(raised.exc_value)
+
+
+def _warned(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
+    log.warning("%s at %s:%d", Public(category.__name__), Public(Path(filename).name), lineno)
 
 
 def _uncaught(error: BaseException | None) -> None:
