@@ -184,10 +184,21 @@ def test_a_broken_or_slow_model_holds_up_no_other_tenant(world, model, other):
     world.configure(table(model) + table(other, "tenants.acme.model"))
     crowd(world, 3, "acme")
     model.check = lambda claim: released.set() or "yes"
-    with pytest.raises(ModelUnusable, match="Tenant 'acme'.*authentication"):
+    with pytest.raises(ModelUnusable, match=r"Tenant 'acme'.*authentication"):
         world.consolidate(chat("I live in Rome."))
     assert (texts(world.memories()), len(other.requests)) == (["I live in Rome."], 1)
     assert usage(world)["acme"]["waiting"] == 3 and "authentication" in usage(world)["acme"]["waits_because"]
+
+
+def test_a_model_that_is_down_does_not_spend_the_shared_cap(world, model, other):
+    other.fault = SERVER_ERROR
+    own = table(other, "tenants.acme.model", "retries = 0\nconcurrency = 1")
+    world.configure(table(model) + own + "[budget]\nmax_calls = 1000")
+    crowd(world, 20, "acme")
+    assert consolidate(world.client).sessions.failed == len(other.requests) == 8
+    assert consolidate(world.client).sessions.failed == 1
+    world.client.post("/sessions", chat("I live in Rome."), tenant="acme")
+    assert not posted_work_waits(world.service) and "HTTP 500" in usage(world)["acme"]["waits_because"]
 
 
 def test_a_session_posted_during_a_backlog_takes_the_next_turn(world, model):
@@ -228,6 +239,15 @@ def test_tenants_share_the_cap_and_see_only_their_own_spend(world, model):
     ):
         with pytest.raises(Denied):
             client.get(path, tenant="large")
+
+
+def test_a_run_ends_when_all_that_is_left_is_kept_for_others(world, model):
+    model.extract = lambda lines: []
+    world.configure(table(model) + "[budget]\nmax_calls = 20\n[tenants.capped.budget]\nmax_calls = 0")
+    for tenant, count in {"big": 20, "capped": 1, "small": 1}.items():
+        crowd(world, count, tenant)
+    assert consolidate(world.client).stopped and len(model.requests) == 19
+    assert "kept for other tenants" in usage(world)["big"]["waits_because"]
 
 
 def test_a_part_of_the_cap_is_kept_for_a_tenant_that_posts_later(world):

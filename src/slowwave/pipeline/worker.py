@@ -1,7 +1,7 @@
 """The stages that follow the pull: claim, extract, check, reconcile and merge."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,7 +13,7 @@ from slowwave.extract.base import Checker, Extractor
 from slowwave.extract.batching import grouped
 from slowwave.pipeline.extractors import Extractors, require_prices
 from slowwave.pipeline.own_sessions import only_user
-from slowwave.records.extraction import Extraction, ModelSettings, PendingSession, Questions
+from slowwave.records.extraction import Answer, Extraction, ModelSettings, PendingSession, Questions
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.work import (
     Answers,
@@ -102,6 +102,8 @@ class Batch:
     extractor: Extractor
     tenant: str | None
     """Whose model reads them. With None they may be of several tenants, which have no model to keep apart."""
+    left: dict[str, float]
+    """What the daily cap left to that tenant when they were claimed."""
     extractions: list[Extraction] = field(default_factory=list)
     rounds: QuestionRounds | None = None
 
@@ -119,8 +121,8 @@ class Worker:
         self._changed = threading.Event()
         self.error: BaseException | None = None
         """What ended a batch. No more are claimed then."""
-        self.refused: set[str] = set()
-        """The tenants whose last batch met the daily cap."""
+        self.refused: dict[str, dict[str, float]] = {}
+        """The tenants whose last batch met the daily cap, with what was left to them before it."""
         self.broken: dict[str | None, str] = {}
         """Why a tenant's model cannot be used. The run goes on without that tenant."""
         self._down: set[str] = set()
@@ -157,12 +159,17 @@ class Worker:
             with self._guarding(batch.tenant, batch.lease):
                 yield
             if tenant := batch.tenant:
-                (self.refused.add if batch.extractor.exhausted else self.refused.discard)(tenant)
-                outage = batch.extractions and all(each.outage for each in batch.extractions)
-                if outage and self._extractors.settings.of(tenant).daily.limits:
+                if batch.extractor.exhausted:
+                    self.refused[tenant] = batch.left
+                else:
+                    self.refused.pop(tenant, None)
+                answers = batch.rounds.answers.given if batch.rounds and batch.rounds.answers else []
+                results: Sequence[Answer | Extraction] = answers or batch.extractions
+                capped = self._extractors.settings.of(tenant).daily.limits
+                if capped and results and all(each.outage for each in results):
                     # Trying the rest of its backlog would spend the day's calls on errors.
                     self._down.add(tenant)
-                    self._release(tenant, None, str(batch.extractions[0].failure))
+                    self._release(tenant, None, str(results[0].failure))
         except BaseException as error:  # noqa: BLE001 (the job raises it)
             self.error = self.error or error
         finally:
@@ -175,16 +182,14 @@ class Worker:
         if self._extractors.settings.revision not in (None, listed.revision):
             self._extractors.settings = self._reload()
             self._down.clear()
+            self.refused.clear()
             self.broken.clear()
-        return [
-            due
-            for due in listed.tenants
-            if not (
-                due.tenant in self.broken
-                or due.tenant in self._down
-                or (due.held and due.tenant in self.refused)
-            )
-        ]
+        return [due for due in listed.tenants if not self._must_wait(due)]
+
+    def _must_wait(self, due: DueTenant) -> bool:
+        """A tenant that the cap has stopped is tried again only once more may be left to it."""
+        capped = due.tenant in self.refused and (due.held or due.left == self.refused[due.tenant])
+        return capped or due.tenant in self.broken or due.tenant in self._down
 
     def _turns(self) -> list[list[DueTenant]]:
         """Group the tenants that may share a batch, in the order of their turn."""
@@ -221,7 +226,9 @@ class Worker:
         wanted = ClaimRequest(tenants=[each.tenant for each in due], user=user, pin=extractor.pin)
         per_user = size * _BATCHES_A_USER if by_model else size
         claim = self._work.claim(self._run, wanted, limit=size, per_user=per_user, overlap=not by_model)
-        return Batch(claim.lease, claim.sessions, extractor, tenant) if claim.lease else claim.busy
+        return (
+            Batch(claim.lease, claim.sessions, extractor, tenant, due[0].left) if claim.lease else claim.busy
+        )
 
     @contextmanager
     def _guarding(self, tenant: str | None, lease: str | None = None) -> Iterator[None]:
@@ -278,7 +285,7 @@ class Worker:
                         extractor, partial(self._work.consolidate_proposals, self._run, tenant, user)
                     )
                     if extractor.exhausted:
-                        self.refused.add(tenant)
+                        self.refused[tenant] = {}
         return failures
 
     def _send(self, batch: Batch, answers: Answers | None) -> Questions:

@@ -9,11 +9,12 @@ LEASE_SECONDS = 10
 
 
 class Outage(NamedTuple):
-    """Why a worker could not use a tenant's model, under which settings, and when by the monotonic clock."""
+    """Why a worker could not use a tenant's model, and under which settings. Times are by the monotonic clock."""
 
     cause: str
     revision: str
-    at: float
+    since: float
+    retry_at: float
 
 
 class Leases:

@@ -35,10 +35,10 @@ def reserve(server: Server, caller: Caller, request: Reserving) -> Permit:
     with ledger.lock:
         if (known := ledger.open.get(request.id)) and known.spend:
             return Permit(reply_tokens=known.spend.completion_tokens or None)
-        allowances = Allowances(server, queues, [caller.tenant], open_in_full=True)
+        allowances = Allowances(server, queues, caller.tenant, open_in_full=True)
         room, reason = allowances.room(caller.tenant, call)
         if room < call.longest_reply:
-            later, _ = Allowances(server, queues, [caller.tenant]).room(caller.tenant, call)
+            later, _ = Allowances(server, queues, caller.tenant).room(caller.tenant, call)
             if later > room and later >= call.shortest_reply:
                 return Permit(wait=True)
         if room < call.shortest_reply:
@@ -94,7 +94,7 @@ def forget_refusals(server: Server, waiting: Collection[str]) -> None:
 
 
 class Allowances:
-    """What each tenant may still spend today. Those in `asking` count as waiting.
+    """What each tenant may still spend today. The one that is `asking` counts as waiting.
 
     Without `open_in_full`, the calls that live runs have open are taken to give back all their tokens.
     """
@@ -103,7 +103,7 @@ class Allowances:
         self,
         server: Server,
         queues: Mapping[str, Queue],
-        asking: Collection[str] = (),
+        asking: str | None = None,
         *,
         open_in_full: bool = False,
     ) -> None:
@@ -117,7 +117,7 @@ class Allowances:
         since = now() - _ACTIVE_FOR
         active = [t for t, queue in queues.items() if queue.waiting or queue.last_intake > since]
         competing = {tenant for tenant in active if self._competes(tenant)}
-        waiting = {*asking, *(tenant for tenant in competing if queues[tenant].waiting)}
+        waiting = {tenant for tenant in competing if queues[tenant].waiting} | ({asking} if asking else set())
         amounts = {tenant: self.spent(tenant).amounts for tenant in competing | waiting}
         self._kept: dict[str, dict[str, float]] = {}
         for name, limit in self._config.budget.limits.items():

@@ -38,6 +38,7 @@ from slowwave.service.server import Server
 from slowwave.store import Due, UnitOfWork
 
 RETRY_POSTED_AFTER = timedelta(minutes=5)
+_LONGEST_PAUSE_SECONDS = 3600
 _TURNS_A_CLAIM = 20_000
 
 
@@ -87,11 +88,14 @@ def due_tenants(server: Server, caller: Caller, run: str, merge: bool = False) -
             if merge
             else uow.sessions.due_tenants(_due(server, uow, record))
         )
-    allowances = Allowances(server, competing_queues(server), tenants)
+    allowances = Allowances(server, competing_queues(server))
     if record.posted_only:
         tenants = _ready(server, tenants, allowances)
     tenants.sort(key=lambda tenant: server.leases.served.get(tenant, float("-inf")))
     due = [DueTenant(tenant=t, held=bool(allowances.hold(t)), left=allowances.expected(t)) for t in tenants]
+    for each in due:
+        if outage(server, each.tenant):  # One session at a time, until its model answers.
+            each.left["max_calls"] = 0
     return DueTenants(tenants=due, revision=server.checked_config().revision)
 
 
@@ -133,7 +137,10 @@ def release(server: Server, caller: Caller, request: Release) -> Record:
     require(caller, Right.WORK)
     config = server.config
     if request.model == config.model_of(caller.tenant).name:
-        server.leases.outages[caller.tenant] = Outage(request.cause, config.revision, time.monotonic())
+        at, known = time.monotonic(), outage(server, caller.tenant)
+        since = known.since if known else at
+        pause = min(max(at - since, RETRY_POSTED_AFTER.total_seconds()), _LONGEST_PAUSE_SECONDS)
+        server.leases.outages[caller.tenant] = Outage(request.cause, config.revision, since, at + pause)
     server.leases.release(request.lease or "")
     return Record()
 
@@ -194,7 +201,7 @@ def posted_work_waits(server: Server) -> bool:
         due = _due(server, uow, run)
         if not (tenants := uow.sessions.due_tenants(due)):
             return False
-        for tenant in _ready(server, tenants, Allowances(server, competing_queues(server), tenants)):
+        for tenant in _ready(server, tenants, Allowances(server, competing_queues(server))):
             user = sole_user(server.config.model_of(tenant))
             if not user or uow.sessions.any_due(due, [tenant], [uow.ids.partition(DEFAULT_TENANT, user)]):
                 return True
@@ -209,10 +216,11 @@ def outage(server: Server, tenant: str) -> Outage | None:
 
 def _ready(server: Server, tenants: Collection[str], allowances: Allowances) -> list[str]:
     """Leave out the tenants that a posted run would try in vain. Others' posts must not keep a broken model busy."""
-    config, recently = server.config, time.monotonic() - RETRY_POSTED_AFTER.total_seconds()
+    config = server.config
 
     def must_wait(tenant: str) -> bool:
-        if config.tenants and (broken := outage(server, tenant)) and broken.at > recently:
+        own, broken = config.tenants.get(tenant), outage(server, tenant)
+        if own and own.model.chooses_endpoint and broken and time.monotonic() < broken.retry_at:
             return True
         return bool(config.model_of(tenant).name and allowances.hold(tenant))
 
