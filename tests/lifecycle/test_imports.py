@@ -50,6 +50,7 @@ def test_a_mem0_export_is_imported_once_for_all_its_users(world):
         "The card is [REDACTED:card]": "active",
         "Is in Rome this week": "expired",
     }
+    assert not any(memory["links"] for memory in stored)
     found = world.recall(metadata={"categories": "travel", "app.plan": 2, "run_id": "r1"})
     assert "2026-02-01, imported from mem0] Lives in Berlin" in found["context"]
     cli("data", "import", file)
@@ -77,6 +78,11 @@ def test_what_a_person_says_later_retires_an_import_and_not_the_reverse(world):
     world.say("I moved to Oslo.", at="2026-06-01")
     assert texts(world.memories(user="ana")) == ["I moved to Oslo."]
     assert texts(world.memories(user="bob")) == ["I live in Oslo.", "I moved to Berlin."]
+
+    world.client.retire(world.say("I have two cats.", user="cy", at="2026-01-01")["id"], None)
+    cli("data", "import", world.file([record("I have two cats.", "cy"), record("has a dog", "cy")]))
+    world.say("Has a dog.", user="cy")
+    assert [(m["text"], m["basis"]) for m in world.memories(user="cy")] == [("Has a dog.", "said")]
 
 
 def test_a_claude_code_folder_is_imported_and_stays_erased(world):

@@ -110,7 +110,7 @@ class FolderReader:
         """Yield each file with its front matter and its body, unless Slowwave exported it."""
         for file in filter(Path.is_file, files):
             try:
-                text = file.read_text(encoding="utf-8-sig")
+                text = file.read_text(encoding="utf-8-sig").replace("\xa0", " ")
             except (OSError, UnicodeDecodeError) as error:
                 self._found.problems.append(f"{file} cannot be read as UTF-8 text: {error}")
                 continue

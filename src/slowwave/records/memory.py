@@ -100,7 +100,7 @@ class Evidence(Record):
     question: bool = False
     """These are the words that the person answered. They give the answer its meaning, and say nothing alone."""
     amends: bool = False
-    """An edit of a memory that was out of use. It changes the wording, and does not say that it holds now."""
+    """It gives a wording and does not say that it holds: an edit of a memory out of use, or an import's echo."""
     author: Author = Author.HUMAN
     basis: Basis = Basis.SAID
     """The basis of the statement that was drawn from the quote."""

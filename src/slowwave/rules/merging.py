@@ -50,6 +50,8 @@ def can_absorb(memory: Memory, draft: Memory) -> bool:
         return False
     if memory.kind is Kind.EPISODE:  # The same words on another day tell of another episode.
         return not _new_evidence(memory, draft)
+    if _only_echoes(memory, draft):
+        return True
     if memory.status in PROPOSED:
         overrules = memory.status is Status.REJECTED and draft.status is Status.ACTIVE
         return not overrules and memory.from_customer == draft.from_customer
@@ -62,6 +64,11 @@ def can_absorb(memory: Memory, draft: Memory) -> bool:
     revives = outright and memory.status in PUBLISHED and not memory.approved
     ended = memory.valid_until
     return revives or (ended is not None and all(said_by(piece) <= ended for piece in draft.statements))
+
+
+def _only_echoes(memory: Memory, draft: Memory) -> bool:
+    """Return whether an import repeats what is known at first hand, which it may neither date anew nor revive."""
+    return draft.basis is Basis.IMPORTED and memory.basis is not Basis.IMPORTED
 
 
 def predates_edit(memory: Memory, draft: Memory) -> bool:
@@ -80,6 +87,13 @@ def predates_edit(memory: Memory, draft: Memory) -> bool:
 def absorb(memory: Memory, draft: Memory) -> bool:
     """Add the draft's evidence to the memory, and return whether that changed it."""
     new = [piece for piece in _new_evidence(memory, draft) if piece.act is not Act.SUGGESTED]
+    if _only_echoes(memory, draft):
+        memory.evidence = [*memory.evidence, *(piece.model_copy(update={"amends": True}) for piece in new)]
+        return bool(new)
+    if memory.basis is Basis.IMPORTED and draft.extracted and memory.status is draft.status is Status.ACTIVE:
+        memory.text = (
+            memory.text if memory.approved else draft.text
+        )  # It now rests on the person's own words.
     promoted = _promote(memory, draft)
     if not new:
         return promoted

@@ -52,7 +52,9 @@ def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None)
         if other.id not in rivals:
             earlier, later = _in_order(other, memory)
             verdict = _judge(earlier.text, later.text, round(cosine, 4))
-            if verdict is not Verdict.UNSURE or not judged_by_model(memory, other):
+            # A model has had its say on the two, here or in the system that both were imported from.
+            judged_before = judged_by_model(memory, other) or memory.basis is other.basis is Basis.IMPORTED
+            if verdict is not Verdict.UNSURE or not judged_before:
                 related.append((other, verdict))
     return related
 
