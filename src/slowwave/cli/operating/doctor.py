@@ -106,7 +106,7 @@ def _models(client: Client, settings: Settings) -> Iterator[Diagnosis]:
     yield from findings
     if user := only_user(client, settings.model):
         yield Diagnosis("ok", notice(user))
-    if client.home and all(finding.state != "failed" for finding in findings):
+    if client.home and all(finding.state == "ok" for finding in findings):
         yield from _server_keys(client.home)
 
 

@@ -1,6 +1,7 @@
 """How things stand: backlog, failures, the last run and spend."""
 
 import os
+from datetime import date
 
 from slowwave import __version__
 from slowwave.records.access import Caller, Right
@@ -59,6 +60,8 @@ def status(server: Server, caller: Caller) -> StatusReport:
         memories = dict.fromkeys(Status, 0)
         for (state, _), count in uow.memories.counts().items():
             memories[state] += count
+        # The ledger has the calls of a run that was killed, and the runs have those from before the ledger.
+        charged = sum(server.spend.spent(date.min, date.max).values(), Spend())
         return StatusReport(
             owner=Process(pid=os.getpid(), version=__version__, home=str(server.home.path)),
             sessions=uow.sessions.counts(),
@@ -66,7 +69,7 @@ def status(server: Server, caller: Caller) -> StatusReport:
             failures=_stuck(uow, State.FAILED, State.SET_ASIDE),
             unowned=_stuck(uow, State.UNOWNED),
             last_run=uow.runs.latest(),
-            spend=uow.runs.total_spend(),
+            spend=max(uow.runs.total_spend(), charged, key=lambda spend: spend.calls),
             usage=usage(server, caller),
             pins=uow.sessions.pins(),
             unindexed=server.store.unindexed(),
