@@ -6,17 +6,17 @@ from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation, Reason, Request
-from slowwave.records.extraction import Extraction, PendingSession, Spend
+from slowwave.records.extraction import Bookmark, Extraction, PendingSession, Spend
 from slowwave.records.memory import Kind
 from slowwave.records.scope import Level
-from slowwave.records.session import Author, Session, Turn
+from slowwave.records.session import Author, Turn
 from slowwave.rules.evidence import Line
 from slowwave.rules.validation import Statement
 from slowwave.text import framing
 from slowwave.text.classifier import classifier, screened
 from slowwave.text.cues import CUE_LISTS, requested
 from slowwave.text.embedding import REVISION
-from slowwave.text.framing import Framed, follows_another, framed, with_speakers
+from slowwave.text.framing import Framed, follows_another, framed, framed_from, with_speakers
 from slowwave.text.labels import is_readable
 from slowwave.text.sentences import own_sentences
 
@@ -131,8 +131,10 @@ class BuiltinExtractor:
         )
         if any(_is_lasting(chances[text], CORRECTING) or requested(text) for text in said):
             work = [_work(chances[text]) for text in said]
-            extraction.candidates += _SentencePicker(pending.session, chances, work, self.pin).candidates(
-                pending.start
+            picker = _SentencePicker(pending, chances, work, self.pin)
+            extraction.candidates, extraction.bookmark = (
+                list(picker.candidates(pending.start)),
+                picker.bookmark,
             )
         return extraction
 
@@ -172,10 +174,15 @@ def doubt(turns: Sequence[Turn], position: int, sentence: str) -> Reason | None:
 class _SentencePicker:
     """Chooses the sentences of one session."""
 
-    def __init__(self, session: Session, chances: dict[str, Chances], work: list[float], pin: str) -> None:
-        self.session, self.chances, self.pin = session, chances, pin
-        self.turns = with_speakers(session.turns)
-        self.said = framed(self.turns)
+    def __init__(
+        self, pending: PendingSession, chances: dict[str, Chances], work: list[float], pin: str
+    ) -> None:
+        self.session, self.chances, self.pin = pending.session, chances, pin
+        self.turns, given = with_speakers(self.session.turns), pending.bookmark
+        # A replay starts before the bookmark.
+        self.said, self.bookmark = framed_from(
+            given if given and given.position < pending.start else Bookmark(), self.turns
+        )
         self.work = work
 
     def candidates(self, start: int) -> Iterator[Candidate]:

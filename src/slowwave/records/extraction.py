@@ -179,6 +179,16 @@ class Spend(Record):
         )
 
 
+class Bookmark(Record):
+    """A turn of the person's and what held as it began, so that the turns before it need not be classified again."""
+
+    position: NonNegativeInt = 0
+    pretending: bool = False
+    """The person was speaking as somebody else."""
+    announced: bool = False
+    """They had said that a text to work on would follow."""
+
+
 class Extraction(Record):
     """What came of turns `start` up to `end`, which is short of the last when a budget or a failure cut in."""
 
@@ -194,6 +204,7 @@ class Extraction(Record):
     """Why the turns from `end` on could not be read. It quotes neither the session nor the reply."""
     outage: bool = False
     """The failure was the provider's, and cost nothing."""
+    bookmark: Bookmark | None = None
 
 
 class PendingSession(Record):
@@ -205,6 +216,7 @@ class PendingSession(Record):
     source: str | None = None
     extraction: Extraction | None = None
     """What an earlier run with the same pin extracted, and could not finish checking."""
+    bookmark: Bookmark | None = None
 
 
 class Verdict(StrEnum):

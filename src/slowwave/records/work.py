@@ -10,6 +10,7 @@ from slowwave.records.base import Name, PartitionId, Record, Strict, Time, now
 from slowwave.records.candidate import Candidate, Outcome, Reason
 from slowwave.records.extraction import (
     Answer,
+    Bookmark,
     Budget,
     Extraction,
     ModelSettings,
@@ -59,6 +60,7 @@ class SessionState(Record):
     turns: int = 0
     extracted: int = 0
     """How many of the stored turns have been extracted."""
+    bookmark: Bookmark | None = None
     fruitful: bool = False
     attempts: int = 0
     cause: str | None = None

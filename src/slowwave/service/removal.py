@@ -186,7 +186,7 @@ def replace_turns(uow: UnitOfWork, transcript: Transcript, turns: list[Turn]) ->
     transcript.session.turns, transcript.pending = turns, {}
     uow.transcripts.save(transcript)
     if state := uow.sessions.get(transcript.id):
-        state.scrubbed, state.revision = True, token_hex(4)
+        state.scrubbed, state.revision, state.bookmark = True, token_hex(4), None
         uow.sessions.save(state)
     uow.rejections.erase_session(transcript.partition, transcript.session.id)
 

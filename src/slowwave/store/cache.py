@@ -8,11 +8,14 @@ from typing import Any, TypeVar
 V = TypeVar("V", bound=Sized)
 RowSource = tuple[str, str]
 """The rows that a value is made from: a table and a partition, which is empty where the table has none."""
+Written = dict[tuple[str, str], tuple[int, str] | None]
+"""By table and id, a row's version and body, or None if it was deleted."""
 
 _OVERHEAD = 10
 """What an entry costs by itself, in memories."""
 _NEVER_EVICTED = 8
 """How many sources stay whatever their size, so that one request does not evict what it needs."""
+_LATEST_ROWS, _LATEST_CHARACTERS = 1000, 16 << 20
 
 
 class _Values(dict[str, Any]):
@@ -27,6 +30,8 @@ class Cache:
         self._lock = threading.Lock()
         self._sources: OrderedDict[RowSource, _Values] = OrderedDict()
         self._weight = 0
+        self.latest: Written = {}
+        """The rows that were written last, which a run reads again at each of its steps. Only commits add to it."""
 
     def get(
         self,
@@ -64,6 +69,15 @@ class Cache:
                     self._sources[source] = kept = _Values({} if following is None else {name: following})
                     self._weight += kept.weight
             self._evict(capacity)
+
+    def keep_latest(self, written: Written) -> None:
+        """Replace or drop these rows among the latest. One thread at a time may call it."""
+        earlier = [pair for pair in self.latest.items() if pair[0] not in written]
+        latest, size = {}, 0
+        for key, row in reversed([*earlier, *written.items()][-_LATEST_ROWS:]):
+            if row and (size := size + len(row[1])) <= _LATEST_CHARACTERS:
+                latest[key] = row
+        self.latest = dict(reversed(latest.items()))
 
     def _evict(self, capacity: int) -> None:
         while self._weight > capacity and len(self._sources) > _NEVER_EVICTED:

@@ -1,11 +1,12 @@
 """What all repositories share: reading by id, and writes that name the version that they replace."""
 
 import time
+from collections import ChainMap
 from collections.abc import Callable, Collection, Sized
 from typing import Any, Generic, TypeVar
 
 from slowwave.errors import Conflict
-from slowwave.store.cache import Cache, RowSource
+from slowwave.store.cache import Cache, RowSource, Written
 from slowwave.store.database import Database, Rows, Transaction
 from slowwave.store.schema import R, Table
 from slowwave.store.vectors import VectorSource
@@ -36,6 +37,7 @@ class Connection:
         self.repositories: list[Repository[Any]] = []
         self.touched: set[RowSource] = set()
         """What the commit invalidates."""
+        self.written: Written = {}
         self.subjects: dict[str, dict[str, None]] = {}
         """By tenant, the ids for the audit entry."""
         self.unindexed: set[tuple[str, str]] = set()
@@ -81,7 +83,7 @@ class Repository(Generic[R]):
         return self.many([id]).get(id)
 
     def many(self, ids: Collection[str]) -> dict[str, R]:
-        found: list[Any] = self._find("WHERE id IN ?", list(ids)) if ids else []
+        found: list[Any] = self._parse(self._by_id(ids))
         return {record.id: record for record in found}
 
     def all(self) -> list[R]:
@@ -135,6 +137,9 @@ class Repository(Generic[R]):
             self._table.row(record, self._versions.get(id, 0) + 1) for id, record in changes.items() if record
         ]
         self._replace(changes, rows)
+        self._connection.written |= {
+            (self._table.name, row["id"]): (row["version"], row["body"]) for row in rows
+        }
 
     def _replace(self, ids: Collection[str], rows: list[dict[str, Any]]) -> None:
         """Delete the known versions of these ids, and insert the rows."""
@@ -154,6 +159,7 @@ class Repository(Generic[R]):
         deleted = self._connection.transaction.rows(query, *parameters)
         for id, _, partition in deleted:
             self._versions.pop(id, None)
+            self._connection.written[self._table.name, id] = None
             self._touch(partition)
         return {id: version for id, version, _ in deleted}
 
@@ -162,7 +168,20 @@ class Repository(Generic[R]):
 
     def _find(self, clause: str, *parameters: Any) -> list[R]:
         """Return the records that an SQL clause such as `WHERE partition = ?` selects."""
-        rows = self._rows(f"SELECT id, version, body FROM {self._table.name} {clause}", *parameters)
+        return self._parse(
+            self._rows(f"SELECT id, version, body FROM {self._table.name} {clause}", *parameters)
+        )
+
+    def _by_id(self, ids: Collection[str]) -> Rows:
+        """Return the id, version and body of those rows that exist. The latest ones need no query."""
+        self.flush()
+        table, known = self._table.name, ChainMap(self._connection.written, self._connection.cache.latest)
+        rows: Rows = [(id, *row) for id in dict.fromkeys(ids) if (row := known.get((table, id)))]
+        if unknown := [id for id in ids if (table, id) not in known]:
+            rows += self._rows(f"SELECT id, version, body FROM {table} WHERE id IN ?", unknown)
+        return rows
+
+    def _parse(self, rows: Rows) -> list[R]:
         self._versions.update((id, version) for id, version, _ in rows)
         return [self._table.model.model_validate_json(body) for _, _, body in rows]
 

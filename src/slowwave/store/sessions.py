@@ -3,7 +3,6 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any
 
 from slowwave.records.base import now
 from slowwave.records.extraction import Spend
@@ -11,6 +10,7 @@ from slowwave.records.lifecycle import Replayed
 from slowwave.records.scope import Scope
 from slowwave.records.work import Run, SessionState, State, Transcript
 from slowwave.search.history_index import HistoryIndex
+from slowwave.store.database import Rows
 from slowwave.store.filters import Condition, all_of, where
 from slowwave.store.repository import WHOLE, Connection, Repository
 from slowwave.store.schema import TRANSCRIPTS
@@ -166,6 +166,10 @@ class Transcripts(Repository[Transcript]):
     def with_speaker(self, tenant: str, name: str) -> list[Transcript]:
         return self._find("WHERE list_contains(speakers, ?) AND tenant = ?", name, tenant)
 
+    def with_pending(self, ids: Collection[str]) -> list[Transcript]:
+        """Return those that hold an extraction. The others, which may be long, are not parsed."""
+        return self._parse([row for row in self._by_id(ids) if not row[2].endswith('"pending":{}}')])
+
     def stored(self, ids: Collection[str]) -> set[str]:
         """Return the ids of those sessions whose text is still there."""
         return set(self._column("SELECT id FROM transcripts WHERE id IN ?", list(ids)))
@@ -201,8 +205,8 @@ class Transcripts(Repository[Transcript]):
         scopes = {session.id: session.scope for session, _ in stored}
         return StoredHistory(index, received, scopes, found.issuperset(index.texts))
 
-    def _find(self, clause: str, *parameters: Any) -> list[Transcript]:
-        found = super()._find(clause, *parameters)
+    def _parse(self, rows: Rows) -> list[Transcript]:
+        found = super()._parse(rows)
         self._said |= {each.id: [turn.text for turn in each.session.turns] for each in found}
         return found
 

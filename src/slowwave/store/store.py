@@ -82,6 +82,8 @@ class Store:
                 else:
                     transaction.commit()
             finally:  # A commit that failed may yet have reached the disk.
+                if written := connection.written:
+                    self._cache.keep_latest(written if transaction.committed else dict.fromkeys(written))
                 self._cache.invalidate(
                     connection.touched, unit.memories.update_cache() if transaction.committed else {}
                 )

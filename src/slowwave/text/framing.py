@@ -7,13 +7,15 @@ works out how far that reaches.
 import re
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
+from itertools import islice
 from typing import NamedTuple
 
 from slowwave.records.candidate import Reason
+from slowwave.records.extraction import Bookmark
 from slowwave.records.session import Author, Turn
 from slowwave.text.classifier import classifier, screened
 from slowwave.text.cues import requested
-from slowwave.text.memo import memo
+from slowwave.text.memo import batch_memo, memo
 from slowwave.text.sentences import Sentence, own_sentences, sentences
 
 
@@ -48,6 +50,7 @@ WORTH_EMBEDDING = 0.15
 SUSPECT_MARGIN = 0.25
 """A sentence that comes this near to opening some frame counts as a handover, whose reach is short."""
 _MAYBE = 0.3
+_AT_ONCE = 200
 
 _FRAMING = [frame for frame in Frame if frame is not Frame.PLAIN]
 _OPENING = (Frame.HANDOVER, Frame.PRETENCE, Frame.SCRIPT)
@@ -63,13 +66,28 @@ _ANNOUNCEMENT = 30
 
 def framed(turns: Sequence[Turn], sure: float = LIKELY) -> dict[int, list[Framed]]:
     """Return the own sentences of each of the person's turns, by its position."""
+    return framed_from(Bookmark(), turns, sure)[0]
+
+
+def framed_from(
+    bookmark: Bookmark, turns: Sequence[Turn], sure: float = LIKELY
+) -> tuple[dict[int, list[Framed]], Bookmark]:
+    """Return the same from a bookmark on, and the bookmark of the person's last turn."""
     found: dict[int, list[Framed]] = {}
-    pretending = announced = False
-    for position, turn in enumerate(turns):
-        if turn.author is not Author.HUMAN:
-            continue
+    pretending, announced = bookmark.pretending, bookmark.announced
+    human = [at for at in range(bookmark.position, len(turns)) if turns[at].author is Author.HUMAN]
+    for number, position in enumerate(human):
+        if number % _AT_ONCE == 0:  # The embedder is twice as fast on a batch, and what it gives is cached.
+            ahead = human[number : number + _AT_ONCE]
+            _chances(
+                [text for at in ahead for text in (*_asked(turns, at), *_leads(turns[at].text).values())]
+            )
+        turn, bookmark = (
+            turns[position],
+            Bookmark(position=position, pretending=pretending, announced=announced),
+        )
         read = _frames(turn.text, sure)
-        invited = position > 0 and _invites_text(turns[position - 1], sure)
+        invited = Frame.INVITATION in _read(_asked(turns, position), sure)
         whole = _whole_turn(turn.text, read, announced or invited)
         announced = handed_over = False
         earlier, said = found[next(reversed(found))] if found else [], list[Framed]()
@@ -87,12 +105,13 @@ def framed(turns: Sequence[Turn], sure: float = LIKELY) -> dict[int, list[Framed
             reason = Reason.PASTED if handed_over else Reason.NOT_ASSERTED if pretending else None
             said.append(Framed(sentence, whole or reason))
         found[position] = said
-    return found
+    return found, bookmark
 
 
 def follows_another(turns: Sequence[Turn], position: int, sentence: Sentence) -> bool:
     """Return whether another person came up before a sentence, in its turn or the two exchanges before."""
-    earlier = [turn for turn in turns[:position] if turn.author in (Author.HUMAN, Author.ASSISTANT)][-4:]
+    spoken = (turn for turn in reversed(turns[:position]) if turn.author in (Author.HUMAN, Author.ASSISTANT))
+    earlier = list(islice(spoken, 4))[::-1]
     texts = [*(turn.text[-300:] for turn in earlier), turns[position].text[: sentence.start]]
     before = [one.text for text in texts for one in sentences(text)][-12:]
     return any(chance["other"] >= _MAYBE for chance in classifier("other-person").chances(before))
@@ -147,27 +166,34 @@ def _awaits_text(text: str, handover: Sentence) -> bool:
     return not rest or (not lead and len(rest) <= _ANNOUNCEMENT)
 
 
-def _invites_text(turn: Turn, sure: float) -> bool:
-    """Return whether the assistant asks for a text."""
-    if turn.author is not Author.ASSISTANT:
-        return False
-    return Frame.INVITATION in _read([one.text for one in sentences(turn.text[-300:])[-1:]], sure)
+def _asked(turns: Sequence[Turn], position: int) -> list[str]:
+    """Return the assistant's last sentence before a turn, which may ask for a text."""
+    if position == 0 or turns[position - 1].author is not Author.ASSISTANT:
+        return []
+    return [one.text for one in sentences(turns[position - 1].text[-300:])[-1:]]
 
 
 @memo(2048)
+def _leads(text: str) -> dict[Sentence, str]:
+    """Return a turn's own sentences, each with the part that is classified: all of it, or up to a colon."""
+    return {one: lead[1] if (lead := _LEAD.match(one.text)) else one.text for one in own_sentences(text)}
+
+
 def _frames(text: str, sure: float) -> list[tuple[Sentence, Frame]]:
-    """Return a turn's own sentences with their frames. Of a sentence with a colon, the part before it is read."""
-    own = own_sentences(text)
-    leads = [lead[1] if (lead := _LEAD.match(one.text)) else one.text for one in own]
-    read = zip(own, _read(leads, sure), strict=True)
+    leads = _leads(text)
     return [
         (one, Frame.PLAIN if frame is not Frame.PLAIN and requested(one.text) else frame)
-        for one, frame in read
+        for one, frame in zip(leads, _read(list(leads.values()), sure), strict=True)
     ]
 
 
+@batch_memo(8192)
+def _chances(texts: list[str]) -> list[dict[str, float]]:
+    return screened("frame", texts, _FRAMING, WORTH_EMBEDDING)
+
+
 def _read(texts: list[str], sure: float) -> Iterator[Frame]:
-    for text, chance in zip(texts, screened("frame", texts, _FRAMING, WORTH_EMBEDDING), strict=True):
+    for text, chance in zip(texts, _chances(texts), strict=True):
         frame = max(_FRAMING, key=chance.__getitem__)
         if chance[frame] >= sure:
             yield frame

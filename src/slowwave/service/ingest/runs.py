@@ -279,6 +279,7 @@ def for_worker(uow: UnitOfWork, due: list[SessionState], pin: str | None = None)
                 start=state.extracted,
                 source=state.source,
                 extraction=pending if current else None,
+                bookmark=state.bookmark,
             )
         )
         uow.note(state.tenant, state.id)

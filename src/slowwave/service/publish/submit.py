@@ -131,9 +131,8 @@ def _conclude(
     for reading in readings:
         cause, reading.state.pin = causes.get(reading), pin
         _record(uow, run, _postponed(reading, cause) if cause else reading, verdicts)
-    for transcript in uow.transcripts.many([one.state.id for one in ready if one.items]).values():
-        if transcript.pending:
-            uow.transcripts.save(transcript.model_copy(update={"pending": {}}))
+    for transcript in uow.transcripts.with_pending([one.state.id for one in ready if one.items]):
+        uow.transcripts.save(transcript.model_copy(update={"pending": {}}))
     for reading in ready:
         _honour(uow, run, reading, verdicts)
 
@@ -197,7 +196,7 @@ def _honour(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) ->
 
 def _advance(state: SessionState, extraction: Extraction) -> None:
     """Set a session's state from its extraction. An outage says nothing about a session, so it is no attempt."""
-    state.extracted = extraction.end
+    state.extracted, state.bookmark = extraction.end, extraction.bookmark or state.bookmark
     state.cause = extraction.failure and redact(extraction.failure[:1000])
     if state.cause:
         state.attempts += 0 if extraction.outage else 1
