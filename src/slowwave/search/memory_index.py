@@ -96,6 +96,11 @@ class MemoryIndex:
         row = self._storage.row_of.get(id)
         return None if row is None else float(self._storage.vectors[row] @ vector)
 
+    def embedded(self, id: str) -> tuple[str, Vectors] | None:
+        """Return a memory's latest text and vector, or None if it is not here."""
+        row = self._storage.row_of.get(id)
+        return None if row is None else (self._storage.texts[row], self._storage.vectors[row])
+
     def nearest(self, cosines: Scores) -> Iterator[tuple[str, float]]:
         """Yield each id with its cosine, best first."""
         return ((self.ids[row], float(cosines[row])) for row in best_first(cosines, self.live))

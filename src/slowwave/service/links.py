@@ -100,7 +100,8 @@ def retire(uow: UnitOfWork, memory: Memory, reason: str | None) -> None:
 
 
 def _save_derived(uow: UnitOfWork, memory: Memory) -> None:
-    rivals = {rival.id: abridged(rival) for rival in linked(uow, memory)}
+    ids = [link.id for link in memory.links if link.relation is Relation.REPLACES]
+    rivals = {id: abridged(rival) for id, rival in uow.memories.many(ids).items()}
     memory.links = [_timed(link, rivals.get(link.id), memory) for link in memory.links]
     if memory.status in PUBLISHED:
         memory.status, memory.valid_until = derive_status(memory, now())
@@ -119,4 +120,4 @@ def _timed(link: Link, rival: Memory | None, memory: Memory) -> Link:
         said = [moment(piece) for piece in rival.statements]
         if rival.omitted_evidence:  # The statement that ended the memory may be among those left out.
             said += [each for each in link.said if each.at == memory.valid_until and each not in said]
-    return Link(id=link.id, relation=link.relation, said=said)
+    return link if said == link.said else Link(id=link.id, relation=link.relation, said=said)

@@ -17,7 +17,7 @@ from slowwave.search.terms import Query
 from slowwave.store.memories import SMALL, Memories
 from slowwave.store.repository import WHOLE, Connection
 from slowwave.store.vector_index import IndexLost, text_key
-from slowwave.text.embedding import Vectors
+from slowwave.text.embedding import LocalEmbedder, Vectors
 
 _SHORTLISTS = (100, 1000)
 """How many neighbours the disk is asked for, until enough of them are admitted."""
@@ -89,6 +89,12 @@ class MemorySearch:
         unchanged = (row for row in self.load(partition).sharing_words(text) if row[2] not in texts)
         read = self._reader(partition, scope)
         return filter(None, (read(id) for _, _, id in merge(unchanged, own.sharing_words(text))))
+
+    def share_vectors(self, partition: str, ids: Iterable[str]) -> None:
+        """Give the classifiers these memories' stored vectors, if the index has the embedder that they use."""
+        if isinstance(embedder := self._vectors.embedder, LocalEmbedder):
+            for text, vector in filter(None, map(self.load(partition).embedded, ids)):
+                embedder.remember(text, vector)
 
     def expect(self, drafts: Iterable[Memory]) -> None:
         """Note the drafts whose neighbours will be asked for, so that one pass over a partition serves them all."""

@@ -39,6 +39,10 @@ class LocalEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         return np.array(_vectors(texts))
 
+    def remember(self, text: str, vector: Vectors) -> None:
+        """Take back a vector that this model made earlier, so that a classifier need not wait for it."""
+        _vectors.put(text, vector.copy())
+
 
 @batch_memo(4096)
 def _vectors(texts: list[str]) -> list[Vectors]:

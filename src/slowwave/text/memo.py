@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
-from typing import TypeVar, cast
+from typing import Generic, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., object])
 Key = TypeVar("Key", bound=Hashable)
@@ -20,24 +20,27 @@ def memo(size: int) -> Callable[[Function], Function]:
     return cached
 
 
-def batch_memo(
-    size: int,
-) -> Callable[[Callable[[list[Key]], Iterable[Value]]], Callable[[Sequence[Key]], list[Value]]]:
-    """Cache a function from keys to their values, key by key. It is called once, with all the keys that are new."""
+class BatchMemo(Generic[Key, Value]):
+    """Caches a function from keys to their values, key by key. It is called once, with all the keys that are new."""
 
-    def cached(function: Callable[[list[Key]], Iterable[Value]]) -> Callable[[Sequence[Key]], list[Value]]:
-        slot: Callable[[Key], list[Value]] = memo(size)(lambda _: [])
+    def __init__(self, size: int, function: Callable[[list[Key]], Iterable[Value]]) -> None:
+        self._function = function
+        self._slot: Callable[[Key], list[Value]] = memo(size)(lambda _: [])
 
-        def wrapper(keys: Sequence[Key]) -> list[Value]:
-            slots = {key: slot(key) for key in keys}
-            if new := [key for key, known in slots.items() if not known]:
-                for key, value in zip(new, function(new), strict=True):
-                    slots[key].append(value)
-            return [slots[key][0] for key in keys]
+    def __call__(self, keys: Sequence[Key]) -> list[Value]:
+        slots = {key: self._slot(key) for key in keys}
+        if new := [key for key, known in slots.items() if not known]:
+            for key, value in zip(new, self._function(new), strict=True):
+                slots[key].append(value)
+        return [slots[key][0] for key in keys]
 
-        return wrapper
+    def put(self, key: Key, value: Value) -> None:
+        """Cache a value that is known from elsewhere."""
+        self._slot(key)[:1] = [value]
 
-    return cached
+
+def batch_memo(size: int) -> Callable[[Callable[[list[Key]], Iterable[Value]]], BatchMemo[Key, Value]]:
+    return lambda function: BatchMemo(size, function)
 
 
 def clear_memos() -> None:

@@ -1,5 +1,6 @@
 """What a statement says, as far as the built-in judge needs it. `training/judging.py` teaches the classifiers."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -56,7 +57,7 @@ class Word(NamedTuple):
     name: bool
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class ParsedStatement:
     text: str
     frame: tuple[str, ...]
@@ -79,21 +80,14 @@ class ParsedStatement:
         return [word for word in self.words if word.stem in missing]
 
 
-@memo(4096)
+@memo(32_768)
 def read(text: str) -> ParsedStatement:
     split = pieces(text)
-    frame = tuple(piece.frame for piece in split)
+    frame = tuple(sys.intern(piece.frame) for piece in split)
     blanks = [at for at, word in enumerate(frame) if word == BLANK]
     roles = classifier("role").chances([around(frame, at) for at in blanks])
     words = tuple(
-        Word(
-            word,
-            _STEMMER.stem_word(word.lower()).removesuffix("i") if word.isalpha() else word.lower(),
-            WordRole(max(role, key=role.__getitem__)),
-            at,
-            is_number(word),
-            (at, place) != (0, 0) and not word.islower() and word != word.lower(),
-        )
+        _word(word, WordRole(max(role, key=role.__getitem__)), at, (at, place) == (0, 0))
         for at, role in zip(blanks, roles, strict=True)
         for place, word in enumerate(split[at].content)
     )
@@ -112,6 +106,15 @@ def read(text: str) -> ParsedStatement:
         attribute,
         (_believed(values) or "").partition(":")[2] or None,
         values["many"] > _SURE,
+    )
+
+
+@memo(32_768)
+def _word(text: str, role: WordRole, blank: int, opens: bool) -> Word:
+    """Return a word of content. Statements share them, which lets many stay cached."""
+    stem = _STEMMER.stem_word(text.lower()).removesuffix("i") if text.isalpha() else text.lower()
+    return Word(
+        text, stem, role, blank, is_number(text), not opens and not text.islower() and text != text.lower()
     )
 
 

@@ -48,7 +48,9 @@ def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None)
         return [(other, verdict) for other, verdict in worded if comparable(other, memory)]
     rivals = {link.id for link in memory.links if link.relation is Relation.REPLACES}
     related = [(other, Verdict.CONFLICT) for other in linked(uow, memory) if other.id in rivals]
-    for other, cosine in nearest(uow, memory):
+    near = nearest(uow, memory)
+    uow.search.share_vectors(uow.ids.partition_of(memory.scope), (other.id for other, _ in near))
+    for other, cosine in near:
         if other.id not in rivals:
             earlier, later = _in_order(other, memory)
             verdict = _judge(earlier.text, later.text, round(cosine, 4))
