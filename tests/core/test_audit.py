@@ -1,4 +1,5 @@
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 
 import pytest
 
@@ -9,6 +10,7 @@ from slowwave.runtime.home import Home
 from slowwave.service.admin.audit import verify
 from slowwave.service.recall.context import RecallRequest, recall
 from slowwave.service.server import Server
+from slowwave.store.database import Transaction
 from tests.world import cli
 
 
@@ -65,8 +67,7 @@ def test_verify_finds_a_cut_tail_with_a_saved_head(world, id):
     head = cli("audit", "verify", "--json").json["head"]
     assert cli("audit", "verify", "--head", head).status == 0
     world.sql("DELETE FROM audit WHERE seq > 2")
-    with world.store.audit.paused():  # It then looks for the end anew, as after a restart.
-        pass
+    world.store.audit.reopen()  # As after a restart.
     assert (cli("audit", "verify").status, cli("audit", "verify", "--head", head).status) == (0, 1)
 
 
@@ -87,6 +88,32 @@ def test_a_read_is_on_the_disk_before_it_is_answered_and_joins_the_chain_once(tm
         (tmp_path / "record.reads").write_bytes(journal + b'\n{"seq": 4, "at"')
         with closing(Server(home)) as server:
             assert actions(server) == ["recall"] * 3
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_reads_go_on_during_a_commit_and_each_joins_the_chain_once(tmp_path, monkeypatch, fails):
+    commit = Transaction.commit
+
+    def slow(transaction):
+        monkeypatch.undo()
+        with ThreadPoolExecutor(8) as pool:
+            list(pool.map(lambda _: recall(server, operator(), RecallRequest()), range(40), timeout=30))
+        if fails:
+            raise OSError
+        commit(transaction)
+
+    with closing(Server(Home(tmp_path))) as server:
+        recall(server, operator(), RecallRequest())
+        monkeypatch.setattr(Transaction, "commit", slow)
+        with suppress(OSError):
+            server.store.audit.absorb()
+        recall(server, operator(), RecallRequest())
+    with closing(Server(Home(tmp_path))) as server:
+        for _ in range(2):
+            assert verify(server, operator()).ok
+            assert server.store._database.rows("SELECT count(*) FROM audit WHERE action = 'recall'") == [
+                (42,)
+            ]
 
 
 def test_a_change_that_is_rolled_back_loses_no_earlier_read(tmp_path):

@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime
 from hashlib import sha256
 from itertools import chain
@@ -11,7 +12,7 @@ from typing import Any
 
 from slowwave.batching import Batcher
 from slowwave.records.access import AuditEntry
-from slowwave.records.base import now
+from slowwave.records.base import Record, Time, now
 from slowwave.store import ledger
 from slowwave.store.database import Database, Transaction
 
@@ -21,24 +22,33 @@ _PAGE = 20_000
 
 Head = tuple[int, str]
 """The number and hash of an entry."""
-_Act = tuple[str, str, str, list[str]]
-"""An entry's tenant, actor, action and subjects."""
+
+
+class _Act(Record):
+    """An entry that has no place in the chain yet."""
+
+    at: Time
+    tenant: str
+    actor: str
+    action: str
+    subjects: list[str]
 
 
 class AuditLog:
     """The chain. A change commits with its entry.
 
-    A commit would be half the cost of a read, so a read's entry goes to a journal, which is as durable.
-    From there it moves into the record with the next change, or on `absorb`.
+    A read waits for no commit. Its entry goes to a journal, which is as durable, and joins the chain with the
+    next change or on `absorb`. There are two journals, so that one is written while the other is absorbed.
     """
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._journal = database.path.with_suffix(".reads")
-        self._lock = threading.RLock()
-        self._head: Head | None = None
-        self._journalled: list[AuditEntry] = []
+        self._journals = [database.path.with_suffix(suffix) for suffix in (".reads", ".2.reads")]
+        self._journal_lock = threading.Lock()
+        self._journalled: list[_Act] = []
         self._write_with_others = Batcher(self._write)
+        self._head: Head | None = None
+        """Only the thread whose turn it is to write uses it."""
 
     def append(
         self,
@@ -48,26 +58,28 @@ class AuditLog:
         transaction: Transaction | None = None,
     ) -> None:
         """Add an entry for each tenant in `subjects`. With a transaction, commit that together with them."""
-        acts = [(tenant, actor, action, ids) for tenant, ids in subjects.items()]
+        acts = [
+            _Act(at=now(), tenant=tenant, actor=actor, action=action, subjects=ids)
+            for tenant, ids in subjects.items()
+        ]
         if transaction:
             self._commit(transaction, acts)
         else:
             self._write_with_others(acts)
 
     def absorb(self) -> None:
-        """Move the journal's entries into the record, which then holds the whole chain."""
-        if self._journal.exists() and self._journal.stat().st_size:
+        """Move the journals' entries into the record, which then holds the whole chain."""
+        if any(journal.exists() and journal.stat().st_size for journal in self._journals):
             with self._database.transaction() as transaction:
+                with self._journal_lock:
+                    self._journals = self._journals[::-1]
                 self._commit(transaction, [])
+                with suppress(FileNotFoundError):
+                    os.truncate(self._journals[1], 0)
 
-    @contextmanager
-    def paused(self) -> Iterator[None]:
-        """Keep other threads from appending, and afterwards look for the end of the chain anew."""
-        with self._lock:
-            try:
-                yield
-            finally:
-                self._head = None
+    def reopen(self) -> None:
+        """Have the next commit look for the end of the chain anew. Call it while no other thread can write."""
+        self._head = None
 
     def find(
         self,
@@ -117,7 +129,8 @@ class AuditLog:
 
     def continue_from(self, later: "AuditLog") -> None:
         """Copy the entries that a later state of the same chain has beyond this one."""
-        with self.paused(), self._database.transaction() as transaction:
+        with self._database.transaction() as transaction:
+            self.reopen()
             for page in later._pages(after=self.head()[0]):
                 transaction.insert("audit", [dict(zip(_COLUMNS, row, strict=True)) for row in page])
             transaction.commit()
@@ -131,56 +144,38 @@ class AuditLog:
 
     def _write(self, reads: list[list[_Act]]) -> list[None]:
         """Put the entries of several reads in the journal, with one wait for the disk."""
-        with self._at_end() as head:
-            entries = self._extend(head, chain.from_iterable(reads))
-            ledger.append(self._journal, entries)
-            self._journalled += entries
+        acts = list(chain.from_iterable(reads))
+        with self._journal_lock:
+            ledger.append(self._journals[0], acts)
+            self._journalled += acts
         return [None] * len(reads)
 
     def _commit(self, transaction: Transaction, acts: list[_Act]) -> None:
-        """Commit with the journal's entries and those of `acts`. Reads wait, so most entries go in beforehand."""
-        with self._at_end():
-            early = list(map(vars, self._journalled))
-        transaction.insert("audit", early)
-        with self._at_end() as head:
-            late = [*self._journalled[len(early) :], *self._extend(head, acts)]
-            transaction.insert("audit", list(map(vars, late)))
-            transaction.commit()
-            self._journalled = []
-            if not acts:
-                os.truncate(self._journal, 0)
+        """Chain the journalled entries and then `acts`, and commit. After a failure, the disk says what is left."""
+        with self._journal_lock:
+            reads = self._journalled if self._head else self._unchained()
+            (seq, previous), self._head, self._journalled = self._head or self.head(), None, []
+        rows = []
+        for act in (*reads, *acts):
+            seq += 1
+            previous = _hash(previous, (seq, *vars(act).values()))
+            rows.append({"seq": seq, **vars(act), "hash": previous})
+        transaction.insert("audit", rows)
+        transaction.commit()
+        self._head = seq, previous
 
-    def _extend(self, head: Head, acts: Iterable[_Act]) -> list[AuditEntry]:
-        """Return the entries that follow the head, and move it to the last of them."""
-        entries = []
+    def _unchained(self) -> list[_Act]:
+        """Return the journals' entries that the record lacks, oldest first."""
+        acts = [act for journal in self._journals for act in ledger.read(journal, _Act)]
+        acts.sort(key=lambda act: act.at)
+        rows = self._database.rows(f'{_SELECT} WHERE "at" >= ?', acts[0].at) if acts else []
+        chained = Counter(_entry(row).model_dump_json(exclude={"seq", "hash"}) for row in rows)
+        unchained = []
         for act in acts:
-            row = (head[0] + 1, now(), *act)
-            self._head = head = row[0], _hash(head[1], row)
-            entries.append(_entry((*row, head[1])))
-        return entries
-
-    @contextmanager
-    def _at_end(self) -> Iterator[Head]:
-        """Give the end of the chain, to one thread at a time. After a failure it is read from the disk again."""
-        with self._lock:
-            if self._head is None:
-                self._head = self._read_end()
-            try:
-                yield self._head
-            except BaseException:
-                self._head = None
-                raise
-
-    def _read_end(self) -> Head:
-        """Follow the chain from the record into the journal, whose other entries are old or of a replaced record."""
-        (seq, previous), self._journalled = self.head(), []
-        written = {entry.seq: entry for entry in ledger.read(self._journal, AuditEntry)}
-        while (entry := written.get(seq + 1)) and _hash(
-            previous, list(vars(entry).values())[:-1]
-        ) == entry.hash:
-            self._journalled.append(entry)
-            seq, previous = entry.seq, entry.hash
-        return seq, previous
+            chained[key := act.model_dump_json()] -= 1
+            if chained[key] < 0:
+                unchained.append(act)
+        return unchained
 
 
 def _hash(previous: str, row: Sequence[Any]) -> str:

@@ -37,9 +37,9 @@ def restoring(home: Home, backup: Path, live: Store | None) -> Iterator[tuple[St
             if fault := staged.audit.first_fault():
                 raise Invalid(f"The audit log of {backup} is damaged. {fault} Nothing was changed.")
             continues = live is not None and _continues(live, staged)
-            if live:  # From here on other requests wait, so that no tombstone or audit entry is missed.
+            if live:  # From here on writes wait, so that no tombstone or audit entry is missed.
                 stack.enter_context(live._database.paused())
-                stack.enter_context(live.audit.paused())
+                stack.callback(live.audit.reopen)
             listed = ledger.read(home.ledger, Tombstone)
             copied = ledger.read(ledger.copy_in(backup.parent, staged.ids), Tombstone)
             yield staged, [*listed, *copied, *(_inherit(live, staged, continues) if live else ())]
