@@ -6,7 +6,6 @@ import threading
 from typing import cast
 from uuid import UUID
 
-import httpx
 from prefect import get_client
 from prefect.client.schemas.objects import FlowRun, StateType
 from prefect.deployments import run_deployment
@@ -22,6 +21,7 @@ from slowwave.records.base import now
 from slowwave.runtime.children import Parent
 from slowwave.runtime.config import Schedule, load_config
 from slowwave.runtime.home import Home
+from slowwave.runtime.prefect_worker import check_server
 
 from .consolidation import consolidation
 from .nightly import nightly, runs_due_since
@@ -67,20 +67,12 @@ def trigger() -> None:
         raise Unavailable(f"Flow run {run.name} is {run.state.name}. {run.state.message or ''}")
 
 
-def _check_server() -> None:
-    with get_client(sync_client=True) as prefect:
-        try:
-            prefect.read_flows(limit=1)
-        except httpx.HTTPStatusError as error:
-            status = error.response.status_code
-            sys.exit(f"Prefect answered {status}. Check PREFECT_API_URL and PREFECT_API_AUTH_STRING.")
-        except httpx.TransportError as error:
-            sys.exit(f"Cannot reach the server in PREFECT_API_URL: {error}.")
-
-
 def main() -> None:
     parent = Parent(trigger)
-    _check_server()
+    try:
+        check_server()
+    except Unavailable as error:
+        sys.exit(str(error))
     if "work-pool" in sys.argv:
         parent.answer()
         threading.Event().wait()

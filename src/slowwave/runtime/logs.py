@@ -109,14 +109,12 @@ def configure_logs(home: Home) -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("slowwave").setLevel(logging.INFO)
-    warnings.showwarning = _warned
+    warnings.showwarning = lambda message, category, filename, lineno, *_: log.warning(  # type: ignore[assignment]
+        "%s at %s:%d", Public(category.__name__), Public(Path(filename).name), lineno
+    )
     sys.excepthook = lambda _, error, __: _uncaught(error)
     threading.excepthook = lambda raised: _uncaught(raised.exc_value)
     sys.unraisablehook = lambda raised: _uncaught(raised.exc_value)
-
-
-def _warned(message: Warning | str, category: type[Warning], filename: str, lineno: int, *_: object) -> None:
-    log.warning("%s at %s:%d", Public(category.__name__), Public(Path(filename).name), lineno)
 
 
 def _uncaught(error: BaseException | None) -> None:

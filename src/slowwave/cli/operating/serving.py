@@ -8,11 +8,12 @@ from contextlib import contextmanager, suppress
 
 from slowwave.cli.options import Common
 from slowwave.cli.output import say, warn
-from slowwave.errors import Conflict, SlowwaveError, Usage
+from slowwave.errors import Conflict, Denied, SlowwaveError, Unauthenticated, Usage
 from slowwave.runtime.home import Home
 from slowwave.runtime.launch import on_stop_signals, stop_server
 
 DEFAULT_PORT = 8750
+_MAKE_A_KEY = "`slowwave keys create --worker pool` makes a worker's key."
 
 
 @contextmanager
@@ -111,10 +112,13 @@ def worker(*, limit: int = 1, health_port: int | None = None) -> None:
 
     needed = ("PREFECT_API_URL", "SLOWWAVE_URL", "SLOWWAVE_KEY")
     if missing := [name for name in needed if not os.environ.get(name)]:
-        raise Usage(f"Set {', '.join(missing)}. `slowwave keys create --worker pool` makes a worker's key.")
+        raise Usage(f"Set {', '.join(missing)}. {_MAKE_A_KEY}")
     if limit < 1 or not 0 <= (health_port or 0) < 65536:
         raise Usage("--limit must be 1 or more, and --health-port a port number.")
     with _logging(Home()) as announce:
-        with Client() as client:  # A worker with a wrong key would take runs, and fail each.
-            client.work.settings()
+        try:
+            with Client() as client:  # A worker with a wrong key would take runs, and fail each.
+                client.work.settings()
+        except (Unauthenticated, Denied):
+            raise Denied(f"SLOWWAVE_KEY is no valid key of a worker. {_MAKE_A_KEY}") from None
         work(limit, health_port, announce)
