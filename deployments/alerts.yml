@@ -15,6 +15,9 @@ groups:
         for: 1h
       - alert: SlowwaveBackgroundFailing
         expr: increase(slowwave_background_failures_total[15m]) > 3
+      - alert: SlowwaveBackupBehind
+        expr: slowwave_backup_behind == 1
+        for: 1h
       - alert: SlowwaveConfigInvalid
         expr: slowwave_config_valid == 0
         for: 5m

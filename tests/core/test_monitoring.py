@@ -78,7 +78,8 @@ def test_metrics_follow_the_work_and_only_an_operator_reads_them(world, http):
     assert {name: found.get(name) for name in expected} == expected
     assert 3600 <= found["backlog_age_seconds", odd] < 3900
 
-    world.configure("")
+    world.configure(f'[backup]\nnightly = true\nfolder = "{world.file() / PLANTED}"')
+    assert ("backup_behind",) not in found and scrape(http)["backup_behind",] == 1
     world.grant("agent", "bot", "admin", "acme")
     for kind in ("agent", "user", "reviewer", "worker"):
         key = world.key(kind, "bot", "acme")["key"]
@@ -157,9 +158,9 @@ def test_json_logs_tell_of_each_request_and_error_without_users_text(world, http
         ("GET", "/api/v1/audit", 500),
     }
     assert requests["POST", "/api/v1/sessions", 202]["key"] == world.client.keys()["keys"][0]["id"]
-    errors = {line["message"]: line for line in lines if "error" in line}
-    assert errors["The run of posted sessions will be tried again: ValueError"]["stack"][-1].endswith(" fail")
-    assert errors["Exception in ASGI application"]["error"] == "ValueError"
+    errors = {line["message"].partition(":")[0]: line for line in lines if "error" in line}
+    assert errors["The run of posted sessions will be tried again"]["stack"][-1].endswith(" in fail")
+    assert errors["Exception in ASGI application"]["error"].startswith("ValueError at test_monitoring.py:")
     assert scrape(http)["background_failures_total", "The run of posted sessions"] >= 1
 
 

@@ -58,9 +58,7 @@ class JsonFormatter(logging.Formatter):
         if flow_run := getattr(record, "flow_run_id", None):
             line["flow_run"] = str(flow_run)
         if record.exc_info and (error := record.exc_info[1]):
-            frames = traceback.extract_tb(error.__traceback__)
-            line["error"] = _shown(error)
-            line["stack"] = [f"{Path(each.filename).name}:{each.lineno} {each.name}" for each in frames]
+            line |= {"error": _shown(error), "stack": _stack(error)}
         return json.dumps(line)
 
 
@@ -83,7 +81,14 @@ def _shown(value: object) -> object:
         return f"{type(value).__name__}: {value}"
     if isinstance(value, OSError) and value.errno:
         return f"{type(value).__name__}: {os.strerror(value.errno)}"
-    return type(value).__name__ if isinstance(value, BaseException) else _WITHHELD
+    if isinstance(value, BaseException):
+        return " at ".join([type(value).__name__, *_stack(value)[-1:]])
+    return _WITHHELD
+
+
+def _stack(error: BaseException) -> list[str]:
+    frames = traceback.extract_tb(error.__traceback__)
+    return [f"{Path(frame.filename).name}:{frame.lineno} in {frame.name}" for frame in frames]
 
 
 def is_json() -> bool:

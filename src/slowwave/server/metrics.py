@@ -24,6 +24,7 @@ from slowwave.records.base import now
 from slowwave.rules.access import require
 from slowwave.runtime.periodic import Periodic
 from slowwave.server.review_ui import ROOT
+from slowwave.service.admin.nightly_backup import backup_status
 from slowwave.service.admin.usage import by_tenant
 from slowwave.service.server import Server
 
@@ -79,6 +80,9 @@ class Metrics:
         failures = ((job.name, job.failures) for job in self._jobs)
         yield _family("background_failures_total", "Failures of the server's own jobs.", "task", failures)
         yield _family("config_valid", "1 unless slowwave.toml has a mistake.", "", [(self._config_valid(),)])
+        if backups := backup_status(self._server):
+            behind = backups.due or bool(backups.failure)
+            yield _family("backup_behind", "1 while a nightly backup is due or has failed.", "", [(behind,)])
 
     def _of_tenants(self) -> Iterator[Metric]:
         server, at = self._server, now()
