@@ -10,6 +10,7 @@ import asyncio
 import itertools
 import json
 import os
+import random
 import re
 import statistics
 import subprocess
@@ -133,16 +134,13 @@ def recalls(data: Path, clients: int = 8, seconds: float = 35, rules: int = 0, s
         home = Home(store or f"{folder}/data")
         questions = filler.ensure(data, home, _USERS, large=0)
         filler.add_rules(home, rules)
-        bodies = (
-            {"user": f"u{number % _USERS}", "query": f"{question} {turn or ''}", "project": f"rules{rules}"}
-            for number, (turn, question) in enumerate(
-                itertools.product(range(1000), dict.fromkeys(questions))
-            )
-        )
+        queries = (f"{each} {turn or ''}" for turn in itertools.count() for each in dict.fromkeys(questions))
+        chance, project = random.Random(0), f"rules{rules}"
+        bodies = ({"user": f"u{chance.randrange(_USERS)}", "query": q, "project": project} for q in queries)
         with Service(home, "serve") as serve:
             serve.client.post("/maintenance")
             key = serve.client.post("/keys", {"principal": {"kind": "agent", "name": "bench"}})["key"]
-            asyncio.run(_ask(serve.url, key, itertools.islice(bodies, 2 * _USERS), clients, 60))
+            asyncio.run(_ask(serve.url, key, itertools.islice(bodies, 6 * _USERS), clients, 60))
             processes, entries = (psutil.Process(serve.process.pid), psutil.Process()), _audited(serve)
             before, start = [sum(each.cpu_times()[:2]) for each in processes], time.monotonic()
             answers = asyncio.run(_ask(serve.url, key, bodies, clients, seconds))
