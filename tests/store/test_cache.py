@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from slowwave.errors import Conflict
+from slowwave.records.base import now
 from slowwave.records.memory import Relation, Tier
 from slowwave.records.scope import Scope
 from slowwave.records.work import Tombstone
@@ -102,6 +103,14 @@ class Cached(RuleBasedStateMachine):
                     }[action]
                     setattr(each, field, value)
             uow.memories.save(chosen)
+
+    @rule(number=st.integers(0, 5))
+    def use(self, number):
+        ids, at = list(self.expected)[number % 2 :: 2], now()
+        with self.store.write() as uow:
+            uow.memories.record_use([*ids, "gone"], at)
+        for id in ids:
+            self.expected[id].used_at = at
 
     @rule()
     def evict(self):

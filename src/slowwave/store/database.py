@@ -130,7 +130,8 @@ class Database:
             yield
 
     def checkpoint(self) -> None:
-        with self._writer, self._recovering():
+        """Move the write-ahead log into the file, unless a running query still needs a value that was updated."""
+        with self._writer, self._recovering(), suppress(duckdb.TransactionException):
             self._connection.execute("CHECKPOINT")
 
     def copy_to(self, target: Path) -> None:

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from copy import copy
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import partial
 from secrets import token_hex
 from typing import Any, Literal
@@ -96,6 +96,17 @@ class Memories(Repository[Memory]):
         for key in wording_keys(record):
             self._wordings[key][record.id] = None
         self._connection.note(record.scope.tenant, record.id)
+
+    def record_use(self, ids: Sequence[str], at: datetime) -> None:
+        """Store that recalls have used these memories, which this unit has not read. They stop being stale."""
+        self._connection.transaction.rows("UPDATE memories SET used_at = ? WHERE id IN ?", at, ids)
+        for stale, id, *columns in self._rows(_BY_ID.replace("SELECT", "SELECT stale,"), ids):
+            row = MemoryRow._make(columns)
+            self._written[row.partition][id] = row
+            self._touch(row.partition)
+            if stale and (memory := self.read(id, row)):
+                memory.stale = False
+                self.save(memory)
 
     def remove(self, memory: Memory) -> None:
         self._stage(memory.id, None)
@@ -391,7 +402,9 @@ class Memories(Repository[Memory]):
             if (row := self._stored.get(id, row)) is None:
                 return None
             self._stored[id], self._versions[id] = row, row.version
-            self._objects[id] = parse(row.body)
+            self._objects[id] = memory = parse(row.body)
+            if row.used_at:
+                memory.used_at = row.used_at.replace(tzinfo=UTC)
         return self._objects[id]
 
     def _within(self, partition: str, stored: Iterable[str], saved: Iterable[str]) -> Iterator[Memory]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from datetime import datetime
 from functools import cached_property
 from typing import NamedTuple
 
@@ -23,6 +24,8 @@ class MemoryRow(NamedTuple):
     """It is a core memory or a skill, which a context block can hold whatever the query."""
     support: int
     confirmed: int
+    used_at: datetime | None
+    """It overrides the body's, so that recording a use rewrites no row."""
     body: str
 
     @property

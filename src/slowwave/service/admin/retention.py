@@ -119,9 +119,7 @@ def record_use(server: Server) -> None:
     while server.used:
         with server.write() as uow:
             batch = [server.used.pop() for _ in range(min(len(server.used), _USES_AT_ONCE))]
-            for memory in uow.memories.many(batch).values():
-                memory.used_at, memory.stale = now(), False
-                uow.memories.save(memory)
+            uow.memories.record_use(batch, now())
         time.sleep(0.01)
 
 
