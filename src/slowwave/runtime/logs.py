@@ -114,7 +114,7 @@ def configure_logs(home: Home) -> None:
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(handlers=[handler], force=True)
     logging.getLogger("slowwave").setLevel(logging.INFO)
-    warnings.showwarning = lambda message, category, filename, lineno, *_: log.warning(  # type: ignore[assignment]
+    warnings.showwarning = lambda message, category, filename, lineno, *_: log.warning(
         "%s at %s:%d", Public(category.__name__), Public(Path(filename).name), lineno
     )
     sys.excepthook = lambda _, error, __: _uncaught(error)
