@@ -79,10 +79,15 @@ def test_what_a_person_says_later_retires_an_import_and_not_the_reverse(world):
     assert texts(world.memories(user="ana")) == ["I moved to Oslo."]
     assert texts(world.memories(user="bob")) == ["I live in Oslo.", "I moved to Berlin."]
 
-    world.client.retire(world.say("I have two cats.", user="cy", at="2026-01-01")["id"], None)
+    world.client.retire(world.say("I have two cats.", user="cy", at="2026-01-01", id="earlier")["id"], None)
     cli("data", "import", world.file([record("I have two cats.", "cy"), record("has a dog", "cy")]))
-    world.say("Has a dog.", user="cy")
+    world.say("Has a dog.", user="cy", id="later")
     assert [(m["text"], m["basis"]) for m in world.memories(user="cy")] == [("Has a dog.", "said")]
+    world.client.forget_session("later", "cy")
+    world.client.forget_session("earlier", "cy")
+    assert [(m["text"], m["basis"]) for m in world.memories(user="cy", status="any")] == [
+        ("has a dog", "imported")
+    ]
 
 
 def test_a_claude_code_folder_is_imported_and_stays_erased(world):

@@ -98,9 +98,9 @@ class Evidence(Record):
     quote: str
     """The whole cited sentence, or what the person wrote."""
     question: bool = False
-    """These are the words that the person answered. They give the answer its meaning, and say nothing alone."""
+    """These words say nothing alone: the person only answered them, or an import only repeats the person."""
     amends: bool = False
-    """It gives a wording and does not say that it holds: an edit of a memory out of use, or an import's echo."""
+    """An edit of a memory that was out of use. It changes the wording, and does not say that it holds now."""
     author: Author = Author.HUMAN
     basis: Basis = Basis.SAID
     """The basis of the statement that was drawn from the quote."""
@@ -274,7 +274,7 @@ class Memory(Record):
     @property
     def extracted(self) -> bool:
         """Whether no person has written, edited, confirmed or approved it."""
-        return not self.approved and all(piece.act is Act.SAID for piece in self.evidence)
+        return not self.approved and all(piece.act is Act.SAID or piece.question for piece in self.evidence)
 
     @computed_field  # type: ignore[prop-decorator]
     @property

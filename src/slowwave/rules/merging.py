@@ -88,7 +88,7 @@ def absorb(memory: Memory, draft: Memory) -> bool:
     """Add the draft's evidence to the memory, and return whether that changed it."""
     new = [piece for piece in _new_evidence(memory, draft) if piece.act is not Act.SUGGESTED]
     if _only_echoes(memory, draft):
-        memory.evidence = [*memory.evidence, *(piece.model_copy(update={"amends": True}) for piece in new)]
+        memory.evidence = [*memory.evidence, *(piece.model_copy(update={"question": True}) for piece in new)]
         return bool(new)
     if memory.basis is Basis.IMPORTED and draft.extracted and memory.status is draft.status is Status.ACTIVE:
         memory.text = (

@@ -195,7 +195,8 @@ def rest_on(uow: UnitOfWork, memory: Memory, evidence: list[Evidence]) -> None:
     """Give a memory less evidence, and a remaining piece's wording if its own has gone."""
     memory.evidence = evidence
     wordings = [piece.wording for piece in memory.statements if piece.wording]
-    if memory.extracted and wordings and memory.text not in wordings:
+    untouched = not memory.approved and all(piece.act in (Act.SAID, Act.IMPORTED) for piece in evidence)
+    if untouched and wordings and memory.text not in wordings:
         # A merged proposal falls apart into the wordings that are left, so that none of them is lost.
         merged = any(event.action == "consolidated" for event in memory.events)
         memory.text = "\n".join(dict.fromkeys(wordings)) if merged else wordings[0]

@@ -91,7 +91,7 @@ def import_external(server: Server, caller: Caller, request: ExternalImport) -> 
     if not all(item.origin for item in request.memories):
         raise Invalid("Each memory needs `imported_from`, and no `basis`.")
     return _import(
-        server, caller, [(item.scope and item.scope.user, item) for item in request.memories], None
+        server, caller, [(item.scope.user if item.scope else None, item) for item in request.memories], None
     )
 
 
