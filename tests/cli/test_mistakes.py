@@ -6,7 +6,7 @@ import pytest
 
 from slowwave.errors import Unavailable
 from slowwave.server.stack import running
-from tests.world import chat, cli
+from tests.world import cli
 
 SOURCE = '[[sources]]\nname = "logs"\n'
 
@@ -35,13 +35,9 @@ def test_a_slip_in_the_configuration_is_told_in_the_files_terms(home, toml, advi
     assert outcome.status == 1 and advice in outcome.err
 
 
-def test_a_budget_in_dollars_that_cannot_apply_is_pointed_out(world, model, caplog):
-    settings = f'[model]\nname = "{model.name}"\napi_base = "{model.url}"\n[budget]\n'
-    for budget, warned in (("max_calls = 9", False), ("max_cost = 1.0", True)):
-        world.configure(settings + budget)
-        assert ("max_cost limits nothing" in cli("doctor").out) is warned
-        cli("consolidate", world.file(chat("I live in Oslo.")), "--dry-run")
-        assert ("max_cost limits nothing" in caplog.text) is warned
+def test_a_budget_in_dollars_that_cannot_apply_is_refused(world, model):
+    outcome = cli("consolidate", "--model", model.name, "--api-base", model.url, "--max-cost", 1)
+    assert outcome.status == 1 and "max_cost cannot be enforced" in outcome.err
 
 
 @pytest.mark.parametrize("command", ["keys create --agent bot", "grants add reviewer:rita editor"])

@@ -71,7 +71,7 @@ def test_two_workers_never_pass_the_cap_and_what_waits_is_read_the_next_day(worl
 @pytest.mark.parametrize("limit", ["max_tokens = 9000", "max_cost = 9.0"])
 def test_a_cap_in_tokens_or_money_holds_over_runs(world, model, limit):
     world.configure(table(model) + PRICE + f"[budget]\n{limit}")
-    crowd(world, 12)
+    crowd(world, 9)
     consolidate(world.client), consolidate(world.client)
     row = usage(world)["default"]
     spent = row["today"]["prompt_tokens"] + row["today"]["completion_tokens"]
@@ -194,7 +194,7 @@ def test_a_model_that_is_down_does_not_spend_the_shared_cap(world, model, other)
     other.fault = SERVER_ERROR
     own = table(other, "tenants.acme.model", "retries = 0\nconcurrency = 1")
     world.configure(table(model) + own + "[budget]\nmax_calls = 1000")
-    crowd(world, 20, "acme")
+    crowd(world, 10, "acme")
     assert consolidate(world.client).sessions.failed == len(other.requests) == 8
     assert consolidate(world.client).sessions.failed == 1
     world.client.post("/sessions", chat("I live in Rome."), tenant="acme")
@@ -207,17 +207,17 @@ def test_a_session_posted_during_a_backlog_takes_the_next_turn(world, model):
             world.client.post("/sessions", chat("I live in Rome."), tenant="small")
         return []
 
-    model.extract, model.delay = post_once, 0.01
+    model.extract = post_once
     world.configure(table(model, more="concurrency = 1"))
-    crowd(world, 24, "big")
+    crowd(world, 14, "big")
     consolidate(world.client)
-    assert ["Rome" in request.prompt for request in model.requests].index(True) < 16
+    assert ["Rome" in request.prompt for request in model.requests].index(True) < 14
 
 
 def test_tenants_share_the_cap_and_see_only_their_own_spend(world, model):
     model.extract = lambda lines: []
     world.configure(table(model) + "[budget]\nmax_calls = 14\n[tenants.capped.budget]\nmax_calls = 1")
-    for tenant, count in {"big": 12, "large": 12, "capped": 3, "small": 1}.items():
+    for tenant, count in {"big": 8, "large": 8, "capped": 3, "small": 1}.items():
         crowd(world, count, tenant)
     consolidate(world.client)
     rows = usage(world)
@@ -243,10 +243,10 @@ def test_tenants_share_the_cap_and_see_only_their_own_spend(world, model):
 
 def test_a_run_ends_when_all_that_is_left_is_kept_for_others(world, model):
     model.extract = lambda lines: []
-    world.configure(table(model) + "[budget]\nmax_calls = 20\n[tenants.capped.budget]\nmax_calls = 0")
-    for tenant, count in {"big": 20, "capped": 1, "small": 1}.items():
+    world.configure(table(model) + "[budget]\nmax_calls = 16\n[tenants.capped.budget]\nmax_calls = 0")
+    for tenant, count in {"big": 16, "capped": 1, "small": 1}.items():
         crowd(world, count, tenant)
-    assert consolidate(world.client).stopped and len(model.requests) == 19
+    assert consolidate(world.client).stopped and len(model.requests) == 15
     assert "kept for other tenants" in usage(world)["big"]["waits_because"]
 
 

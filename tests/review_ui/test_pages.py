@@ -194,6 +194,16 @@ def test_the_edit_form_lets_new_text_raise_the_sensitivity_and_keeps_a_choice(wo
     assert edit("I work at Acme.", sensitivity="restricted") == "restricted"
 
 
+def test_the_runs_page_shows_spend_by_tenant_and_a_reviewer_only_their_own(world, visit):
+    world.configure("[tenants.acme.budget]\nmax_calls = 900")
+    for tenant, calls in (("default", 123), ("acme", 456)):
+        world.client.post("/spend/settle", {"used": {"calls": calls}}, tenant=tenant)
+    world.grant("reviewer", "vera", "editor")
+    operator, vera = visit("operator", "o").get("runs").text, visit("reviewer", "vera").get("runs").text
+    assert all(words in operator for words in ("579 calls", "123 calls", "456 of 900 calls"))
+    assert "123 calls" in vera and not any(words in vera for words in ("579 calls", "456 of", "acme"))
+
+
 def test_a_night_that_stopped_on_a_wrong_key_shows_and_an_operator_runs_it_again(world, visit, model):
     model.fault = WRONG_KEY
     world.client.post(

@@ -9,10 +9,10 @@ from math import inf
 
 from slowwave.client import Client
 from slowwave.errors import ModelUnusable
+from slowwave.extract.agent_cli import sole_user
 from slowwave.extract.base import Checker, Extractor
 from slowwave.extract.batching import grouped
 from slowwave.pipeline.extractors import Extractors, require_prices
-from slowwave.pipeline.own_sessions import only_user
 from slowwave.records.extraction import Answer, Extraction, ModelSettings, PendingSession, Questions
 from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.records.work import (
@@ -187,9 +187,17 @@ class Worker:
         return [due for due in listed.tenants if not self._must_wait(due)]
 
     def _must_wait(self, due: DueTenant) -> bool:
-        """A tenant that the cap has stopped is tried again only once more may be left to it."""
+        """Return whether to pass over a tenant. One that the cap has stopped waits until more may be left to it."""
+        if self._sole_user(due.tenant) and not (
+            due.tenant == DEFAULT_TENANT and self._client.is_local_operator
+        ):
+            return True
         capped = due.tenant in self.refused and (due.held or due.left == self.refused[due.tenant])
         return capped or due.tenant in self.broken or due.tenant in self._down
+
+    def _sole_user(self, tenant: str) -> str | None:
+        """Return the one user whose text a tenant's model may read, if it runs under a person's own login."""
+        return None if self._extractors.fixed else sole_user(self._extractors.settings.of(tenant).model)
 
     def _turns(self) -> list[list[DueTenant]]:
         """Group the tenants that may share a batch, in the order of their turn."""
@@ -210,9 +218,8 @@ class Worker:
         first, extractors = due[0].tenant, self._extractors
         tenant, settings = self._apart(first), extractors.settings.of(first)
         own, size = [batch for batch in open if batch.tenant == tenant], batch_size(settings.model)
-        user = only_user(self._client, settings.model) if tenant else None
         sharing = sum(self._endpoint(batch.tenant) == self._endpoint(tenant) for batch in open)
-        if len(own) >= LANES or sharing >= _BATCHES_AN_ENDPOINT or (user and tenant != DEFAULT_TENANT):
+        if len(own) >= LANES or sharing >= _BATCHES_AN_ENDPOINT:
             return False
         if settings.model.name:
             for left, batches in ((left_of(settings.budget, extractors.spend), open), (due[0].left, own)):
@@ -223,7 +230,9 @@ class Worker:
         extractor = extractors.of(first)
         # A model is asked about the statements of a batch and those that are stored, so one user's batches queue.
         by_model = isinstance(extractor, Checker)
-        wanted = ClaimRequest(tenants=[each.tenant for each in due], user=user, pin=extractor.pin)
+        wanted = ClaimRequest(
+            tenants=[each.tenant for each in due], user=self._sole_user(first), pin=extractor.pin
+        )
         per_user = size * _BATCHES_A_USER if by_model else size
         claim = self._work.claim(self._run, wanted, limit=size, per_user=per_user, overlap=not by_model)
         return (
@@ -274,18 +283,11 @@ class Worker:
         failures, extractors = [], self._extractors
         for tenant in (due.tenant for due in self._due(merge=True)):
             with self._guarding(tenant):
-                user = (
-                    only_user(self._client, extractors.settings.of(tenant).model)
-                    if self._apart(tenant)
-                    else None
-                )
-                if not user or tenant == DEFAULT_TENANT:
-                    extractor = extractors.of(tenant)
-                    failures += answer_pages(
-                        extractor, partial(self._work.consolidate_proposals, self._run, tenant, user)
-                    )
-                    if extractor.exhausted:
-                        self.refused[tenant] = {}
+                extractor, user = extractors.of(tenant), self._sole_user(tenant)
+                ask = partial(self._work.consolidate_proposals, self._run, tenant, user)
+                failures += answer_pages(extractor, ask)
+                if extractor.exhausted:
+                    self.refused[tenant] = {}
         return failures
 
     def _send(self, batch: Batch, answers: Answers | None) -> Questions:

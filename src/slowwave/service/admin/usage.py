@@ -3,6 +3,7 @@
 from datetime import date, timedelta
 
 from slowwave.errors import Denied
+from slowwave.extract.agent_cli import sole_user
 from slowwave.records.access import Caller, Right
 from slowwave.records.base import Record, Time, now
 from slowwave.records.extraction import Budget, Spend
@@ -13,6 +14,7 @@ from slowwave.service.ingest.runs import outage
 from slowwave.service.server import Server
 
 _UNUSABLE = "its model cannot be used"
+_OWN_LOGIN = "its model runs under a person's own login, and reads only their sessions in the default tenant"
 
 
 class TenantUsage(Record):
@@ -74,8 +76,11 @@ def by_tenant(server: Server, days: int | None = None, only: str | None = None) 
         row = TenantUsage(tenant=tenant, today=today[id], spend=spent[id], budget=config.budget_of(tenant))
         if queue := queues.get(tenant):
             row.waiting, row.failed, row.oldest_waiting = queue.waiting, queue.failed, queue.oldest_waiting
-        if row.waiting:
-            broken = outage(server, tenant)
-            row.waits_because = allowances.hold(tenant) or (broken and (_UNUSABLE if only else broken.cause))
+        if row.waiting and (broken := outage(server, tenant)):
+            row.waits_because = _UNUSABLE if only else broken.cause
+        elif row.waiting and tenant != DEFAULT_TENANT and sole_user(config.model_of(tenant)):
+            row.waits_because = _OWN_LOGIN
+        elif row.waiting:
+            row.waits_because = allowances.hold(tenant)
         rows.append(row)
     return rows
