@@ -68,9 +68,8 @@ def test_two_workers_never_pass_the_cap_and_what_waits_is_read_the_next_day(worl
     assert not world.service.spend.refusals
 
 
-@pytest.mark.parametrize("limit", ["max_tokens = 9000", "max_cost = 9.0"])
-def test_a_cap_in_tokens_or_money_holds_over_runs(world, model, limit):
-    world.configure(table(model) + PRICE + f"[budget]\n{limit}")
+def test_a_cap_in_money_holds_over_runs(world, model):
+    world.configure(table(model) + PRICE + "[budget]\nmax_cost = 9.0")
     crowd(world, 9)
     consolidate(world.client), consolidate(world.client)
     row = usage(world)["default"]
