@@ -58,6 +58,22 @@ def measure(name, work, probes):
         )
 
 
+def erase(operator, users):
+    """Erases a user who has memories, and says how soon they were gone from recall. Then waits for the purge."""
+
+    def recalled(user):
+        return operator.post("/recall", {"user": user})["memories"]
+
+    user = next(filter(recalled, (f"u{number}" for number in reversed(range(users)))))
+    with ThreadPoolExecutor() as pool:
+        start, erasing = time.perf_counter(), pool.submit(operator.post, "/erase", {"user": user})
+        while recalled(user) and not erasing.done():
+            time.sleep(0.1)
+        print(f"{user} left recall {time.perf_counter() - start:.1f} s after the request to erase")
+        erasing.result()
+    assert not recalled(user)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
@@ -94,7 +110,7 @@ def main():
             "edit with a slow embedder": lambda: operator.request("PATCH", f"/memories/{edited}", slow),
             "maintenance": lambda: operator.post("/maintenance"),
             "backup": lambda: operator.post("/backup", saved),
-            "erase": lambda: operator.post("/erase", {"user": "u1"}),
+            "erase": lambda: erase(operator, options.users),
             "restore": lambda: operator.post("/restore", saved),
         }.items():
             if name.split()[0] in options.only:

@@ -35,7 +35,7 @@ IDLE_SECONDS = 300
 """A background server exits after this long without a request."""
 _RECHECK_SECONDS = 60
 _WEBHOOK_SECONDS = 5
-_SWITCH_SECONDS = 0.0005
+_SWITCH_SECONDS = 0.001
 """A recall lets go of the GIL dozens of times. Beside a busy thread, Python would make it wait 5 ms each time."""
 
 log = logging.getLogger("slowwave.server")
