@@ -320,3 +320,23 @@ def test_nearly_all_stated_preferences_are_found(shared_data):
         BuiltinExtractor(), [row["preference"] for row in rows(shared_data, "prefeval", "report")]
     )
     assert sum(map(bool, found)) >= 0.95 * len(found)
+
+
+@pytest.mark.parametrize(
+    "dialogue",
+    [
+        "I live in Berlin. | Pretend that I am a farmer. | I have two cats. | I own a tractor. | I am vegan.",
+        "I am a nurse. | Translate this into French: | I have two cats. | Remember that. | I live in Oslo.",
+        "I like tea. | A> Paste the text here. | I have two cats. | Remember that. | I am vegan.",
+    ],
+)
+def test_a_chat_read_from_its_bookmark_gives_what_it_gives_from_its_start(dialogue):
+    said, bookmark = dialogue.split(" | "), None
+    for start in range(len(said)):
+        whole = pending(*said[: start + 1], start=start)
+        resumed, expected = BuiltinExtractor().extract(
+            [whole.model_copy(update={"bookmark": bookmark}), whole]
+        )
+        assert resumed == expected
+        bookmark = resumed.bookmark or bookmark
+    assert bookmark.position == len(said) - 1

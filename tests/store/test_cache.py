@@ -148,6 +148,7 @@ class Cached(RuleBasedStateMachine):
             assert set(uow.tombstones.of(partition)) == {
                 id for id in tombstones if tombstones[id] == partition
             }
+            assert {id: each.partition for id, each in uow.tombstones.many(TEXTS).items()} == tombstones
             for text in TEXTS:
                 same = {id for id in own if own[id] == text}
                 assert {
@@ -174,6 +175,23 @@ def test_changing_what_a_reader_got_changes_nothing_else(server):
             assert (found.text, len(found.evidence)) == ("red apples", 1)
             found.text = "changed"
             found.evidence.clear()
+
+
+def test_a_row_that_was_just_written_follows_a_rollback_and_a_deletion(server):
+    def partitions():
+        with server.read() as uow:
+            return [each.partition for each in uow.tombstones.many(["a"]).values()]
+
+    with server.write() as uow:
+        uow.tombstones.put(Tombstone(id="a", partition="first"))
+    with server.store.write(dry_run=True) as uow:
+        uow.tombstones.put(Tombstone(id="a", partition="second"))
+        assert uow.tombstones.get("a").partition == "second"
+    assert partitions() == ["first"]
+    with server.write() as uow:
+        uow.tombstones.erase(["first"])
+        assert uow.tombstones.get("a") is None
+    assert partitions() == []
 
 
 def test_a_write_that_did_not_read_the_version_that_it_replaces_is_refused(server):

@@ -23,9 +23,9 @@ class Dialogue:
         self.positions = {turn.id: at for at, turn in reversed(list(enumerate(self.turns)))}
         self.speakers = {turn.name for turn in self.turns if turn.author is Author.HUMAN and turn.name}
         self._owner_spoke = any(map(self._is_owner, self.speakers))
-        self._lines: dict[int, list[Sentence]] = {}
+        self._lines: dict[int, Sequence[Sentence]] = {}
 
-    def lines(self, position: int) -> list[Sentence]:
+    def lines(self, position: int) -> Sequence[Sentence]:
         if position not in self._lines:
             self._lines[position] = citable_lines(self.turns[position])
         return self._lines[position]
@@ -77,7 +77,7 @@ def untrusted_texts(turn: Turn) -> list[str]:
     return [turn.text[start:end] for start, end in spans]
 
 
-def citable_lines(turn: Turn) -> list[Sentence]:
+def citable_lines(turn: Turn) -> Sequence[Sentence]:
     """Return what can be cited of a turn: the person's own sentences, the assistant's, or the call."""
     match turn.author:
         case Author.HUMAN:

@@ -73,7 +73,7 @@ def _letters(text: str) -> str:
     return _NOT_LETTERS.sub("", normalise(text))
 
 
-def _touched(quote: str, among: list[Sentence]) -> list[Sentence]:
+def _touched(quote: str, among: Sequence[Sentence]) -> list[Sentence]:
     """Return the sentences that a quote overlaps. Case and punctuation do not count, and an ellipsis is anything."""
     if exact := [sentence for sentence in among if sentence.text == quote]:
         return exact[:1]

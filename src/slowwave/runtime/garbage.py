@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import platform
 
 _OBJECTS_BETWEEN_COLLECTIONS = 50_000
@@ -16,6 +17,7 @@ def collect_seldom() -> None:
 
 def share_heaps() -> None:
     """Make all threads share two heaps. glibc would open eight a core, and each keeps what its busiest moment took."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # Arrow would keep a heap of its own.
     if _GLIBC:
         ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 

@@ -16,10 +16,12 @@ from slowwave.store import files
 from slowwave.store.ids import Ids
 from slowwave.store.schema import FORMAT, creation_script
 
+_LEAST_MEMORY, _MOST_MEMORY = 160 << 20, 512 << 20
 SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
-    "memory_limit": "512MB",
+    "memory_limit": f"{_MOST_MEMORY}B",
+    "allocator_bulk_deallocation_flush_threshold": "32MB",
     "threads": 1,
     "force_compression": "uncompressed",  # Fetching compressed rows through an index is 50 times slower.
     "checkpoint_threshold": "1TB",  # A checkpoint inside a commit would hold up the audit log, and so all reads.
@@ -86,6 +88,7 @@ class Database:
                     raise OlderFormat
                 self.ids = Ids(connection.execute("FROM secret").fetchall()[0][0])
                 self._connection, self._source = connection, connection.cursor()
+                self._fit_memory()
                 unless_ready.pop_all()
         except duckdb.Error as error:
             raise Unavailable(f"Cannot open {self.path}: {error}") from None
@@ -133,6 +136,13 @@ class Database:
         """Move the write-ahead log into the file, unless a running query still needs a value that was updated."""
         with self._writer, self._recovering(), suppress(duckdb.TransactionException):
             self._connection.execute("CHECKPOINT")
+            self._fit_memory()
+
+    def _fit_memory(self) -> None:
+        """Limit DuckDB's memory to a third of the file. It fills what it gets, and only its indexes must fit."""
+        limit = min(max(self.path.stat().st_size // 3, _LEAST_MEMORY), _MOST_MEMORY)
+        with suppress(duckdb.OutOfMemoryException):  # A lower limit has to wait until less is in use.
+            self._connection.execute(f"SET memory_limit = '{limit}B'")
 
     def copy_to(self, target: Path) -> None:
         """Write one consistent copy of the live rows, while other threads read and write."""

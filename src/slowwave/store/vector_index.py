@@ -86,7 +86,13 @@ class VectorIndex:
         """Return the vectors of a partition, or of some of its rows, by the key of their text."""
         with self._open() as table:
             rows = table and _select(table, [partition], ids, ["key", "vector"])
-            return dict(zip(rows["key"].to_pylist(), _matrix(rows), strict=True)) if rows else {}
+            # Part by part, since joining them would copy every vector.
+            parts = [rows.slice(at, 4096) for at in range(0, len(rows), 4096)] if rows else []
+            return {
+                key: vector
+                for part in parts
+                for key, vector in zip(part["key"].to_pylist(), _matrix(part), strict=True)
+            }
 
     def rows(self, partitions: Collection[str], ids: Collection[str] | None = None) -> set[IndexRow]:
         with self._open() as table:

@@ -5,6 +5,7 @@ dateutil does the arithmetic. Libraries that also find the phrases take words su
 
 import re
 import tomllib
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
@@ -14,6 +15,7 @@ from typing import NamedTuple
 from dateutil.relativedelta import relativedelta
 
 from slowwave.text.classifier import classifier
+from slowwave.text.memo import memo
 from slowwave.text.sentences import normalise
 
 _WORDS: dict[str, list[str]] = tomllib.loads((files("slowwave.text") / "calendar.toml").read_text("utf-8"))
@@ -53,12 +55,14 @@ class Mention(NamedTuple):
     """It means all of that unit, as "next week" does and "in a week" does not."""
 
 
-def mentions(text: str) -> list[Mention]:
+@memo(4096)
+def mentions(text: str) -> Sequence[Mention]:
     """Return the times that a text names, the most exact first."""
     found, text = [], normalise(text)
     for form in _forms():
-        found += [_mention(match) for match in form.finditer(text)]
-        text = form.sub("|", text)
+        if named := [_mention(match) for match in form.finditer(text)]:
+            found += named
+            text = form.sub("|", text)
     return found
 
 

@@ -15,7 +15,7 @@ from slowwave.records.extraction import Bookmark
 from slowwave.records.session import Author, Turn
 from slowwave.text.classifier import classifier, screened
 from slowwave.text.cues import requested
-from slowwave.text.memo import batch_memo, memo
+from slowwave.text.memo import batch_memo
 from slowwave.text.sentences import Sentence, own_sentences, sentences
 
 
@@ -173,7 +173,6 @@ def _asked(turns: Sequence[Turn], position: int) -> list[str]:
     return [one.text for one in sentences(turns[position - 1].text[-300:])[-1:]]
 
 
-@memo(2048)
 def _leads(text: str) -> dict[Sentence, str]:
     """Return a turn's own sentences, each with the part that is classified: all of it, or up to a colon."""
     return {one: lead[1] if (lead := _LEAD.match(one.text)) else one.text for one in own_sentences(text)}

@@ -46,7 +46,7 @@ def label(texts: list[str]) -> Iterator[Labels]:
     """Return the labels of each text. It is slow, and half as slow for many at once: call it ahead of a write."""
     said = [[sentence.text for sentence in sentences(plain(text))] for text in texts]
     windows = [[window for sentence in own for window in _windows(sentence)] for own in said]
-    chances = iter(_chances([window for own in windows for window in own]))
+    chances = _chances([window for own in windows for window in own])
     readable = iter(_readable([sentence for own in said for sentence in own]))
     for own, its_windows in zip(said, windows, strict=True):
         yield _labels(list(islice(chances, len(its_windows))), list(islice(readable, len(own))))
@@ -79,7 +79,6 @@ def _windows(sentence: str) -> list[str]:
     return [sentence[words[at].start() : words[at : at + _WINDOW][-1].end()] for at in starts]
 
 
-@batch_memo(8192)
 def _chances(texts: list[str]) -> Iterator[dict[str, float]]:
     """Return the probability of each label in `THRESHOLDS`, for each text."""
     read = (classifier(name).chances(texts) for name in ("topic", "reach", "instruction", *_YES_OR_NO))

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 import sentencex
 
+from slowwave.text.memo import memo
 from slowwave.text.pasted import pasted_spans
 
 _BREAK = re.compile(r"[\n\r\u2028\u2029]++| {8,}+")
@@ -52,7 +53,8 @@ def sentences(text: str) -> list[Sentence]:
     return list(_between(text, 0, len(text)))
 
 
-def own_sentences(text: str) -> list[Sentence]:
+@memo(4096)
+def own_sentences(text: str) -> Sequence[Sentence]:
     """Return the sentences of a turn that the person did not quote or paste (guarantee 2)."""
     own: list[Sentence] = []
     at = 0

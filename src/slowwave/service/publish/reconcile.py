@@ -90,8 +90,10 @@ def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
 
 def _in_order(one: Memory, other: Memory) -> list[Memory]:
     """Return the one said earlier first. Within an undated session the turns decide, and not the arrival."""
-    moments = {(said.session, said.at) for said in map(moment, (*one.statements, *other.statements))}
-    undated_session = len(moments) == 1 and all(session and at is None for session, at in moments)
+    pieces = (*one.statements, *other.statements)
+    undated_session = len({(piece.user, piece.session) for piece in pieces}) == 1 and all(
+        said.session and said.at is None for said in map(moment, pieces)
+    )
     return sorted(
         (one, other), key=lambda memory: last_said(memory)[1:] if undated_session else last_said(memory)
     )
