@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from slowwave.harnesses.memory import Slowwave as Slowwave
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These libraries call home unless told otherwise, and read the switches when they are imported.
 for _name, _value in {
