@@ -53,17 +53,17 @@ class ExtractionPage:
     def candidates(self, found: Sequence[Extracted]) -> Iterator[tuple[ShownLine, Candidate]]:
         """Yield a candidate for each statement and session that it cites, with the last line cited there."""
         cited_turns = set()
-        for statement in found:
-            numbers = self._numbers(statement)
+        for extracted in found:
+            numbers = self._numbers(extracted)
             cited = [self._lines[number] for number in sorted(numbers) if number in self._lines]
-            if statement.kind in ("rule", "request"):
+            if extracted.kind in ("rule", "request"):
                 cited = _without_aftermath(cited)
             invented = [_NO_SUCH_LINE] if numbers - self._lines.keys() else []
             cited_turns |= {(line.pending.key, line.turn.id) for line in cited}
             for key, last in {line.pending.key: line for line in cited or [self._lines[1]]}.items():
                 evidence = invented + [_citation(line) for line in cited if line.pending.key == key]
                 if last.new or not cited:
-                    candidate = self._candidate(last.pending, statement, evidence[-_MOST_CITATIONS:])
+                    candidate = self._candidate(last.pending, extracted, evidence[-_MOST_CITATIONS:])
                     candidate.untrusted = self._is_from_another_session(candidate, key)
                     yield last, candidate
         # Guarantee 7: a request to remember that the model passed over goes on in the person's own words.
@@ -71,10 +71,10 @@ class ExtractionPage:
             passed_over = line.new and (line.pending.key, line.turn.id) not in cited_turns
             asked = requested(line.text) if passed_over and line.turn.author is Author.HUMAN else None
             if asked and asked[0] is Request.REMEMBER and asked[1]:
-                statement = Extracted(cites=[], kind="fact", text=asked[1])
+                extracted = Extracted(cites=[], kind="fact", text=asked[1])
                 yield (
                     line,
-                    self._candidate(line.pending, statement, [_citation(line)]).model_copy(
+                    self._candidate(line.pending, extracted, [_citation(line)]).model_copy(
                         update={"reach": None}
                     ),
                 )
@@ -97,39 +97,39 @@ class ExtractionPage:
             if line.turn.author is not Author.HUMAN
         )
 
-    def _numbers(self, statement: Extracted) -> set[int]:
+    def _numbers(self, extracted: Extracted) -> set[int]:
         """Return the cited numbers. Small models copy a sentence well and miscount, so a copy cites its original."""
         copied = {
             number
             for number, line in self._lines.items()
-            if line.text == statement.text and line.turn.author is Author.HUMAN
+            if line.text == extracted.text and line.turn.author is Author.HUMAN
         }
-        return copied if copied and copied.isdisjoint(statement.cites) else set(statement.cites)
+        return copied if copied and copied.isdisjoint(extracted.cites) else set(extracted.cites)
 
     def _candidate(
-        self, pending: PendingSession, statement: Extracted, evidence: list[Citation]
+        self, pending: PendingSession, extracted: Extracted, evidence: list[Citation]
     ) -> Candidate:
         session, level, reach = pending.session, Level.USER, Reach.HERE
-        if statement.scope == "everyone":
+        if extracted.scope == "everyone":
             shared = (Level.TEAM, Level.PROJECT, Level.WORKSPACE)
             level = next((each for each in shared if getattr(session, each)), Level.ORGANIZATION)
         else:
-            reach = Reach(statement.scope)
-        request = _REQUESTS.get(statement.kind)
+            reach = Reach(extracted.scope)
+        request = _REQUESTS.get(extracted.kind)
         return Candidate(
             tenant=session.tenant,
             user=session.user,
             session=session.id,
-            kind=_KINDS.get(statement.kind, Kind.FACT),
-            text="This is off the record." if request is Request.OFF_THE_RECORD else statement.text,
+            kind=_KINDS.get(extracted.kind, Kind.FACT),
+            text="This is off the record." if request is Request.OFF_THE_RECORD else extracted.text,
             scope=level,
             evidence=evidence,
-            tentative=statement.kind == "request",
+            tentative=extracted.kind == "request",
             request=request,
             reach=reach,
-            until=statement.until or "never",
-            standing=statement.kind == "style",
-            category=statement.category if statement.category in self._categories else None,
+            until=extracted.until or "never",
+            standing=extracted.kind == "style",
+            category=extracted.category if extracted.category in self._categories else None,
             pin=self._pin,
         )
 

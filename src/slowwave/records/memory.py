@@ -189,6 +189,7 @@ class Memory(Record):
     speaker: str | None = None
     """Who said it, where a session held several people and none was its owner."""
     pin: str | None = None
+    """The extractor that worded it: a hash of its model, prompts and settings, or a name that its proposer gave."""
     version: int = 1
     held: Hold | None = None
     session_team: str | None = None

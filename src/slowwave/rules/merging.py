@@ -146,7 +146,10 @@ def _promote(memory: Memory, draft: Memory) -> bool:
 
 
 def _reword(memory: Memory, draft: Memory) -> None:
-    """Give a memory its least sensitive wording, and of those the first, whichever arrived first."""
+    """Take the draft's text, kind, pin, date and category if it is the earliest of the least sensitive statements.
+
+    The outcome is then the same in any order of arrival. A core draft also makes an untouched memory core.
+    """
     plainest = min(memory.statements, key=lambda piece: (piece.sensitivity or Sensitivity.INTERNAL).rank)
     if plainest in draft.evidence:
         memory.text, memory.kind, memory.pin = draft.text, draft.kind, draft.pin

@@ -197,17 +197,21 @@ def _cost(text: str) -> int:
     return sum(map(count_tokens, text.split("\n"))) + text.count("\n") + 1
 
 
+def _basis_label(memory: Memory) -> str | None:
+    """Return how a memory came about, such as "said" or "recorded by billing", unless "said by" tells that."""
+    if by := memory.attribution:
+        return _name(by)
+    basis = memory.basis
+    return None if memory.speaker and basis is Basis.SAID else basis
+
+
 def _memory_line(memory: Memory, crowded: bool) -> str:
     """Return a memory's line. In a crowded block a rule gets a short id and no date."""
-    unverified, basis = memory.status is Status.UNVERIFIED, memory.basis
+    unverified = memory.status is Status.UNVERIFIED
     disputed = memory.links and any(link.relation is Relation.POSSIBLE_CONFLICT for link in memory.links)
     labels = (
         memory.speaker and f"said by {_name(memory.speaker)}",
-        _name(by)
-        if (by := memory.attribution)
-        else None
-        if memory.speaker and basis is Basis.SAID
-        else basis,
+        _basis_label(memory),
         "stale" if memory.stale else None,
         "possible conflict" if disputed else None,
         "unverified episode" if unverified else None,

@@ -64,8 +64,13 @@ class MemoryFilter:
     """Words that the text must hold, whatever their case and accents. Or the id of the memory, or of its session."""
 
     def condition(self) -> Condition:
-        equal = ("project", "kind", "basis", "category", "from_customer", "skill")
-        found = [where(f"{name} = ?", value) for name in equal if (value := getattr(self, name)) is not None]
+        """Return the SQL. A field that has no clause of its own here must equal the column of its name."""
+        equal = vars(self).keys() - {"caller", "status", "partitions", "tags", "only", "search"}
+        found = [
+            where(f"{name} = ?", value)
+            for name in sorted(equal)
+            if (value := getattr(self, name)) is not None
+        ]
         if self.status:
             found.append(where(f"{_STATUS_NOW} = ?", now(), self.status))
         if self.partitions is not None:

@@ -1,4 +1,4 @@
-"""The record's tables. A row holds one record as JSON in `body`, beside a column for each thing that is queried."""
+"""The database's tables. A row holds one object as JSON in `body`, beside a column for each thing that is queried."""
 
 import re
 from collections.abc import Callable, Mapping

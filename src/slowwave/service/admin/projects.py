@@ -10,7 +10,7 @@ from slowwave.records.enums import LEFT_OUT
 from slowwave.records.scope import Scope
 from slowwave.rules.access import allows, require
 from slowwave.service.events import log_event
-from slowwave.service.publish.reconcile import dispute, relations
+from slowwave.service.publish.reconcile import link_and_save, relations
 from slowwave.service.server import Server, previewed
 from slowwave.traces.projects import alias_of
 
@@ -68,7 +68,7 @@ def _move(server: Server, caller: Caller, old: str, new: str, users: Collection[
             log_event(uow, memory, "moved", "to its project's new name")
             uow.memories.save(memory)
         for memory in moved.values():
-            dispute(uow, memory, [pair for pair in relations(uow, memory) if pair[0].id not in moved])
+            link_and_save(uow, memory, [pair for pair in relations(uow, memory) if pair[0].id not in moved])
         for partition in partitions:
             for transcript in uow.transcripts.in_partition(partition):
                 places = (transcript.session, *(turn.place for turn in transcript.session.turns))

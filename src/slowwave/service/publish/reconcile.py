@@ -27,11 +27,13 @@ def store_draft(uow: UnitOfWork, draft: Memory, verdicts: Verdicts | None = None
         twin = next((other for other in repeated if can_absorb(other, draft)), None)
     if twin is None:
         uow.memories.save(draft)
-        dispute(uow, draft, related)
+        link_and_save(uow, draft, related)
         return _result(draft, None)
     status = twin.status
     if absorb(twin, draft):
-        dispute(uow, twin, related or ([] if twin.status is status else relations(uow, draft, verdicts)))
+        link_and_save(
+            uow, twin, related or ([] if twin.status is status else relations(uow, draft, verdicts))
+        )
     return _result(twin, status)
 
 
@@ -61,7 +63,7 @@ def relations(uow: UnitOfWork, memory: Memory, verdicts: Verdicts | None = None)
     return related
 
 
-def dispute(uow: UnitOfWork, memory: Memory, related: Related) -> None:
+def link_and_save(uow: UnitOfWork, memory: Memory, related: Related) -> None:
     """Link a memory to those that it contradicts, and save it. What was said later then wins (guarantee 5)."""
     known = {link.id: link.relation for link in memory.links}
     for other, verdict in related:

@@ -56,7 +56,7 @@ def submit(server: Server, caller: Caller, run: str, submission: Submission) -> 
     readings = _readings(server, caller, submission.extractions)
     validate(server, [item for reading in readings for item in reading.items], inquiry)
     with server.write(caller, "run.submit") as uow:
-        record = open_run(uow, run)
+        stored_run = open_run(uow, run)
         current = _current(uow, [reading.extraction for reading in readings])
         readings = [
             _Reading(one.extraction, state, one.items)
@@ -64,17 +64,19 @@ def submit(server: Server, caller: Caller, run: str, submission: Submission) -> 
             if (state := current.get(one.extraction.key))
         ]
         items = [item for reading in readings for item in reading.items]
-        more = answers is not None and not answers.final
-        verdicts = compare(uow, items, None if more and inquiry and inquiry.open else inquiry)
-        record.model, pin = submission.spend, submission.pin or record.pin
+        can_ask = answers is not None and not answers.final
+        # The judge is asked only once every check is answered, so that it sees no draft that will be refused.
+        checks_open = can_ask and inquiry and inquiry.open
+        verdicts = compare(uow, items, None if checks_open else inquiry)
+        stored_run.model, pin = submission.spend, submission.pin or stored_run.pin
         if inquiry:
             inquiry.save(uow)
-        if more and inquiry and inquiry.open:
+        if can_ask and inquiry and inquiry.open:
             _keep_for_later(uow, pin, readings)
-            uow.runs.save(record)
+            uow.runs.save(stored_run)
             return inquiry.open
-        _conclude(uow, record, pin, readings, verdicts)
-        uow.runs.save(record)
+        _conclude(uow, stored_run, pin, readings, verdicts)
+        uow.runs.save(stored_run)
         server.leases.release(submission.lease)
     if any(reading.requests for reading in readings):
         rewrite_exports(server)
@@ -130,7 +132,7 @@ def _conclude(
     uow.search.expect(drafts_of(item for reading in ready for item in reading.items))
     for reading in readings:
         cause, reading.state.pin = causes.get(reading), pin
-        _record(uow, run, _postponed(reading, cause) if cause else reading, verdicts)
+        _publish_session(uow, run, _postponed(reading, cause) if cause else reading, verdicts)
     for transcript in uow.transcripts.with_pending([one.state.id for one in ready if one.items]):
         uow.transcripts.save(transcript.model_copy(update={"pending": {}}))
     for reading in ready:
@@ -155,7 +157,7 @@ def _postponed(reading: _Reading, cause: _Reading) -> _Reading:
     return _Reading(extraction, reading.state, [])
 
 
-def _record(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
+def _publish_session(uow: UnitOfWork, run: Run, reading: _Reading, verdicts: Verdicts) -> None:
     """Publish a session's drafts, and store its state and its share of the run's counts."""
     state = reading.state
     share = run.tenants.setdefault(uow.ids.tenant(state.tenant), Tally())

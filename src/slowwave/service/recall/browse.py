@@ -69,7 +69,7 @@ def list_memories(server: Server, caller: Caller, listing: Listing) -> MemoryPag
             tags=listing.metadata,
             project=server.config.projects.get(listing.project or "", listing.project),
             status=listing.status if isinstance(listing.status, Status) else None,
-            **listing.model_dump(include={"kind", "basis", "category", "only", "search"}),
+            **listing.model_dump(exclude={"limit", "after", "user", "metadata", "project", "status"}),
         )
         return page_of(uow, wanted, "newest", listing)
 

@@ -13,7 +13,7 @@ from slowwave.rules.merging import absorb, can_absorb, comparable
 from slowwave.rules.timeline import is_current
 from slowwave.service import links
 from slowwave.service.events import log_event
-from slowwave.service.publish.reconcile import OPEN, dispute, relations
+from slowwave.service.publish.reconcile import OPEN, link_and_save, relations
 from slowwave.service.review.rivals import Rival
 from slowwave.service.review.writing import aim_proposals, confirmation, name_skill
 from slowwave.service.views import visible
@@ -121,7 +121,7 @@ def _reconcile(uow: UnitOfWork, memory: Memory) -> None:
         for other, verdict in relations(uow, memory)
     ]
     in_use = [other for other, _ in related if other.skill and other.status is Status.ACTIVE]
-    dispute(uow, memory, related)
+    link_and_save(uow, memory, related)
     replaced = next((other for other in in_use if other.status is Status.SUPERSEDED), None)
     if replaced and memory.skill and not memory.replaces:
         memory.replaces, memory.skill = replaced.id, None
@@ -131,7 +131,7 @@ def _reconcile(uow: UnitOfWork, memory: Memory) -> None:
     for other, verdict in related if memory.status is Status.ACTIVE else ():
         if other.status in OPEN and not other.replaces:
             version = other.version
-            dispute(uow, other, [(memory, verdict)])
+            link_and_save(uow, other, [(memory, verdict)])
             other.version = version + 1 if other.replaces else version
             uow.memories.save(other)
 

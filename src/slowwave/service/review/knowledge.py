@@ -17,7 +17,7 @@ from slowwave.rules.timeline import PUBLISHED
 from slowwave.search.likeness import ALIKE, Likeness
 from slowwave.service import links
 from slowwave.service.events import log_event
-from slowwave.service.publish.reconcile import dispute, relations
+from slowwave.service.publish.reconcile import link_and_save, relations
 from slowwave.service.review.writing import MAX_WRITTEN, Place, act_of, name_skill, reaffirm, reword
 from slowwave.service.server import Server, previewed
 from slowwave.store import UnitOfWork
@@ -199,4 +199,4 @@ def _link(uow: UnitOfWork, memory: Memory) -> None:
     """Link a passage to the memories that it contradicts, other than those of its own document."""
     own = (memory.document, memory.origin) if memory.document else None
     related = relations(uow, memory)
-    dispute(uow, memory, [pair for pair in related if (pair[0].document, pair[0].origin) != own])
+    link_and_save(uow, memory, [pair for pair in related if (pair[0].document, pair[0].origin) != own])

@@ -16,7 +16,7 @@ from slowwave.rules.metadata import attach
 from slowwave.rules.routing import route
 from slowwave.rules.timeline import said_by
 from slowwave.service.events import was_done
-from slowwave.service.publish.reconcile import dispute
+from slowwave.service.publish.reconcile import link_and_save
 from slowwave.service.review.writing import Place, Text
 from slowwave.service.server import Server
 from slowwave.service.tombstones import is_paused, was_removed
@@ -60,7 +60,7 @@ def record(server: Server, caller: Caller, recording: Recording) -> Result:
         if not (stored := _stored(uow, draft)):
             earlier = [_replaced(uow, draft, recording.replaces)] if recording.replaces else []
             uow.memories.save(stored := draft)
-            dispute(uow, draft, [(memory, Verdict.CONFLICT) for memory in earlier])
+            link_and_save(uow, draft, [(memory, Verdict.CONFLICT) for memory in earlier])
         uow.note(scope.tenant, stored.id)
         if stored.status is Status.REJECTED:
             return Result(outcome=Outcome.REJECTED, reason=Reason.ALREADY_REJECTED, id=stored.id)

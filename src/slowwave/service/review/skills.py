@@ -13,7 +13,7 @@ from slowwave.rules.diffs import Change, diff
 from slowwave.rules.skills import skill_name
 from slowwave.service import links
 from slowwave.service.events import idempotent, log_event
-from slowwave.service.publish.reconcile import dispute, relations
+from slowwave.service.publish.reconcile import link_and_save, relations
 from slowwave.service.review.writing import Versioned, name_skill, reword, writable
 from slowwave.service.server import Server, previewed
 from slowwave.service.views import shown
@@ -77,7 +77,7 @@ def roll_back(server: Server, caller: Caller, id: str, request: Rollback) -> Mem
         reword(uow, memory, target.text, request.reason)
         memory.events[-1].action = f"rolled back to revision {target.number}"
         links.unlink_reworded(uow, memory)
-        dispute(uow, memory, relations(uow, memory))
+        link_and_save(uow, memory, relations(uow, memory))
         return shown(caller, memory)
 
 

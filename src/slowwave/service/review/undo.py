@@ -10,7 +10,7 @@ from slowwave.records.session import Author
 from slowwave.rules.merging import comparable
 from slowwave.service import links
 from slowwave.service.events import log_event
-from slowwave.service.publish.reconcile import dispute, relations
+from slowwave.service.publish.reconcile import link_and_save, relations
 from slowwave.service.review.approval import AIMED
 from slowwave.service.review.writing import name_skill
 from slowwave.store import UnitOfWork
@@ -101,4 +101,4 @@ def _queue(
     proposal.events[-1].text = proposal.text
     uow.memories.save(proposal)
     known = [(rival, Verdict.CONFLICT) for rival in rivals if comparable(rival, proposal)]
-    dispute(uow, proposal, known + relations(uow, proposal))
+    link_and_save(uow, proposal, known + relations(uow, proposal))

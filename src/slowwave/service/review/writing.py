@@ -31,7 +31,7 @@ from slowwave.rules.timeline import PUBLISHED
 from slowwave.runtime.home import login_name
 from slowwave.service import links
 from slowwave.service.events import idempotent, log_event, to_change, was_done
-from slowwave.service.publish.reconcile import dispute, relations, store_draft
+from slowwave.service.publish.reconcile import link_and_save, relations, store_draft
 from slowwave.service.server import Server, previewed
 from slowwave.service.tombstones import is_paused
 from slowwave.service.views import shown
@@ -151,7 +151,7 @@ def edit(server: Server, caller: Caller, id: str, change: Edit) -> Memory:
                 links.unlink_reworded(uow, memory)
             reword(uow, memory, change.text, change.reason)
             if before is Status.ACTIVE:
-                dispute(uow, memory, relations(uow, memory))
+                link_and_save(uow, memory, relations(uow, memory))
         else:
             memory.version += 1
             log_event(uow, memory, "changed", change.reason)
