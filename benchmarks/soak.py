@@ -184,7 +184,7 @@ def main(seconds: int = 600, pause: float = 3, night: int = 100):
 
 
 def _soak(service, tally, seconds, pause, night):
-    """Returns the server's resident megabytes, at even steps over the run."""
+    """Returns the server's memory, at even steps over the run."""
     server, over, sizes = psutil.Process(service.process.pid), threading.Event(), []
     everyone, before = list(visitors(service, tally)), sum(server.cpu_times()[:2])
     with ThreadPoolExecutor(len(everyone) + 1) as pool:
@@ -193,7 +193,7 @@ def _soak(service, tally, seconds, pause, night):
         try:
             while len(sizes) < SAMPLES and not any(each.done() for each in work):
                 time.sleep(seconds / SAMPLES)
-                sizes.append(server.memory_info().rss >> 20)
+                sizes.append(server.memory_info())
         finally:
             over.set()
         print(
@@ -205,7 +205,9 @@ def _soak(service, tally, seconds, pause, night):
 
 
 def _judge(tally, sizes, done, audit_holds):
-    warm = sizes[WARMING:]
+    # Libraries' code is paged in on first use, as by the first compaction, and the system can take it back.
+    own = [(size.rss - size.shared) >> 20 for size in sizes]
+    warm = own[WARMING:]
     rise = statistics.linear_regression(range(len(warm)), warm).slope * len(warm)
     print(
         f"answers by status: {dict(Counter(tally.statuses))}; {sum(tally.own_words)} held their tenant's word"
@@ -213,7 +215,8 @@ def _judge(tally, sizes, done, audit_holds):
     for act, times in sorted(tally.times.items()):
         cuts = statistics.quantiles(times, n=100, method="inclusive")
         print(f"{act}: {len(times)} times, median {cuts[49]:.0f} ms, 99th percentile {cuts[98]:.0f} ms")
-    print(f"server's resident MB at each tenth of the run: {sizes[9::10]}")
+    print(f"server's resident MB at each tenth of the run: {[size.rss >> 20 for size in sizes[9::10]]}")
+    print(f"without mapped files, which is what must be level: {own[9::10]}")
     checks = {
         "no 5xx": max(tally.statuses) < 500,
         f"no crossing ({len(tally.crossings)})": not tally.crossings and any(tally.own_words),
