@@ -287,7 +287,7 @@ class Memory(Record):
             return Basis.RECORDED
         if self.imported_from and all(piece.act in (Act.IMPORTED, Act.CONFIRMED) for piece in self.evidence):
             return Basis.IMPORTED
-        return min((piece.basis for piece in self.statements), key=_BASES.index, default=Basis.SAID)
+        return min([piece.basis for piece in self.statements] or [Basis.SAID], key=_BASES.index)
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -305,13 +305,13 @@ class Memory(Record):
     @property
     def said_at(self) -> Time | None:
         """When it was first said."""
-        return min((piece.said_at for piece in self.statements if piece.said_at), default=None)
+        return min(times) if (times := [p.said_at for p in self.statements if p.said_at]) else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def confirmed_at(self) -> Time | None:
         """When it was last said or confirmed."""
-        return max((piece.said_at for piece in self.statements if piece.said_at), default=None)
+        return max(times) if (times := [p.said_at for p in self.statements if p.said_at]) else None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -323,8 +323,8 @@ class Memory(Record):
     @property
     def repeats_since_approval(self) -> int:
         """In how many sessions an approved rule came up again. It is not reaching the agent then, or not working."""
-        approvals = [event.at for event in self.events if event.action == "approved"]
-        if not (approvals and self.approved and self.kind is Kind.PROCEDURE):
+        approvals = self.approved and [event.at for event in self.events if event.action == "approved"]
+        if not (approvals and self.kind is Kind.PROCEDURE):
             return 0
         later = (p for p in self.statements if p.session and p.said_at and p.said_at > approvals[-1])
         return len({(piece.user, piece.session) for piece in later})
@@ -332,4 +332,4 @@ class Memory(Record):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def verbatim(self) -> bool:
-        return any(piece.quote == self.text for piece in self.evidence)
+        return self.text in [piece.quote for piece in self.evidence]

@@ -71,11 +71,17 @@ class Memories(Repository[Memory]):
 
     def many(self, ids: Collection[str]) -> dict[str, Memory]:
         """Return those of the memories that exist, in the order given."""
-        unread = {id for id in ids if id and id not in self._objects and id not in self._stored}
-        for partition in self._partitions.values() if unread else ():
-            self._stored |= (cached := {id: partition.rows[id] for id in unread if id in partition.rows})
-            unread -= cached.keys()
-        self.fetch(list(unread))
+        unread = []
+        for id in ids:
+            if id and id not in self._objects and id not in self._stored:
+                for partition in self._partitions.values():
+                    if row := partition.rows.get(id):
+                        self._stored[id] = row
+                        break
+                else:
+                    unread.append(id)
+        if unread:
+            self.fetch(unread)
         return {id: memory for id in ids if (memory := self.read(id))}
 
     def complete(self, memories: Iterable[Memory]) -> list[Memory]:
