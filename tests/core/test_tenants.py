@@ -96,6 +96,21 @@ def test_replay_propose_doctor_and_eval_stop_at_the_cap(world, model):
     assert len(model.requests) == 1
 
 
+def test_doctor_and_eval_stop_at_the_default_tenants_own_cap(world, model):
+    world.configure(table(model) + "[tenants.default.budget]\nmax_calls = 0")
+    assert "was not tried" in cli("doctor").out
+    assert "budget" in cli("eval", "--only", "isolation").err
+    assert model.requests == []
+
+
+def test_a_tenants_address_gets_no_shared_key_through_its_checker(tmp_path):
+    own = 'api_base = "http://own"\nchecker = "anthropic/c"\nchecker_api_base = "http://own"'
+    (path := tmp_path / "slowwave.toml").write_text(
+        f'[model]\nname = "openai/a"\n[tenants.acme.model]\n{own}'
+    )
+    assert load_config(path).model_of("acme").checking.api_key_env == ""
+
+
 def test_a_reservation_outlasts_its_worker_and_the_server_and_counts_for_its_own_day(world, monkeypatch):
     world.configure('[budget]\nmax_tokens = 1000\n[schedule]\ntimezone = "Pacific/Kiritimati"')
     monkeypatch.setattr(spend, "_LINES_BEFORE_COMPACTION", 0)

@@ -120,7 +120,8 @@ class ModelSettings(Steering):
             base["parameters"] = {}
         if self.model_fields_set & {"name", "api_base", "checker"}:
             base |= {"checker": None, "checker_api_base": None, "checker_api_key_env": None}
-        if self.checker_api_base and self.checker_api_base not in (self.api_base, base["checker_api_base"]):
+        beside_model = self.api_base if _provider(self.checker) == _provider(name) else None
+        if self.checker_api_base and self.checker_api_base not in (beside_model, base["checker_api_base"]):
             base["checker_api_key_env"] = ""
         merged = base | own
         return ModelSettings(**merged | {"api_base": merged["api_base"] or None})

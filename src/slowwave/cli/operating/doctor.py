@@ -92,6 +92,7 @@ def _models(client: Client, settings: Settings) -> Iterator[Diagnosis]:
     findings: list[Diagnosis] = []
     for tenant in (None, *settings.tenants):
         own, prefix = settings.of(tenant), f"Tenant {tenant!r}: " if tenant else ""
+        own.daily = settings.of(tenant or DEFAULT_TENANT).daily
         found = list(_findings(partial(_priced, own), "Set the price, or take max_cost out."))
         if not found and (tenant is None or settings.tenants[tenant].own_endpoint):
             for model in (own.model, *([own.model.checking] if own.model.checker else ())):

@@ -16,6 +16,7 @@ from slowwave.errors import Usage
 from slowwave.evals.cases import Case, Score
 from slowwave.evals.reader import BUNDLED, read_cases
 from slowwave.evals.results import compare, read_result, shared_cases
+from slowwave.records.scope import DEFAULT_TENANT
 from slowwave.runtime.config import Config, load_config
 from slowwave.runtime.launch import on_stop_signals
 from slowwave.text.plural import plural
@@ -80,8 +81,9 @@ def evaluate(
         shared_cases(before, run.fingerprints(cases))
     client = Client()
     config = load_config(client.home.config) if client.home else None  # This starts no local server.
-    shared = (config.for_workers() if config else client.work.settings()).of(None)
-    shared.sources, shared.revision = {}, None
+    settings = config.for_workers() if config else client.work.settings()
+    shared = settings.of(None)
+    shared.sources, shared.revision, shared.daily = {}, None, settings.of(DEFAULT_TENANT).daily
     embedder = make_embedder((config or Config()).embedder)
     charged = client if shared.daily.limits else None
     with on_stop_signals(), progress() as update:
