@@ -168,7 +168,7 @@ def _drop_text(uow: UnitOfWork, ids: list[str], oldest: datetime) -> Iterator[st
         drop_text(uow, id)
         uow.note(state.tenant, id)
         if state.state in (State.DONE, State.EMPTY):
-            state.turns, state.extracted, state.revision = 0, 0, token_hex(4)
+            state.turns, state.extracted, state.revision, state.bookmark = 0, 0, token_hex(4), None
             uow.sessions.save(state)
             yield "sessions"
         else:
