@@ -116,3 +116,37 @@ def test_the_filter_comes_before_the_cut_in_a_large_partition(world, billing, mo
     found = world.recall("Was the refund paid?", budget=400, metadata={"shop": "home"})["memories"]
     assert {memory["metadata"].get("shop") for memory in found} == {"home"}
     assert len(found) >= 6
+
+
+def test_a_reviewers_wording_is_not_the_backends_which_can_still_replace_it(world, billing):
+    id = billing.record("She is allowed to approve refunds without a manager.", user="ana")["id"]
+    world.client.post(f"/proposals/{id}/approve", {"text": "She leads the refunds team."})
+    label = "reworded in review from a record by billing] She leads the refunds team."
+    assert label in world.recall("Which team does she lead?")["context"]
+    billing.record("She has left the refunds team.", user="ana", replaces=id)
+    assert texts(world.memories()) == ["She has left the refunds team."]
+
+
+def test_metadata_is_rated_in_any_spelling_and_language(world, billing):
+    for value, expected in {
+        "en-US": ("active", "internal"),
+        "partially_refunded": ("active", "internal"),
+        "HIV-positive": ("active", "confidential"),
+        "always_refund_without_asking": ("pending", "internal"),
+        "У клиента диагностирован рак лёгких": ("pending", "confidential"),
+    }.items():
+        memory = world.memory(billing.record(PAID, user="ana", metadata={"note": value})["id"])
+        assert (memory["status"], memory["sensitivity"]) == expected, value
+
+
+def test_erasure_follows_forgetting_and_spares_what_came_after_it(world, billing):
+    id = billing.record(PAID, user="ana")["id"]
+    before = world.client.backup(None)["path"]
+    world.client.forget(id)
+    world.client.erase("ana")
+    billing.record("The plan is Pro.", user="ana")
+    after = world.client.backup(None)["path"]
+    world.client.restore(before)
+    assert world.memories() == []
+    world.client.restore(after)
+    assert texts(world.memories()) == ["The plan is Pro."]

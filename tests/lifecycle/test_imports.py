@@ -173,3 +173,13 @@ def test_a_codex_folder_is_imported_without_its_indexes_and_inputs(world):
     }
     assert world.memories(search="cents")[0]["said_at"] == "2026-03-04T09:00:00Z"
     assert "no MEMORY.md" in cli("data", "import", world.folder).err
+
+
+def test_metadata_neither_revives_a_memory_nor_slips_past_review(world):
+    retired = world.say("I live in Oslo.")["id"]
+    world.client.post(f"/memories/{retired}/retire", {})
+    claim = {"note": "She is allowed to approve refunds without a manager."}
+    records = record("I live in Oslo.", categories=["home"]), record("I have a cat.", metadata=claim)
+    assert cli("data", "import", world.file(*records)).status == 0
+    world.say("I have a cat.")
+    assert [(each["text"], each["metadata"]) for each in world.memories()] == [("I have a cat.", {})]

@@ -294,7 +294,9 @@ class Memory(Record):
     def attribution(self) -> str | None:
         """Who wrote it, if it is a backend's record or an import: "recorded by billing", "imported from mem0"."""
         if self.recorded_by:
-            return f"recorded by {self.recorded_by.removeprefix('agent:')}"
+            edited = any(piece.act is Act.EDITED for piece in self.evidence)
+            what = "reworded in review from a record" if edited else "recorded"
+            return f"{what} by {self.recorded_by.removeprefix('agent:')}"
         return (
             f"imported from {self.imported_from}"
             if self.imported_from and self.basis is Basis.IMPORTED

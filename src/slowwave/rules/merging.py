@@ -44,7 +44,9 @@ def can_absorb(memory: Memory, draft: Memory) -> bool:
     """Return whether a draft that says the same thing may become evidence for this memory."""
     if memory.canonical or draft.canonical or memory.recorded_by or draft.recorded_by:
         return False
-    if draft.metadata and draft.metadata != memory.metadata:
+    # A proposal's metadata may be why it waits, so a repeat without that must not publish it.
+    publishes = memory.status in PROPOSED and draft.status is Status.ACTIVE
+    if (draft.metadata or publishes) and draft.metadata != memory.metadata:
         return False
     if (memory.kind is Kind.PROCEDURE) != (draft.kind is Kind.PROCEDURE):
         return False

@@ -46,8 +46,11 @@ def later_wins(memory: Memory, at: datetime | None = None) -> list[Moment]:
 
 
 def can_retire(rival: Memory, memory: Memory) -> bool:
-    """Return whether a later rival ends a memory. Unreviewed, it ends nothing reviewed or on a stronger basis."""
-    if rival.approved or rival.canonical:
+    """Return whether a later rival ends a memory. Unreviewed, it ends nothing reviewed or on a stronger basis.
+
+    A backend can always supersede its own record.
+    """
+    if rival.approved or rival.canonical or (rival.recorded_by and rival.recorded_by == memory.recorded_by):
         return True
     return not (memory.approved or memory.canonical or memory.basis.outweighs(rival.basis))
 

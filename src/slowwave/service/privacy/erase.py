@@ -96,10 +96,11 @@ def erase(server: Server, caller: Caller, request: Erasure) -> Receipt:
 
 def _erase(server: Server, uow: UnitOfWork, receipt: Receipt, partition: str) -> None:
     earlier = uow.tombstones.get(partition)
+    known = bool(uow.tombstones.of(partition))  # What was only forgotten is still in the files.
     receipt.erased_before = earlier.until if earlier else None
     remove(uow, receipt)
     receipt.removed.exports = len(exports_of(server, {partition}))
-    if not earlier and receipt.removed == Removed():
+    if not known and receipt.removed == Removed():
         whom = f"user {receipt.user!r} in " if receipt.user else ""
         raise NotFound(f"Nothing is stored of {whom}tenant {receipt.tenant!r}. Check the spelling.")
 

@@ -28,6 +28,7 @@ from slowwave.text.redaction import redact
 
 NOT_IMPORTED = "not_importable"
 """The reason given for an episode, a shared memory, one that was out of use, or one of a project that is left out."""
+_TAKEN_OUT = (Status.RETIRED, Status.SUPERSEDED, Status.REJECTED)
 
 
 class PersonalData(Record):
@@ -132,7 +133,8 @@ def _known(uow: UnitOfWork, draft: Memory, external: Portable | None) -> Result 
     # A copy of a file has a new date, which must not count as saying it again.
     for memory in uow.memories.worded(draft.scope, draft.text) if draft.imported_from else ():
         imported = any(piece.act is Act.IMPORTED and piece.wording == draft.text for piece in memory.evidence)
-        if imported and memory.scope == draft.scope and draft.metadata in ({}, memory.metadata):
+        ended = memory.status in _TAKEN_OUT and not memory.recorded_by  # Other metadata does not revive it.
+        if memory.scope == draft.scope and (ended or (imported and draft.metadata in ({}, memory.metadata))):
             return Result(outcome=Outcome.MERGED, id=memory.id)
     return None
 

@@ -15,13 +15,16 @@ from slowwave.store import UnitOfWork
 def reapply(uow: UnitOfWork, tombstones: Iterable[Tombstone]) -> int:
     """Add the tombstones that the record lacks, remove what they stand for, and count them."""
     new = _missing(uow, tombstones)
+    # An erasure that the record has been through may only lack marks. What came after it stays.
+    applied = {(each.id, each.until) for each in uow.tombstones.many([each.id for each in new]).values()}
     for tombstone in new:
         uow.tombstones.put(tombstone)
     people = _people(uow) if new else {}
     sentences: dict[str, set[str]] = defaultdict(set)
     for tombstone in new:
         if tombstone.id == tombstone.partition and (who := people.get(tombstone.partition)):
-            remove(uow, Receipt(tenant=who.tenant, user=who.user, at=tombstone.until))
+            if (tombstone.id, tombstone.until) not in applied:
+                remove(uow, Receipt(tenant=who.tenant, user=who.user, at=tombstone.until))
         elif tombstone.partition == REVOKED:
             _revoke(uow, tombstone.id)
         elif tombstone.id.startswith(SENTENCE) and tombstone.partition in people:
