@@ -231,7 +231,10 @@ class Worker:
         # A model is asked about the statements of a batch and those that are stored, so one user's batches queue.
         by_model = isinstance(extractor, Checker)
         wanted = ClaimRequest(
-            tenants=[each.tenant for each in due], user=self._sole_user(first), pin=extractor.pin
+            tenants=[each.tenant for each in due],
+            user=self._sole_user(first),
+            pin=extractor.pin,
+            tail=not by_model,
         )
         per_user = size * _BATCHES_A_USER if by_model else size
         claim = self._work.claim(self._run, wanted, limit=size, per_user=per_user, overlap=not by_model)
@@ -262,7 +265,10 @@ class Worker:
         if batch.extractions:
             batch.sessions = [pending for pending in batch.sessions if pending.extraction]
         else:
-            batch.extractions = batch.extractor.extract(batch.sessions)
+            by_key = {pending.key: pending for pending in batch.sessions}
+            batch.extractions = [
+                by_key[each.key].placed(each) for each in batch.extractor.extract(batch.sessions)
+            ]
 
     def submit(self, batch: Batch) -> None:
         """Have the server validate the candidates. It publishes them at once unless it has questions for a model."""

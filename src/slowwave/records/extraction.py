@@ -189,6 +189,9 @@ class Bookmark(Record):
     announced: bool = False
     """They had said that a text to work on would follow."""
 
+    def moved(self, turns: int) -> "Bookmark":
+        return self.model_copy(update={"position": self.position + turns})
+
 
 class Extraction(Record):
     """What came of turns `start` up to `end`, which is short of the last when a budget or a failure cut in."""
@@ -218,6 +221,19 @@ class PendingSession(Record):
     extraction: Extraction | None = None
     """What an earlier run with the same pin extracted, and could not finish checking."""
     bookmark: Bookmark | None = None
+    skipped: int = 0
+    """How many of the first turns are left out. `start` and `bookmark` count from the first that is here."""
+
+    def placed(self, extraction: Extraction) -> Extraction:
+        """Return what was extracted from these turns, with its positions in the whole session."""
+        start, end, bookmark = (
+            extraction.start + self.skipped,
+            extraction.end + self.skipped,
+            extraction.bookmark,
+        )
+        return extraction.model_copy(
+            update={"start": start, "end": end, "bookmark": bookmark and bookmark.moved(self.skipped)}
+        )
 
 
 class Verdict(StrEnum):

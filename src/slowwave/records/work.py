@@ -249,6 +249,8 @@ class ClaimRequest(Strict):
     """Only this user's, in the default tenant."""
     pin: Name | None = None
     """Default: the run's."""
+    tail: bool = False
+    """Leave out the turns that a session's bookmark stands in for."""
 
 
 class Release(Strict):

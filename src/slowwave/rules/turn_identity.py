@@ -8,9 +8,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
+from operator import attrgetter
 from typing import NamedTuple
 
 from slowwave.records.session import Author, Turn
+from slowwave.text.memo import memo
 from slowwave.text.redaction import MARKER
 
 Digest = Callable[..., str]
@@ -37,12 +39,16 @@ def read_marks(stored: Iterable[str], gone: Iterable[str] = ()) -> list[Mark]:
     """Return a session's marks in the order of its turns."""
     marks: list[Mark] = []
     for text, is_gone in (dict.fromkeys(gone, True) | dict.fromkeys(stored, False)).items():
-        match text.split("."):
-            case [id, words, order, flags]:
-                marks.append(Mark(id, words, int(order), "h" in flags, "n" in flags, is_gone))
-            case _:
-                marks.append(Mark(text, None, len(marks), gone=is_gone))
-    return sorted(marks, key=lambda mark: mark.order)
+        marks.append(_mark(text, is_gone) or Mark(text, None, len(marks), gone=is_gone))
+    return sorted(marks, key=attrgetter("order"))
+
+
+@memo(16_384)
+def _mark(text: str, gone: bool) -> Mark | None:
+    match text.split("."):
+        case [id, words, order, flags]:
+            return Mark(id, words, int(order), "h" in flags, "n" in flags, gone)
+    return None
 
 
 def search_key(mark: str) -> str:

@@ -181,9 +181,9 @@ class Repository(Generic[R]):
             rows += self._rows(f"SELECT id, version, body FROM {table} WHERE id IN ?", unknown)
         return rows
 
-    def _parse(self, rows: Rows) -> list[R]:
+    def _parse(self, rows: Rows, read: Callable[[str], R] | None = None) -> list[R]:
         self._versions.update((id, version) for id, version, _ in rows)
-        return [self._table.model.model_validate_json(body) for _, _, body in rows]
+        return [(read or self._table.model.model_validate_json)(body) for _, _, body in rows]
 
     def _rows(self, query: str, *parameters: Any) -> Rows:
         self.flush()

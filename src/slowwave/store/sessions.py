@@ -1,13 +1,16 @@
 """The repositories of sessions: their state, their text, and the runs and replays that read them."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
 
 from slowwave.records.base import now
 from slowwave.records.extraction import Spend
 from slowwave.records.lifecycle import Replayed
 from slowwave.records.scope import Scope
+from slowwave.records.session import Turn
 from slowwave.records.work import Run, SessionState, State, Transcript
 from slowwave.search.history_index import HistoryIndex
 from slowwave.store.database import Rows
@@ -16,9 +19,13 @@ from slowwave.store.repository import WHOLE, Connection, Repository
 from slowwave.store.schema import TRANSCRIPTS
 from slowwave.store.vectors import HISTORY
 from slowwave.text.embedding import Vectors
+from slowwave.text.memo import memo
 
 EMBEDDED_AT_ONCE = 8000
 """A search of history waits for this many new texts, newest first. The rest are found by keyword until indexed."""
+_BLOCK = 16_384
+"""In characters of JSON."""
+_TURNS = TypeAdapter(list[Turn])
 
 
 @dataclass(frozen=True)
@@ -166,6 +173,10 @@ class Transcripts(Repository[Transcript]):
     def with_speaker(self, tenant: str, name: str) -> list[Transcript]:
         return self._find("WHERE list_contains(speakers, ?) AND tenant = ?", name, tenant)
 
+    def shared(self, ids: Collection[str]) -> dict[str, Transcript]:
+        """Like `many`, but the early turns of a long session are cached, and shared: add turns, and change none."""
+        return {each.id: each for each in self._parse(self._by_id(ids), _with_shared_turns)}
+
     def with_pending(self, ids: Collection[str]) -> list[Transcript]:
         """Return those that hold an extraction. The others, which may be long, are not parsed."""
         return self._parse([row for row in self._by_id(ids) if not row[2].endswith('"pending":{}}')])
@@ -205,8 +216,8 @@ class Transcripts(Repository[Transcript]):
         scopes = {session.id: session.scope for session, _ in stored}
         return StoredHistory(index, received, scopes, found.issuperset(index.texts))
 
-    def _parse(self, rows: Rows) -> list[Transcript]:
-        found = super()._parse(rows)
+    def _parse(self, rows: Rows, read: Callable[[str], Transcript] | None = None) -> list[Transcript]:
+        found = super()._parse(rows, read)
         self._said |= {each.id: [turn.text for turn in each.session.turns] for each in found}
         return found
 
@@ -220,6 +231,26 @@ class Transcripts(Repository[Transcript]):
             if before != [turn.text for turn in transcript.session.turns[: len(before)]]:
                 self._connection.unindexed.add((transcript.partition + HISTORY, WHOLE))
         super()._write(changes)
+
+
+def _with_shared_turns(body: str) -> Transcript:
+    """Parse a transcript, whose turns are cut into blocks that stay the same as it grows.
+
+    JSON escapes each quote within a string, so no text can pass for the marks at which this cuts.
+    """
+    first = start = body.index('"turns":[') + len('"turns":[')
+    last, turns = body.index('],"metadata":', first), []
+    while (end := body.find('},{"id":', start + _BLOCK, last) + 1) > 0:
+        turns += _parsed_turns(body[start:end])
+        start = end + 1
+    transcript = Transcript.model_validate_json(body[:first] + body[start:])
+    transcript.session.turns[:0] = turns
+    return transcript
+
+
+@memo(512)
+def _parsed_turns(block: str) -> list[Turn]:
+    return _TURNS.validate_json(f"[{block}]")
 
 
 class Replays(Repository[Replayed]):

@@ -108,10 +108,25 @@ def framed_from(
     return found, bookmark
 
 
+def needed_from(bookmark: Bookmark, turns: Sequence[Turn]) -> int:
+    """Return the first position that bears on the turns from a bookmark on. Speakers' names take the whole session."""
+    first = min(_spoken_before(turns, bookmark.position), default=0)
+    return (
+        0
+        if any(turn.author is Author.HUMAN and _SPEAKER.match(turn.text) for turn in turns[first:])
+        else first
+    )
+
+
+def _spoken_before(turns: Sequence[Turn], position: int) -> list[int]:
+    """Return the positions of the two exchanges before a turn."""
+    spoken = (at for at in reversed(range(position)) if turns[at].author in (Author.HUMAN, Author.ASSISTANT))
+    return sorted(islice(spoken, 4))
+
+
 def follows_another(turns: Sequence[Turn], position: int, sentence: Sentence) -> bool:
     """Return whether another person came up before a sentence, in its turn or the two exchanges before."""
-    spoken = (turn for turn in reversed(turns[:position]) if turn.author in (Author.HUMAN, Author.ASSISTANT))
-    earlier = list(islice(spoken, 4))[::-1]
+    earlier = [turns[at] for at in _spoken_before(turns, position)]
     texts = [*(turn.text[-300:] for turn in earlier), turns[position].text[: sentence.start]]
     before = [one.text for text in texts for one in sentences(text)][-12:]
     return any(chance["other"] >= _MAYBE for chance in classifier("other-person").chances(before))

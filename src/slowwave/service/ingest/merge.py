@@ -44,7 +44,7 @@ class SessionMerge:
         self._adopted = {self._unowned_id(session) for session in sessions if session.user}
         self._adopted |= self._strays(sessions) - ids
         self.states = uow.sessions.many(ids | self._adopted)
-        self.transcripts = uow.transcripts.many(ids & self.states.keys())
+        self.transcripts = uow.transcripts.shared(ids & self.states.keys())
         partitions = {each for blank in blanks for each in (blank.partition, uow.ids.tenant(blank.tenant))}
         self._tombstones = TombstoneSet(uow, partitions, ids)
         self._silenced: dict[str, Tombstone] = {}
@@ -176,7 +176,7 @@ class SessionMerge:
             sequel = alignment.reaches_end and not any(mark for *_, mark in spoken[shared:])
             joins = sequel or (shared >= _BRANCH and (state is None or state.scrubbed))
         if joins and state and id not in self.transcripts:
-            self.transcripts |= self._uow.transcripts.many([id])
+            self.transcripts |= self._uow.transcripts.shared([id])
         stored = self.transcripts[id].session if id in self.transcripts else session
         return (
             shared if joins and all(getattr(stored, name) == getattr(session, name) for name in PLACE) else 0

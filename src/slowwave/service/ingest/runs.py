@@ -15,7 +15,7 @@ from slowwave.records.access import Caller, Right
 from slowwave.records.base import Name, Record, Strict, now
 from slowwave.records.extraction import PendingSession
 from slowwave.records.scope import DEFAULT_TENANT
-from slowwave.records.session import Author
+from slowwave.records.session import Author, Turn
 from slowwave.records.work import (
     Backlog,
     Claim,
@@ -36,6 +36,7 @@ from slowwave.service.ingest.budget import Allowances, competing_queues, forget_
 from slowwave.service.leases import Outage
 from slowwave.service.server import Server
 from slowwave.store import Due, UnitOfWork
+from slowwave.text.framing import needed_from
 
 RETRY_POSTED_AFTER = timedelta(minutes=5)
 _LONGEST_PAUSE_SECONDS = 3600
@@ -127,7 +128,7 @@ def claim(
             return Claim(busy=bool(others) and uow.sessions.any_due(selection, tenants, others))
         server.leases.served |= dict.fromkeys((state.tenant for state in due), time.monotonic())
         return Claim(
-            sessions=for_worker(uow, due, wanted.pin or record.pin),
+            sessions=for_worker(uow, due, wanted.pin or record.pin, tail=wanted.tail),
             lease=server.leases.take(run, {p.id: p.partition for p in due}),
         )
 
@@ -260,27 +261,38 @@ def _batch(due: list[SessionState], limit: int, per_user: int) -> list[SessionSt
     return taken
 
 
-def for_worker(uow: UnitOfWork, due: list[SessionState], pin: str | None = None) -> list[PendingSession]:
-    """Return sessions for a worker: with no injected text, and of tools' text only the start of an error."""
-    transcripts = uow.transcripts.many([state.id for state in due])
+def for_worker(
+    uow: UnitOfWork, due: list[SessionState], pin: str | None = None, *, tail: bool = False
+) -> list[PendingSession]:
+    """Return sessions for a worker: with no injected text, and of tools' text only the start of an error.
+
+    With `tail`, a session leaves out the turns that its bookmark stands in for.
+    """
+    transcripts = uow.transcripts.shared([state.id for state in due])
     sessions = []
     for state in due:
         if (transcript := transcripts.get(state.id)) is None:
             continue  # It was forgotten just now.
-        for turn in transcript.session.turns:
-            if turn.author in (Author.TOOL, Author.INJECTED):
-                turn.text = turn.text[:ERROR_SHOWN] if turn.failed else ""
+        skipped = needed_from(state.bookmark, transcript.session.turns) if tail and state.bookmark else 0
+        transcript.session.turns = [_shown(turn) for turn in transcript.session.turns[skipped:]]
         pending = transcript.pending.get(pin or "")
         current = pending and (pending.key, pending.start) == (state.key, state.extracted)
         sessions.append(
             PendingSession(
                 key=state.key,
                 session=transcript.session,
-                start=state.extracted,
+                start=state.extracted - skipped,
+                skipped=skipped,
                 source=state.source,
                 extraction=pending if current else None,
-                bookmark=state.bookmark,
+                bookmark=state.bookmark and state.bookmark.moved(-skipped),
             )
         )
         uow.note(state.tenant, state.id)
     return sessions
+
+
+def _shown(turn: Turn) -> Turn:
+    if turn.author in (Author.TOOL, Author.INJECTED):
+        return turn.model_copy(update={"text": turn.text[:ERROR_SHOWN] if turn.failed else ""})
+    return turn

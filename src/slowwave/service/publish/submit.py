@@ -93,7 +93,7 @@ def _readings(server: Server, caller: Caller, extractions: list[Extraction]) -> 
             ]
     with server.read() as uow:
         current = _current(uow, extractions)
-        transcripts = uow.transcripts.many([state.id for state in current.values()])
+        transcripts = uow.transcripts.shared([state.id for state in current.values()])
     readings = []
     for extraction in extractions:
         if (state := current.get(extraction.key)) and state.id in transcripts:
@@ -142,7 +142,7 @@ def _conclude(
 def _keep_for_later(uow: UnitOfWork, pin: str | None, readings: list[_Reading]) -> None:
     """Store extractions that wait for answers, so that no later run pays for them again."""
     extractions = {reading.state.id: reading.extraction for reading in readings if reading.items}
-    for id, transcript in uow.transcripts.many(extractions).items():
+    for id, transcript in uow.transcripts.shared(extractions).items():
         candidates = [each for each in extractions[id].candidates if redact(each.text) == each.text]
         kept = extractions[id].model_copy(update={"candidates": candidates, "failure": None})
         if transcript.pending != (pending := {str(pin): kept}):
