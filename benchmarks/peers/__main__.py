@@ -42,11 +42,12 @@ class Bench:
         with running(python, system, task, job) as process:
             for line in process.stdout:
                 if line == "warm\n":
-                    self.model.requests.clear()
+                    self.model.reset()
                 if line in ("warm\n", "done\n"):
                     marks.append(postgres_cpu() if "pgvector" in system else 0)
                     print(file=process.stdin, flush=True)
-        return json.loads(line) | ({"server cpu": marks[1] - marks[0]} if marks else {})
+        apart = {"server cpu": marks[1] - marks[0], "embedder cpu": self.model.embedder_cpu} if marks else {}
+        return json.loads(line) | apart
 
     def spend(self, entrants, warm_up, rounds=1):
         """`entrants` gives, by label, a system and its job. They take turns, so a slow spell hits them all."""
@@ -62,6 +63,7 @@ class Bench:
                 "CPU ms": median(cpu),
                 "at least": min(cpu),
                 "at most": max(cpu),
+                "more in the shared embedder": median(1000 * run["embedder cpu"] for run in own),
                 "stored": own[0]["stored"],
             }
             count = len(entrants[label][1]["sessions"])

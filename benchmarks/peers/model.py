@@ -4,9 +4,11 @@ import base64
 import json
 import re
 import threading
+import time
 from os.path import commonprefix
 
 from slowwave.text.embedding import LocalEmbedder
+from slowwave.text.memo import clear_memos
 from tests.scripted_model import ScriptedModel, memory
 
 _TELLING = 25
@@ -19,7 +21,13 @@ class SharedModel(ScriptedModel):
     def __init__(self):
         super().__init__(self._cite)
         self.script = []
-        self._embedder, self._vectors, self._embedding = LocalEmbedder(), {}, threading.Lock()
+        self.embedder_cpu, self._embedding = 0.0, threading.Lock()
+
+    def reset(self):
+        """Forget the requests and vectors so far, and count the embedder's CPU seconds from nothing."""
+        self.requests.clear()
+        self.embedder_cpu = 0.0
+        clear_memos()
 
     def answer(self, request):
         if request.path.endswith("/embeddings"):
@@ -56,15 +64,16 @@ class SharedModel(ScriptedModel):
     def _embedded(self, request):
         texts = [request.inputs] if isinstance(request.inputs, str) else request.inputs
         with self._embedding:
-            if new := [text for text in texts if text not in self._vectors]:
-                self._vectors.update(zip(new, self._embedder.embed(new), strict=True))
+            start = time.thread_time()
+            vectors = LocalEmbedder().embed(texts)
+            self.embedder_cpu += time.thread_time() - start
         packed = request.body.get("encoding_format") == "base64"
         encode = (
             (lambda vector: base64.b64encode(vector).decode()) if packed else lambda vector: vector.tolist()
         )
         rows = [
-            {"object": "embedding", "index": index, "embedding": encode(self._vectors[text])}
-            for index, text in enumerate(texts)
+            {"object": "embedding", "index": index, "embedding": encode(vector)}
+            for index, vector in enumerate(vectors)
         ]
         return {
             "object": "list",
