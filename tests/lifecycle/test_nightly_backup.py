@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 from datetime import timedelta
 
@@ -47,3 +48,13 @@ def test_nightly_backups_keep_the_newest_and_a_restore_from_them_erases_again(wo
     restore_stopped(elsewhere, second)
     with closing(Server(elsewhere)) as restored, restored.read() as uow:
         assert uow.memories.by_user("default") == {"bob": 1}
+
+
+def test_the_newest_backup_of_a_copied_folder_is_known_by_its_name(world):
+    (folder := world.folder / "copied").mkdir()
+    for day, text in ((1, "I live in Oslo."), (2, "I have a cat.")):
+        world.client.remember(text, user="ana")
+        path = folder / f"slowwave-nightly-12345678-2026030{day}-040000.duckdb"
+        world.client.backup(str(path))
+        os.utime(path, (10 - day, 10 - day))
+    assert cli("restore", folder, "--json").json["memories"] == 2

@@ -1,7 +1,8 @@
 """Commands that keep a data directory in order: backup, restore and maintain."""
 
-import os
+import re
 import sys
+import time
 from pathlib import Path
 
 from filelock import Timeout
@@ -41,7 +42,7 @@ def restore(path: Path, /, *, yes: bool = False, common: Common = Common()) -> N
     home = None if common.client.key else common.client.home
     if home:
         path = path.expanduser().absolute()
-        path = max(path.glob("slowwave-*.duckdb"), key=os.path.getmtime, default=path)
+        path = max(path.glob("slowwave-*.duckdb"), key=_made_at, default=path)
     if not (yes or common.json) and sys.stdin.isatty():
         ask("All that was stored after this backup will be lost. Restore it?")
     restored = (home and _restore_here(home, path)) or common.client.restore(str(path))
@@ -50,6 +51,12 @@ def restore(path: Path, /, *, yes: bool = False, common: Common = Common()) -> N
         f"Applied {plural(restored['reapplied'], 'later tombstone')} of forgetting, erasure or revocation."
     )
     common.report(restored, lambda _: say(f"Restored {counts}.", applied))
+
+
+def _made_at(backup: Path) -> tuple[str, float]:
+    """Order backups by the time in their names, since a copy of the folder has new modification times."""
+    named, modified = re.search(r".*-(\d{8}-\d{6})\b", backup.name), backup.stat().st_mtime
+    return named[1] if named else time.strftime("%Y%m%d-%H%M%S", time.gmtime(modified)), modified
 
 
 def _restore_here(home: Home, backup: Path) -> Json | None:
