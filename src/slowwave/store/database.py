@@ -172,17 +172,19 @@ class Database:
                 with self._writer:
                     _repeat(missed, copy)
                     copy.close()
-                    self.replace_with(target)
+                    self.reopen(target)
         finally:
             self._missed = None
 
-    def replace_with(self, record: Path) -> None:
+    def reopen(self, replacement: Path | None = None) -> None:
+        """Close the file and open it again, or another in its place."""
         with self._writer:
             self.checkpoint()  # Ahead of closing, for which readers wait.
             with self._readers.exclusive():
                 self._connection.close()
                 try:
-                    files.put_in_place(record, self.path)
+                    if replacement:
+                        files.put_in_place(replacement, self.path)
                 finally:
                     self._open()
 

@@ -53,7 +53,7 @@ def restoring(home: Home, backup: Path, live: Store | None) -> Iterator[tuple[St
         if served:
             served._vectors.index.remove()
             try:
-                served._database.replace_with(stage.record)
+                served._database.reopen(stage.record)
             finally:
                 served.use_embedder(served._vectors.embedder)
             return

@@ -109,8 +109,9 @@ class Store:
             return Indexer(self._database, self._vectors).step()
 
     def repair_index(self) -> None:
-        """Compact the index, and queue for indexing whatever it has lost."""
+        """Compact the index, queue for indexing whatever it has lost, and free what DuckDB has gathered."""
         with self._files:
+            self._database.reopen()  # DuckDB keeps a kilobyte for each committed deletion until it is closed.
             Indexer(self._database, self._vectors).repair()
 
     def unindexed(self) -> int:
