@@ -51,6 +51,7 @@ def test_forgetting_takes_the_echo_out_of_evidence_episodes_and_the_session(worl
     assert sum("pregnant" in json.dumps(each) for each in everything(world)) == 3
     if not session_kept:
         world.sql("DELETE FROM transcripts")
+        world.drop_cache()
     backup = world.client.post("/backup")["path"]
     assert len(world.client.request("DELETE", f"/memories/{id_of(world, SAID)}")["forgotten"]) == 2
     for _ in range(2):
