@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import count
 
 from hypothesis import Phase, settings
@@ -129,9 +130,9 @@ def test_no_forgotten_text_no_quote_above_a_ceiling_and_no_memory_that_returns(w
         @rule(number=PICK, reworded=st.booleans())
         def approve(self, number, reworded):
             if found := self.pick(number, "pending"):
-                client.post(
-                    f"/proposals/{found['id']}/approve", {"text": self.fresh(FORMS[2]) if reworded else None}
-                )
+                # The judge may doubt a new wording beside another made-up name, so say that both hold.
+                terms = {"text": self.fresh(FORMS[2]), "replaces": ""} if reworded else {}
+                client.post(f"/proposals/{found['id']}/approve", terms)
                 done["approve"] += 1
 
         @rule(number=PICK)
@@ -179,6 +180,21 @@ def test_no_forgotten_text_no_quote_above_a_ceiling_and_no_memory_that_returns(w
             heard = [turn["text"] for turn in turns if turn["author"] == "human" and turn["text"].strip()]
             assert sorted(heard) == sorted(t for t in self.said if NAME.search(t)[0] not in self.forgotten)
 
-    quick = settings(max_examples=4, stateful_step_count=16, phases=[Phase.generate])
-    run_state_machine_as_test(Life, settings=quick)
+    # One fixed life takes every step, since the seeded ones change with the source and may miss some.
+    life = Life()
+    life.begin(ids=True)
+    approve = partial(life.approve, reworded=True)
+    for step in (
+        life.merge,
+        life.edit,
+        approve,
+        life.forget,
+        lambda _: life.restore(),
+        lambda _: life.erase(),
+    ):
+        life.holds()
+        step(0)
+    life.holds()
     assert done.keys() == {"merge", "edit", "approve", "forget", "erase", "restore"}
+    quick = settings(max_examples=3, stateful_step_count=16, phases=[Phase.generate])
+    run_state_machine_as_test(Life, settings=quick)
