@@ -193,7 +193,7 @@ def test_an_empty_answer_names_the_other_tenants_to_the_operator_alone(world, mo
 def test_recall_says_when_nothing_came_from_the_project(world):
     cli("remember", "I live in Oslo.")
     cli("remember", "I prefer tabs.", "--project", "shop")
-    assert "project 'shpo'" in cli("recall", "do I live in Oslo?", "--project", "shpo").err
+    assert "not only in 'shpo'" in cli("recall", "do I live in Oslo?", "--project", "shpo").err
     assert cli("recall", "tabs", "--project", "shop").err == ""
 
 
