@@ -1,6 +1,7 @@
 """Keeps a small data directory of the current format, with what reading it must give: `python -m tests.stored.make`."""
 
 import json
+import os
 import tarfile
 import tempfile
 from pathlib import Path
@@ -8,7 +9,8 @@ from pathlib import Path
 from slowwave.runtime.home import Home
 from slowwave.server.process import serving
 from slowwave.store.schema import FORMAT
-from tests.world import World, candidate, chat
+from tests.scripted_model import ScriptedModel
+from tests.world import World, candidate, chat, cli
 
 FORGOTTEN = chat("I have a parrot.", id="forgotten")
 ERASED = chat("I live in Quito.", id="erased", user="eve")
@@ -32,8 +34,15 @@ def fill(world):
     world.client.post(f"/proposals/{rejected['id']}/reject", {"reason": "No."})
     world.say("Always write a changelog entry.")
     world.client.post("/memories", {"text": "I like green tea.", "user": "ana"})
+    world.grant("agent", "billing", "recorder", private=True)
+    refund = {"text": "Refund 8841 was paid.", "user": "ana", "case": "T-12", "metadata": {"order": 8841}}
+    world.as_("agent", "billing").post("/records", refund)
+    exported = world.file({"id": "m1", "memory": "Plays the cello", "user_id": "ana"})
+    assert cli("data", "import", exported).status == 0
+    with ScriptedModel() as model:
+        world.consolidate(chat("Our invoices go out in euros.", user="ben"), model=model)
     world.ingest(WAITING, chat("Hello there.", user=None))
-    world.propose(candidate(WAITING, "Lives on Mars."))
+    world.propose(candidate(WAITING) | {"evidence": [{"turn": "0", "quote": "I live on Mars."}]})
     world.grant("reviewer", "rui", "editor")
     return world.key("user", "ana")["key"]
 
@@ -47,16 +56,22 @@ def contents(world):
     }
 
 
+def model_calls(world):
+    return sum(tenant["spend"]["calls"] for tenant in world.client.get("/spend")["tenants"])
+
+
 def main():
     path = Path(__file__).with_name(f"format-{FORMAT}.tar.xz")
     with tempfile.TemporaryDirectory() as folder:
         home = Home(Path(folder) / "data")
+        os.environ["SLOWWAVE_HOME"] = str(home.path)
         with serving(home, consolidate=lambda: None) as server:
             world = World(server, Path(folder))
             key = fill(world)
             expected = {
                 "key": key,
                 "contents": contents(world),
+                "model_calls": model_calls(world),
                 "head": world.client.get("/audit/verify")["head"],
             }
         (home.path / "expected.json").write_text(json.dumps(expected))

@@ -37,6 +37,11 @@ def expected(request, home, monkeypatch):
     return json.loads((home.path / "expected.json").read_text())
 
 
+of_format_1 = pytest.mark.parametrize(
+    "expected", [Path(__file__).with_name("format-1.tar.xz")], indirect=True
+)
+
+
 def holds(found, expected):
     """Later versions may add fields."""
     if isinstance(expected, dict):
@@ -61,9 +66,13 @@ def assert_whole(home, tmp_path, expected):
 
 
 def test_a_stored_directory_opens_whole(expected, home, tmp_path):
+    if "model_calls" in expected:  # The spend is in the directory, and in no backup.
+        with serving(home, consolidate=lambda: None) as server:
+            assert make.model_calls(World(server, tmp_path)) == expected["model_calls"] > 0
     assert_whole(home, tmp_path, expected)
 
 
+@of_format_1
 def test_an_upgrade_that_is_killed_loses_nothing(expected, home, tmp_path):
     for moment in ("copying", "renaming"):
         assert (
@@ -86,6 +95,7 @@ def test_a_backup_is_restored_whole(expected, home, tmp_path, directory):
     assert_whole(home, tmp_path, expected)
 
 
+@of_format_1
 def test_upgraded_memories_are_rated_again_before_a_ceiling_lets_them_through(
     expected, home, tmp_path, monkeypatch
 ):
