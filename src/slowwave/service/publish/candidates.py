@@ -1,8 +1,10 @@
 """A candidate's way to memory: `validate`, `compare`, `publish`. Runs, replays and `propose` all take it."""
 
+import threading
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from functools import lru_cache
 
 from slowwave.extract.builtin import unchallenged
 from slowwave.records.candidate import MAX_TEXT, Candidate, Citation, Outcome, Reason, Request, Result
@@ -127,13 +129,20 @@ def _prepare(server: Server, items: Sequence[TrackedCandidate], *, judged_here: 
             *(request.dialogue.session.scope for request in requests),
         ]
         for partition in set(map(uow.ids.partition_of, scopes)):
-            uow.search.load(partition)
+            with _loading(partition):
+                uow.search.load(partition)
         if judged_here:
             uow.search.expect(drafts)
             for each in drafts:
                 store_draft(uow, each.model_copy())
             for request in requests:
                 named_by(uow, request, Verdicts())
+
+
+@lru_cache(256)
+def _loading(partition: str) -> threading.Lock:
+    """Return the lock under which a batch loads a partition. Two batches at once would each hold a copy of it."""
+    return threading.Lock()
 
 
 def drafts_of(items: Iterable[TrackedCandidate]) -> list[Memory]:
