@@ -33,8 +33,8 @@ START = datetime(2025, 1, 1, tzinfo=UTC)
 
 
 class Bench:
-    def __init__(self, data, embed):
-        self.data, self.embed = data, embed
+    def __init__(self, data, embedder):
+        self.data, self.embed, self.embed_query = data, embedder.embed, embedder.embed_query
 
     def lines(self, name):
         return [json.loads(line) for line in (self.data / f"{name}.jsonl").read_text("utf-8").splitlines()]
@@ -46,7 +46,7 @@ class Bench:
         index = indexed(by_id, texts, self.embed(texts))
         return [
             [memory.id for memory in rank([index], question, vector, by_id.get, limit)]
-            for question, vector in zip(questions, self.embed(questions), strict=True)
+            for question, vector in zip(questions, map(self.embed_query, questions), strict=True)
         ]
 
 
@@ -84,7 +84,7 @@ def locomo_blocks(bench, sample, budget=BUDGET):
     for qa in sample["qa"]:
         evidence = turns.intersection(re.findall(r"D\d+:\d+", " ".join(qa["evidence"])))
         if qa["category"] < 5 and evidence:
-            vector = bench.embed([qa["question"]])[0]
+            vector = bench.embed_query(qa["question"])
             passages = past.rank(qa["question"], vector, lambda *_: True)
             block = build_block([], [], passages, None, budget)
             yield qa["category"], evidence, block
@@ -153,7 +153,7 @@ def update_pair(bench, number, line, unit, linked):
         texts = [turn["content"] for turn in session["turns"]]
         if unit == "sentence":
             texts = [sentence.text for text in texts for sentence in sentences(text)]
-        text = texts[np.argmax(bench.embed(texts) @ bench.embed([line["question"]])[0])]
+        text = texts[np.argmax(bench.embed(texts) @ bench.embed_query(line["question"]))]
         at = datetime.strptime(session["date"] + " +0000", "%Y/%m/%d (%a) %H:%M %z")
         yield memory(f"{age}{number}", text, at, f"{other}{number}" if linked else None)
 
@@ -172,7 +172,7 @@ def speed(bench):
     """Memories are real preferences with a number of their own, and their vectors with noise."""
     lines = bench.lines("prefeval")
     questions = [line["question"] for line in lines[:200]]
-    asked = list(zip(questions, bench.embed(questions), strict=True))
+    asked = list(zip(questions, map(bench.embed_query, questions), strict=True))
     real = bench.embed([line["preference"] for line in lines])
     for count in (500, 50_000, 100_000):
         picks = random.Random(0).choices(range(len(lines)), k=count)
@@ -203,6 +203,6 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("measures", nargs="*", help=f"any of {', '.join(measures)}; all by default")
     arguments = parser.parse_args()
-    bench = Bench(arguments.data, LocalEmbedder().embed)
+    bench = Bench(arguments.data, LocalEmbedder())
     for name in arguments.measures or measures:
         measures[name](bench)

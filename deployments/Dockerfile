@@ -13,7 +13,7 @@ USER 10001
 WORKDIR /home/slowwave
 # By default glibc keeps a heap for each thread, which adds a tenth to the memory.
 ENV PATH=/opt/slowwave/bin:$PATH SLOWWAVE_HOME=/data/slowwave SLOWWAVE_LOG_FORMAT=json MALLOC_ARENA_MAX=2
-# The embedding model (90 MB) is part of the image, so that a container downloads nothing.
+# The embedding model (115 MB) is part of the image, so that a container downloads nothing.
 RUN ["python", "-c", "from slowwave.text.embedding import LocalEmbedder; LocalEmbedder().embed(['ready'])"]
 
 EXPOSE 8750

@@ -190,8 +190,8 @@ class Slowwave:
         from slowwave.text.embedding import LocalEmbedder
 
         class Instant(LocalEmbedder):
-            def embed(self, texts):
-                return queries[texts[0]][None] if texts[0] in queries else super().embed(texts)
+            def embed_query(self, text):
+                return queries[text]
 
         fill(self.home, partitions.items())
         self._serve(Instant())

@@ -278,7 +278,7 @@ def test_a_rule_for_everyone_proposes_a_shared_scope_that_the_session_has(text, 
 
 
 def test_a_text_is_embedded_once_and_not_at_all_if_its_wording_rules_it_out(monkeypatch):
-    model, heard = embedding._load(), []
+    model, heard = embedding._load(embedding._FULL), []
     embed = model.embed
     monkeypatch.setattr(
         model, "embed", lambda texts, **options: heard.extend(texts) or embed(texts, **options)

@@ -8,6 +8,7 @@ from benchmarks.ranking import Bench, locomo_blocks
 from slowwave.records.session import Author, Session, Turn
 from slowwave.search.history_index import HistoryIndex
 from slowwave.search.periods import nearness
+from slowwave.text.embedding import LocalEmbedder
 from tests.world import candidate, chat
 
 
@@ -107,7 +108,7 @@ def test_text_is_found_by_keyword_until_it_is_embedded(embed, search):
     assert (count("puppy"), count("dog"), len(search(sessions, "dog"))) == (1, 0, 1)
 
 
-def test_a_thousand_tokens_hold_most_evidence_of_a_long_conversation(shared_data, embed):
+def test_a_thousand_tokens_hold_most_evidence_of_a_long_conversation(shared_data):
     sample = json.loads((shared_data / "locomo.json").read_text("utf-8"))[1]
-    answers = locomo_blocks(Bench(shared_data, embed), sample)
+    answers = locomo_blocks(Bench(shared_data, LocalEmbedder()), sample)
     assert mean(len(own & {p.turn for p in block.history}) / len(own) for _, own, block in answers) >= 0.85

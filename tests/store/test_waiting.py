@@ -85,9 +85,9 @@ def test_no_write_embeds_or_classifies_while_it_has_its_turn(world, monkeypatch)
             finally:
                 writers.discard(threading.get_ident())
 
-    def load():
+    def load(weights):
         slow.append(threading.get_ident() in writers)
-        return embed()
+        return embed(weights)
 
     monkeypatch.setattr(database.Database, "transaction", watched)
     monkeypatch.setattr(embedding, "_load", load)

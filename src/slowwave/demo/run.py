@@ -26,7 +26,7 @@ def run_demo(home: Home, tell: Callable[[str], None], model: Json) -> Json:
     (home.path / "sessions.jsonl").write_bytes(files("slowwave.demo").joinpath("sessions.jsonl").read_bytes())
     settings = "".join(f"{name} = {_quoted(value)}\n" for name, value in model.items())
     home.config.write_text(_CONFIG.format(_quoted(login_name())) + settings, "utf-8")
-    tell("Starting Prefect and loading the embedding model (a 90 MB download, the first time)")
+    tell("Starting Prefect and loading the embedding model (a 115 MB download, the first time)")
     with (
         prefect_server(home, listen("127.0.0.1", 0), brief=True) as prefect,
         serving(home, consolidate=lambda: None) as server,

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from slowwave.text.classifier import classifier
 from slowwave.text.dates import period_of
+from slowwave.text.embedding import LocalEmbedder
 
 _LONGEST = 160
 """In characters. A longer prompt has a subject."""
@@ -23,7 +24,7 @@ def survey_in(query: str, asked_at: datetime) -> Survey | None:
     """Return what the query asks to have listed, if anything. Days are those of `asked_at`'s time zone."""
     if not 0 < len(query) <= _LONGEST:
         return None
-    [chances] = classifier("question").chances([query])
+    [chances] = classifier("question").chances([query], LocalEmbedder().embed_query(query)[None])
     if chances["other"] > 1 - _LIKELY:
         return None
     by_time = chances["overview"] < chances["period"] + chances["since"]

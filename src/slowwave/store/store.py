@@ -102,6 +102,7 @@ class Store:
         import lancedb  # noqa: F401
 
         self._vectors.embedder.embed(["ready"])
+        LocalEmbedder().embed_query("ready")
 
     def update_index(self) -> bool:
         """Do a bounded share of the indexing that waits, and return whether there was any."""

@@ -11,7 +11,7 @@ from slowwave.store.repositories import CachedAnswers, Grants, Keys, Rejections,
 from slowwave.store.repository import Connection, Repository
 from slowwave.store.search import MemorySearch
 from slowwave.store.sessions import Replays, Runs, Sessions, Transcripts
-from slowwave.text.embedding import DEFAULT_MODEL, Vectors
+from slowwave.text.embedding import DEFAULT_MODEL, LocalEmbedder, Vectors
 
 
 class UnitOfWork:
@@ -54,5 +54,7 @@ class UnitOfWork:
         return self._connection.vectors.embedder.name != DEFAULT_MODEL
 
     def embed_query(self, query: str) -> Vectors:
-        vector: Vectors = self._connection.vectors.embedder.embed([query])[0]
-        return vector
+        embedder = self._connection.vectors.embedder
+        return (
+            embedder.embed_query(query) if isinstance(embedder, LocalEmbedder) else embedder.embed([query])[0]
+        )

@@ -43,8 +43,8 @@ class Classifier:
             self._embedded: list[int] = arrays["embedded"].tolist()
             self._dense, self._bias = arrays["dense"], arrays["bias"]
 
-    def chances(self, inputs: Sequence[Input]) -> list[dict[str, float]]:
-        """Return the probability of each label, for each input."""
+    def chances(self, inputs: Sequence[Input], vectors: Vectors | None = None) -> list[dict[str, float]]:
+        """Return the probability of each label, for each input. `vectors` are their embeddings, if at hand."""
         if not inputs:
             return []
         scores = np.vstack(
@@ -52,9 +52,9 @@ class Classifier:
         )
         scores += self._bias
         if self._embedded:
-            scores += np.hstack([embed([parts(given)[at] for given in inputs]) for at in self._embedded]) @ (
-                self._dense
-            )
+            if vectors is None:
+                vectors = np.hstack([embed([parts(given)[at] for given in inputs]) for at in self._embedded])
+            scores += vectors @ self._dense
         odds = np.exp(scores - scores.max(axis=1, keepdims=True))
         rows = (odds / odds.sum(axis=1, keepdims=True)).tolist()
         return [dict(zip(self.labels, row, strict=True)) for row in rows]

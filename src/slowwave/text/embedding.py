@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
-from slowwave.batching import Batcher
 from slowwave.errors import Unavailable
-from slowwave.text.memo import batch_memo
+from slowwave.text.memo import batch_memo, memo
 
 Vectors = NDArray[np.float32]
 Tokens = tuple[int, ...]
@@ -19,8 +18,7 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 """The commit of the model that the classifiers were trained on."""
 _MOST_TOKENS = 512
-_SHORT = 250
-"""In characters. A longer text gains nothing from sharing a pass."""
+_FULL, _QUANTISED = "onnx/model.onnx", "onnx/model_quantized.onnx"
 _TOKENS_A_PASS, _PADDING_A_PASS = 512, 24
 """A pass is padded to its longest text. Starting another costs as much as so many tokens of padding."""
 _LOADING = threading.Lock()
@@ -39,6 +37,10 @@ class LocalEmbedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         return np.array(_vectors(texts))
 
+    def embed_query(self, text: str) -> Vectors:
+        """Return a query's vector from the 8-bit weights, which take a quarter of the time. It is never stored."""
+        return _query_vector(text)
+
     def remember(self, text: str, vector: Vectors) -> None:
         """Take back a vector that this model made earlier, so that a classifier need not wait for it."""
         _vectors.put(text, vector.copy())
@@ -46,17 +48,19 @@ class LocalEmbedder:
 
 @batch_memo(4096)
 def _vectors(texts: list[str]) -> list[Vectors]:
-    return [_with_others(texts[0])] if len(texts) == 1 and len(texts[0]) <= _SHORT else _embed(texts)
+    return _embed(texts, _FULL)
 
 
-def _embed(texts: list[str]) -> list[Vectors]:
+@memo(256)
+def _query_vector(text: str) -> Vectors:
+    # Always alone: the scale of 8-bit activations is shared by a pass, so other texts would shift the result.
+    return _embed([text], _QUANTISED)[0]
+
+
+def _embed(texts: list[str], weights: str) -> list[Vectors]:
     with _LOADING:
-        model = _load()
+        model = _load(weights)
     return model.embed(texts)
-
-
-_with_others = Batcher(_embed)
-"""Half the time for one query goes on reading the weights from memory, so concurrent queries share a pass."""
 
 
 class _Model:
@@ -107,13 +111,15 @@ def _passes(tokens: list[Tokens]) -> Iterator[list[Tokens]]:
 
 
 @cache
-def _load() -> _Model:
+def _load(weights: str) -> _Model:
+    """Load one set of weights. Both are downloaded, so that the first use is the last to need the network."""
     from huggingface_hub import hf_hub_download
 
     # With a commit named, a cached file costs no request.
     folder = user_cache_path("slowwave") / "models"
     fetch = partial(hf_hub_download, DEFAULT_MODEL, revision=REVISION, cache_dir=folder)
     try:
-        return _Model(fetch("tokenizer.json"), fetch("onnx/model.onnx"))
+        paths = {name: fetch(name) for name in ("tokenizer.json", _FULL, _QUANTISED)}
+        return _Model(paths["tokenizer.json"], paths[weights])
     except (OSError, ValueError) as error:
-        raise Unavailable(f"Cannot download the embedding model {DEFAULT_MODEL} (90 MB): {error}") from error
+        raise Unavailable(f"Cannot download the embedding model {DEFAULT_MODEL} (115 MB): {error}") from error
