@@ -192,7 +192,7 @@ class _Draft:
         return True
 
 
-@memo(4096)
+@memo(32_768)
 def _cost(text: str) -> int:
     return sum(map(count_tokens, text.split("\n"))) + text.count("\n") + 1
 
