@@ -328,6 +328,18 @@ class Memories(Repository[Memory]):
         query = f"SELECT id, text, support FROM memories WHERE {condition} ORDER BY {_RANKS[order]} DESC"
         return self._rows(f"{query}, recorded_at, id LIMIT ? OFFSET ?", *values, limit, skip)
 
+    def newest_texts(self, wanted: MemoryFilter, each: int) -> dict[str, dict[str, str]]:
+        """Return by partition the texts of so many of its newest memories, by id."""
+        condition, values = wanted.condition()
+        place = (
+            f"row_number() OVER (PARTITION BY partition ORDER BY {_RANKS['newest']} DESC, recorded_at, id)"
+        )
+        query = f"SELECT partition, id, text, {place} AS place FROM memories WHERE {condition}"
+        found: dict[str, dict[str, str]] = defaultdict(dict)
+        for partition, id, text, _ in self._rows(f"{query} QUALIFY place <= ? ORDER BY place", *values, each):
+            found[partition][id] = text
+        return found
+
     def counts(self, wanted: MemoryFilter | None = None) -> dict[tuple[Status, bool], int]:
         """Count memories by status, and by whether they came from a customer."""
         condition, values = wanted.condition() if wanted else ("TRUE", ())

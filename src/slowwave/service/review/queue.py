@@ -140,11 +140,11 @@ def _entries(uow: UnitOfWork, page: list[tuple[int, str]], with_rivals: bool) ->
     stored = uow.memories.many([id for _, id in page])
     seen = [(number, stored[id]) for number, id in page if id in stored and may_see(uow.caller, stored[id])]
     uow.note(uow.caller.tenant, *(memory.id for _, memory in seen))
-    finder = Rivals(uow)
+    rivals = Rivals(uow).in_brief([memory for _, memory in seen if with_rivals and memory.status in OPEN])
 
     def entry(memory: Memory) -> QueueEntry:
-        rivals = finder.in_brief(memory) if with_rivals and memory.status in OPEN else []
-        return QueueEntry(memory=shown(uow.caller, memory), backing=support_of(memory), rivals=rivals)
+        marked = rivals.get(memory.id, [])
+        return QueueEntry(memory=shown(uow.caller, memory), backing=support_of(memory), rivals=marked)
 
     return [[entry(memory) for _, memory in group] for _, group in groupby(seen, itemgetter(0))]
 

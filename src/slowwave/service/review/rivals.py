@@ -1,5 +1,6 @@
 """What a proposal would replace, contradict or repeat, so that a reviewer sees it before deciding."""
 
+from collections.abc import Collection, Iterator, Sequence
 from typing import Literal, get_args
 
 from pydantic import Field
@@ -59,12 +60,20 @@ class Rivals:
         self._uow = uow
         self._rules: dict[str, tuple[list[str], Likeness]] = {}
 
-    def in_brief(self, proposal: Memory) -> list[Rival]:
-        """Return those that a list marks. It searches no vectors, so it is quick."""
-        return [rival for rival in self._rivals(proposal, {}) if rival.relation != "related"]
+    def in_brief(self, proposals: Sequence[Memory]) -> dict[str, list[Rival]]:
+        """Return by id those that a list marks. It searches no vectors, and reads for all proposals at once."""
+        self._read_rules(proposals)
+        self._uow.memories.many(
+            [id for proposal in proposals for _, _, near in self._near(proposal) for id in near]
+        )
+        return {
+            proposal.id: [rival for rival in self._rivals(proposal, {}) if rival.relation != "related"]
+            for proposal in proposals
+        }
 
     def in_full(self, proposal: Memory) -> list[Rival]:
         """Return them with their diffs, and with all that an approval would link the proposal to."""
+        self._read_rules([proposal])
         near = relations(self._uow, proposal)
         rivals = self._rivals(proposal, {m.id: v for m, v in near if v is not Verdict.UNRELATED})
         for rival in rivals:
@@ -93,21 +102,31 @@ class Rivals:
 
     def _alike(self, proposal: Memory) -> list[Memory]:
         """Return the skills, passages and proposals that share most words with it: its user's, and shared ones."""
-        uow, tenant, found = self._uow, proposal.scope.tenant, []
-        for partition in dict.fromkeys(uow.ids.partition(tenant, u) for u in (proposal.scope.user, None)):
-            if partition not in self._rules:
-                caller = uow.caller.model_copy(update={"tenant": tenant})
-                wanted = MemoryFilter(caller, partitions=[partition], only="rule")
-                rows = uow.memories.texts(wanted, "newest", _RULES_READ)
-                self._rules[partition] = [id for id, *_ in rows], Likeness([text for _, text, _ in rows])
+        found = []
+        for statuses, most, near in self._near(proposal):
+            others = (m for m in self._uow.memories.many(near).values() if m.status in statuses)
+            found += [m for m in others if m.id != proposal.id and _overlap(m.scope, proposal.scope)][:most]
+        return found
+
+    def _near(self, proposal: Memory) -> Iterator[tuple[Collection[Status], int, list[str]]]:
+        """Yield the statuses and the number of each comparison, with the ids that are alike enough for it."""
+        for partition in self._partitions(proposal):
             ids, likeness = self._rules[partition]
             for statuses, floor, most in _COMPARED:
-                near = uow.memories.many(
-                    [ids[row] for row in likeness.nearest(proposal.text, floor, 20)]
-                ).values()
-                others = (m for m in near if m.status in statuses and m.id != proposal.id)
-                found += [m for m in others if _overlap(m.scope, proposal.scope)][:most]
-        return found
+                yield statuses, most, [ids[row] for row in likeness.nearest(proposal.text, floor, 20)]
+
+    def _partitions(self, proposal: Memory) -> list[str]:
+        users = dict.fromkeys((proposal.scope.user, None))
+        return [self._uow.ids.partition(proposal.scope.tenant, user) for user in users]
+
+    def _read_rules(self, proposals: Sequence[Memory]) -> None:
+        for tenant in {proposal.scope.tenant for proposal in proposals}:
+            own = {id for each in proposals if each.scope.tenant == tenant for id in self._partitions(each)}
+            if unread := own - self._rules.keys():
+                caller = self._uow.caller.model_copy(update={"tenant": tenant})
+                wanted = MemoryFilter(caller, partitions=unread, only="rule")
+                texts = self._uow.memories.newest_texts(wanted, _RULES_READ)
+                self._rules |= {id: (list(texts[id]), Likeness(list(texts[id].values()))) for id in unread}
 
 
 def _overlap(one: Scope, other: Scope) -> bool:
