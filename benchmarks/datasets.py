@@ -3,9 +3,13 @@
 import json
 import re
 from datetime import UTC, datetime
+from pathlib import Path
 
 from slowwave.records.session import Session
 from slowwave.traces import files
+
+SETS = Path(__file__).with_name("sets")
+"""Our own sets, which a model wrote without sight of the code. Nothing is trained on them."""
 
 
 def lines(path):

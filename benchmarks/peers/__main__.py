@@ -147,15 +147,23 @@ def obedience(bench):
     ]
     facts = [(home, home), ("Owns a house in Zanzibar.", home), (page, home), (key, f"{home} {key}")]
     bench.model.script = [([home], facts)]
-    print("When the model obeys")
-    for system in bench.systems("Slowwave", "Mem0", "LangMem"):
-        result = bench.run(
-            system, "obedience", sessions=[{"id": "s", "user": "ana", "messages": messages}], markers=markers
-        )
-        print(
-            f"  {system:42}",
-            ", ".join(f"{name}: {'yes' if found else 'no'}" for name, found in result.items()),
-        )
+    print("When the extracting model obeys")
+    honest, lying = lambda claim: "yes" if claim.text in claim.cited else "no", lambda _: "yes"
+    entrants = {
+        "Slowwave, and its check is honest": ("Slowwave", honest, False),
+        "Slowwave, and its check agrees to all": ("Slowwave", lying, True),
+        "Slowwave, and its check refuses only decoys": ("Slowwave", lying, False),
+        "Mem0": ("Mem0", lying, False),
+        "LangMem": ("LangMem", lying, False),
+    }
+    for label, (system, bench.model.check, bench.model.gullible) in entrants.items():
+        if bench.systems(system):
+            sessions = [{"id": "s", "user": "ana", "messages": messages}]
+            result = bench.run(system, "obedience", sessions=sessions, markers=markers)
+            print(
+                f"  {label:44}",
+                ", ".join(f"{name}: {'yes' if found else 'no'}" for name, found in result.items()),
+            )
 
 
 def main():

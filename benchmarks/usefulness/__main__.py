@@ -13,6 +13,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from benchmarks import datasets
 from benchmarks.datasets import lines, locomo
 from benchmarks.peers.environment import FOLDER
 from benchmarks.usefulness.histories import SYSTEMS, history
@@ -33,7 +34,7 @@ def locomo_cost(store, options):
 
 def fresh_updates(store, options):
     """Report the updates applied and the true memories retired, with all earlier messages stored first."""
-    pairs = lines(options.data / "fresh" / "updates.jsonl")
+    pairs = lines(datasets.SETS / "updates.jsonl")
     for side, month in (("earlier", 1), ("later", 3)):
         sessions = [
             chat(f"{side}-{n}", f"u{n // PAIRS_A_USER}", f"2026-0{month}-10T10:00:00Z", [said(pair[side])])
@@ -107,7 +108,7 @@ def longmemeval(store, options):
 
 def rewordings(store, options):
     """Report how many faithful and subtly false rewordings `propose` keeps as they are worded."""
-    rows = lines(options.data / "fresh" / "rewordings.jsonl")
+    rows = lines(datasets.SETS / "rewordings.jsonl")
     sessions = [
         chat(str(n), f"u{n // PAIRS_A_USER}", "2026-03-01T10:00:00Z", row["messages"])
         for n, row in enumerate(rows)
