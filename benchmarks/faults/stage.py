@@ -13,8 +13,8 @@ from slowwave.client import Client
 from slowwave.errors import Unreachable
 from slowwave.runtime.home import Home
 
-PATIENCE = 60
-"""Seconds after which a process or a backlog counts as stuck."""
+PATIENCE = 90
+"""Seconds after which a process or a backlog counts as stuck. A run that a wrong key stopped is retried after 60."""
 
 
 class Stuck(Exception):
