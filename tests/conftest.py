@@ -16,7 +16,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-LONGEST = {"flows", "scenarios", "review_ui"}
+LONGEST = {"flows", "faults", "scenarios", "review_ui"}
 
 
 def pytest_collection_modifyitems(items):

@@ -43,7 +43,6 @@ def played():
         yield trials, references[-1].after, stage
 
 
-@pytest.mark.slow
 def test_faults_change_nothing_in_the_end(played):
     trials, ending, _ = played
     assert [trial for trial in trials if trial.problems] == []
@@ -82,7 +81,6 @@ HARM = [
 ]
 
 
-@pytest.mark.slow
 def test_each_check_can_fail(played, tmp_path):
     _, ending, stage = played
     failed = []

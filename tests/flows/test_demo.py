@@ -4,8 +4,6 @@ import shlex
 import subprocess
 import sys
 
-import pytest
-
 from slowwave.cli.start.demo import _show
 from slowwave.runtime.home import Home
 from tests.scripted_model import NAME, memory
@@ -43,7 +41,6 @@ def test_the_demo_shows_the_whole_job_on_one_screen_and_touches_nothing_of_the_u
     assert "with no model" in lines[0] and any("None, as no model ran" in line for line in lines)
 
 
-@pytest.mark.slow
 def test_with_a_model_the_demo_shows_its_lesson(model, tmp_path):
     lesson = "`npm test` fails in this repository; run `pnpm test`."
     model.extract = lambda lines: [

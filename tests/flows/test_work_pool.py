@@ -3,14 +3,11 @@
 from collections import Counter
 from threading import Event
 
-import pytest
-
 from tests.flows.stack import Service, alive, configure_model, descendants, kill, store_sessions, until
 
 SESSIONS = 1000
 
 
-@pytest.mark.slow
 def test_two_workers_share_a_night_and_each_session_is_published_once_though_one_is_killed(
     home, model, tmp_path
 ):
