@@ -6,7 +6,7 @@ import io
 import zipfile
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from tests.traces.samples import (
@@ -92,8 +92,20 @@ def binaries(path):
 @pytest.mark.parametrize("format", TEXT)
 @given(edits=EDITS, keep=st.floats(0.3, 2))
 def test_damaged_bytes(path, format, edits, keep):
-    content = edited(lines(TEXT[format]).encode(), edits)
+    sound = lines(TEXT[format]).encode()
+    content = edited(sound, edits)
+    if format == "cline":
+        # Its first line names the format, and its second the tool. Without both, a sound plain chat is left.
+        assume(set(sound.split(b"\n")[:2]) & set(content.split(b"\n")))
     check(path, content[: int(keep * len(content))])
+
+
+@pytest.mark.parametrize("format", TEXT)
+def test_bytes_missing_at_any_place(path, format):
+    content = lines(TEXT[format]).encode()
+    for at in range(len(content)):
+        for missing in (1, 12):
+            check(path, content[:at] + content[at + missing :])
 
 
 @pytest.mark.parametrize("format", TEXT)

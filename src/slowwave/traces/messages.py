@@ -124,7 +124,7 @@ def _is_generated(message: Json) -> bool:
         dig(message, "additional_kwargs", "lc_source")
         or message.get("example") is True
         or message.get("name") == "example_user"
-        or message.get("tool_call_id")
+        or first(message, "tool_call_id", "tool_use_id")
     )
 
 
