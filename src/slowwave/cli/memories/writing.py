@@ -49,9 +49,7 @@ def remember(
             warn(f"It holds for {where_held}. Undo it with `slowwave forget {result['id']}`.")
     else:
         result = common.client.remember(text, **fields)
-    common.report(result, _show_result)
-    if result["outcome"] == "rejected":
-        sys.exit(1)
+    _report(common, result)
 
 
 def record(
@@ -89,7 +87,11 @@ def record(
     fields["user"] = own_user(where.user) if scope is Level.USER else where.user
     fields |= {"at": time_of(at, ahead=False), "expires_at": time_of(expires), "replaces": replaces}
     fields |= {"metadata": metadata_of(metadata), "sensitivity": sensitivity}
-    result = common.client.record(text, **fields)
+    _report(common, common.client.record(text, **fields))
+
+
+def _report(common: Common, result: Json) -> None:
+    """Print what became of a new memory, and exit with 1 if it was rejected."""
     common.report(result, _show_result)
     if result["outcome"] == "rejected":
         sys.exit(1)

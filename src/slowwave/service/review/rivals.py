@@ -1,6 +1,6 @@
 """What a proposal would replace, contradict or repeat, so that a reviewer sees it before deciding."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Literal, get_args
 
 from pydantic import Field
@@ -31,6 +31,8 @@ _BY_VERDICT: dict[Verdict, Bearing] = {
 }
 _COMPARED = (((Status.ACTIVE,), 0.25, 4), (OPEN, 0.5, 1))
 """For rules in use and for proposals: the share of words that they need in common, and how many are judged."""
+_Similar = list[tuple[Collection[Status], int, list[str]]]
+"""For each comparison: its statuses, how many are judged, and the ids that share enough words with the proposal."""
 _RULES_READ = 2000
 _judge = memo(16_384)(judge)
 
@@ -63,24 +65,24 @@ class Rivals:
     def in_brief(self, proposals: Sequence[Memory]) -> dict[str, list[Rival]]:
         """Return by id those that a list marks. It searches no vectors, and reads for all proposals at once."""
         self._read_rules(proposals)
-        self._uow.memories.many(
-            [id for proposal in proposals for _, _, near in self._near(proposal) for id in near]
-        )
+        similar = [self._similar(proposal) for proposal in proposals]
+        self._uow.memories.many([id for own in similar for _, _, ids in own for id in ids])
         return {
-            proposal.id: [rival for rival in self._rivals(proposal, {}) if rival.relation != "related"]
-            for proposal in proposals
+            proposal.id: [rival for rival in self._rivals(proposal, own, {}) if rival.relation != "related"]
+            for proposal, own in zip(proposals, similar, strict=True)
         }
 
     def in_full(self, proposal: Memory) -> list[Rival]:
         """Return them with their diffs, and with all that an approval would link the proposal to."""
         self._read_rules([proposal])
         near = relations(self._uow, proposal)
-        rivals = self._rivals(proposal, {m.id: v for m, v in near if v is not Verdict.UNRELATED})
+        verdicts: dict[str, Verdict] = {m.id: v for m, v in near if v is not Verdict.UNRELATED}
+        rivals = self._rivals(proposal, self._similar(proposal), verdicts)
         for rival in rivals:
             rival.diff = diff(rival.text, proposal.text) if rival.replaceable else []
         return rivals
 
-    def _rivals(self, proposal: Memory, verdicts: dict[str, Verdict]) -> list[Rival]:
+    def _rivals(self, proposal: Memory, similar: _Similar, verdicts: dict[str, Verdict]) -> list[Rival]:
         uow, settled = self._uow, {proposal.id}
         for link in proposal.links:
             if link.relation is Relation.COMPATIBLE:
@@ -89,7 +91,7 @@ class Rivals:
                 verdicts[link.id] = Verdict.CONFLICT if link.relation is Relation.REPLACES else Verdict.UNSURE
         if proposal.replaces:
             verdicts[proposal.replaces] = Verdict.CONFLICT
-        others = uow.memories.many(verdicts) | {other.id: other for other in self._alike(proposal)}
+        others = uow.memories.many(verdicts) | {other.id: other for other in self._alike(proposal, similar)}
         rivals = [
             _rival(proposal, other, _verdict(proposal, other, verdicts.get(id)))
             for id, other in others.items()
@@ -100,20 +102,21 @@ class Rivals:
             rivals, key=lambda r: (get_args(Bearing).index(r.relation), r.status in OPEN, not r.canonical)
         )
 
-    def _alike(self, proposal: Memory) -> list[Memory]:
+    def _alike(self, proposal: Memory, similar: _Similar) -> list[Memory]:
         """Return the skills, passages and proposals that share most words with it: its user's, and shared ones."""
         found = []
-        for statuses, most, near in self._near(proposal):
+        for statuses, most, near in similar:
             others = (m for m in self._uow.memories.many(near).values() if m.status in statuses)
             found += [m for m in others if m.id != proposal.id and _overlap(m.scope, proposal.scope)][:most]
         return found
 
-    def _near(self, proposal: Memory) -> Iterator[tuple[Collection[Status], int, list[str]]]:
-        """Yield the statuses and the number of each comparison, with the ids that are alike enough for it."""
-        for partition in self._partitions(proposal):
-            ids, likeness = self._rules[partition]
-            for statuses, floor, most in _COMPARED:
-                yield statuses, most, [ids[row] for row in likeness.nearest(proposal.text, floor, 20)]
+    def _similar(self, proposal: Memory) -> _Similar:
+        rules = (self._rules[partition] for partition in self._partitions(proposal))
+        return [
+            (statuses, most, [ids[row] for row in likeness.nearest(proposal.text, floor, 20)])
+            for ids, likeness in rules
+            for statuses, floor, most in _COMPARED
+        ]
 
     def _partitions(self, proposal: Memory) -> list[str]:
         users = dict.fromkeys((proposal.scope.user, None))
