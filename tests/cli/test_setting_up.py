@@ -7,7 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from slowwave.errors import Unavailable
 from slowwave.runtime.config import Config, load_config
+from slowwave.text.embedding import LocalEmbedder
 from slowwave.traces import files
 from tests.scripted_model import KEY, WRONG_KEY
 from tests.world import chat, cli, texts
@@ -150,6 +152,17 @@ def test_doctor_finds_each_fault_and_says_how_to_mend_it(world, model):
     faults = {("model", "failed"), ("sources", "failed"), ("store", "failed"), ("schedule", "warning")}
     assert outcome.status == 1 and faults <= states(outcome) and KEY not in outcome.out
     assert all(finding["mend"] for finding in outcome.json["checks"] if finding["state"] != "ok")
+
+
+def test_doctor_needs_the_local_model_beside_a_hosted_embedder(world, model, monkeypatch):
+    def offline(*_):
+        raise Unavailable("Cannot download the embedding model")
+
+    world.configure(f"[embedder]\nname = 'openai/scripted'\napi_base = '{model.url}'\n")
+    assert ("embedder", "ok") in states(cli("doctor", "--json"))
+    monkeypatch.setattr(LocalEmbedder, "embed_query", offline)
+    outcome = cli("doctor", "--json")
+    assert outcome.status == 1 and ("embedder", "failed") in states(outcome)
 
 
 def test_doctor_on_a_worker_checks_its_key(world, monkeypatch):

@@ -151,7 +151,10 @@ def _model(client: Client, settings: Settings, tenant: str) -> Iterator[Diagnosi
 
 def _embedder(config: Config) -> Iterator[Diagnosis]:
     from slowwave.service.server import make_embedder
+    from slowwave.text.embedding import LocalEmbedder
 
+    # The classifiers need the local model, whichever one embeds memories.
+    LocalEmbedder().embed_query("check")
     embedder = make_embedder(config.embedder)
     yield Diagnosis("ok", f"{embedder.name} gives {len(embedder.embed(['check'])[0])} dimensions.")
     if config.embedder.name and (
