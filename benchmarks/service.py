@@ -90,7 +90,7 @@ def _use_meanwhile(up):
 
 @app.command
 def workers(sessions: int = 1000, delay: float = 2):
-    """Each session costs one call of `delay` seconds. The time runs from the request for a run to its end."""
+    """Time a run from its request to its end, with one worker and with two. A model call takes `delay` s."""
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         model = stack.enter_context(ScriptedModel(delay=delay))
